@@ -55,13 +55,14 @@ static struct plan *plan_shared(const struct symbol *symbol)
 
 const struct plan *plans_for_probed(struct probed *probed)
 {
-	while (by_symbol.count <= probed->symbol.id)
-		VEC_PUSH(&by_symbol, (struct made){ 0 });
+	const struct symbol *symbol = probed_symbol(probed);
 
-	struct made *made = &by_symbol.items[probed->symbol.id];
+	VEC_REACH(&by_symbol, symbol->id);
+
+	struct made *made = &by_symbol.items[symbol->id];
 
 	if (!made->is_made)
-		*made = (struct made){ true, plan_shared(probed_symbol(probed)) };
+		*made = (struct made){ true, plan_shared(symbol) };
 	return made->plan;
 }
 

@@ -2,11 +2,15 @@
 
 #include <stdlib.h>
 
+#include "base/diag.h"
+#include "probe/probed.h"
 #include "trace/stream.h"
 #include "trace/tracer.h"
 
 /* How far apart two neighbouring frames may be and still be taken for parts of one stack. */
 enum { STACK_GAP_MAX = 128 << 10, RERUNS_MAX = 1024 };
+
+enum { SUSPENDED_KEPT = 8192, DROPPED_REMEMBERED = 4096 };
 
 struct rerun {
 	uint64_t address;
@@ -19,6 +23,11 @@ struct frames {
 	struct map by_slot;
 	struct map by_goroutine; /* The outermost frame of each that is suspended. */
 	size_t suspended;
+	/* The suspended frames that may be dropped, from the one that has waited longest. */
+	TAILQ_HEAD(, frame) droppable;
+	size_t droppable_count, droppable_limit;
+	size_t dropped_count; /* Since the limit was last raised. */
+	uint64_t *dropped;    /* Keys of the slots of some that were dropped, by their hash. */
 	VEC(struct rerun) reruns;
 };
 
@@ -29,8 +38,12 @@ struct chain *chain_of(struct task *task)
 {
 	if (!task->chain)
 		task->chain = xcalloc(1, sizeof *task->chain);
-	if (!task->process->frames)
-		task->process->frames = xcalloc(1, sizeof *task->process->frames);
+	if (!task->process->frames) {
+		struct frames *frames = task->process->frames = xcalloc(1, sizeof *frames);
+
+		TAILQ_INIT(&frames->droppable);
+		frames->droppable_limit = SUSPENDED_KEPT;
+	}
 	return task->chain;
 }
 
@@ -51,6 +64,7 @@ void frames_free(struct process *process)
 	map_free(&frames->by_slot);
 	map_free(&frames->by_goroutine);
 	free(frames->reruns.items);
+	free(frames->dropped);
 	free(frames);
 	process->frames = NULL;
 }
@@ -123,6 +137,25 @@ static void cut(struct frame *frame)
 	frame->outer = NULL;
 }
 
+/* Go reuses a goroutine's g, and with it the slots, so its frames can't pile up. */
+static void suspended_add(struct frames *frames, struct frame *frame)
+{
+	frames->suspended++;
+	if (frame->slot.goroutine)
+		return;
+	TAILQ_INSERT_TAIL(&frames->droppable, frame, in_droppable);
+	frames->droppable_count++;
+}
+
+static void suspended_remove(struct frames *frames, struct frame *frame)
+{
+	frames->suspended--;
+	if (frame->slot.goroutine)
+		return;
+	TAILQ_REMOVE(&frames->droppable, frame, in_droppable);
+	frames->droppable_count--;
+}
+
 static void suspend(struct frame *frame, uint64_t time_ns)
 {
 	struct task *task = frame->task;
@@ -132,7 +165,7 @@ static void suspend(struct frame *frame, uint64_t time_ns)
 	for (struct frame *top = task->chain->top; top != frame->outer; top = top->outer) {
 		stream_move(task, top->call, EVENT_SUSPEND, time_ns);
 		top->task = NULL;
-		frames->suspended++;
+		suspended_add(frames, top);
 	}
 	set_top(task, frame->outer);
 	cut(frame);
@@ -155,7 +188,7 @@ static void resume(struct task *task, struct frame *last, uint64_t time_ns)
 	for (; frame; frame = frame->inner) {
 		stream_move(task, frame->call, EVENT_RESUME, time_ns);
 		link_on_top(task, frame);
-		frames->suspended--;
+		suspended_remove(frames, frame);
 	}
 }
 
@@ -216,6 +249,7 @@ void frames_push(struct task *task, struct frame *frame, uint64_t time_ns)
 {
 	const struct frame *top = task->chain->top;
 
+	image_pin(frame->probed->image);
 	frame->inner = NULL;
 	frame->is_indexed = false;
 	frame->tail_calls =
@@ -238,6 +272,7 @@ void frames_pop(struct task *task, enum call_end end, uint64_t time_ns)
 	set_top(task, frame->outer);
 	cut(frame);
 	stream_exit(task, frame->call, end, time_ns);
+	image_unpin(frame->probed->image);
 	frame->outer = spares;
 	spares = frame;
 }
@@ -303,6 +338,56 @@ void frames_land(struct task *task, struct spot sp, uint64_t time_ns)
 		if (!is_under(rerun->sp, sp))
 			frames->reruns.items[kept++] = *rerun;
 	frames->reruns.count = kept;
+}
+
+static uint64_t *dropped_entry(const struct frames *frames, struct spot slot)
+{
+	return &frames->dropped[(key_of(slot) * 0x9e3779b97f4a7c15 >> 32) % DROPPED_REMEMBERED];
+}
+
+/* Ends the suspended chain that `frame` is in. The stream has no exit without a resume. */
+static void drop(struct task *task, struct frame *frame, uint64_t time_ns)
+{
+	struct frames *frames = task->process->frames;
+	const struct frame *rest = task->chain->top;
+
+	if (!frames->dropped)
+		frames->dropped = xcalloc(DROPPED_REMEMBERED, sizeof *frames->dropped);
+	resume(task, innermost_of(frame), time_ns);
+	while ((frame = task->chain->top) != rest) {
+		*dropped_entry(frames, frame->slot) = key_of(frame->slot);
+		frames->dropped_count++;
+		/* Its return site goes on waiting, to tell us if the call was alive after all. */
+		frame->return_site = NULL;
+		frames_pop(task, CALL_UNWATCHED, time_ns);
+	}
+}
+
+void frames_trim(struct task *task, uint64_t time_ns)
+{
+	static bool has_explained;
+	struct frames *frames = task->process->frames;
+
+	while (frames->droppable_count > frames->droppable_limit) {
+		if (!has_explained)
+			diag_warn(
+				"process %d has over %zu calls suspended in coroutines; the oldest "
+				"are taken for abandoned, and their returns are not traced",
+				task->process->pid, frames->droppable_limit);
+		has_explained = true;
+		drop(task, TAILQ_FIRST(&frames->droppable), time_ns);
+	}
+}
+
+void frames_note_stray_return(struct task *task, struct spot slot)
+{
+	struct frames *frames = task->process->frames;
+
+	if (!frames->dropped_count || *dropped_entry(frames, slot) != key_of(slot))
+		return;
+	*dropped_entry(frames, slot) = 0;
+	frames->droppable_limit += frames->dropped_count;
+	frames->dropped_count = 0;
 }
 
 static bool has_heir(const struct task *task)

@@ -6,9 +6,15 @@
  *
  * A frame that is passed over is called unwound only on evidence: control has landed above it, or
  * its slot is in new use. Otherwise it may be a coroutine's, and is suspended until it returns.
+ *
+ * Nothing shows that a coroutine was abandoned, so a process has a limit on its suspended frames,
+ * beyond which the oldest end as CALL_UNWATCHED. If one of those does return, the program really
+ * has that many coroutines, and the limit is raised by as many as were dropped.
  */
 #ifndef STRATA_PROBE_FRAMES_H
 #define STRATA_PROBE_FRAMES_H
+
+#include <sys/queue.h>
 
 #include "probe/site.h"
 
@@ -26,6 +32,7 @@ struct frame {
 	struct site *return_site; /* NULL if it can't be watched. */
 	struct task *task;        /* NULL while it is suspended. */
 	struct frame *outer, *inner;
+	TAILQ_ENTRY(frame) in_droppable;
 	bool is_indexed;
 	uint32_t tail_calls; /* How many frames around it have the same slot. */
 };
@@ -73,6 +80,12 @@ void frames_unwind(struct task *task, struct frame *frame, uint64_t time_ns);
 
 /* Control has arrived at `sp` by a jump out of deeper calls. */
 void frames_land(struct task *task, struct spot sp, uint64_t time_ns);
+
+/* Ends the suspended frames that are over the limit. */
+void frames_trim(struct task *task, uint64_t time_ns);
+
+/* A call has returned from `slot`, which no frame has. */
+void frames_note_stray_return(struct task *task, struct spot slot);
 
 /* Ends the thread's frames, and the suspended ones if no other thread is left to resume them. */
 void frames_abandon(struct task *task, enum call_end end);

@@ -41,6 +41,9 @@ static bool end_calls(struct task *task, const struct hit *hit)
 {
 	struct frame *frame = returning_frame(task, hit);
 
+	if (!frame && hit->follows_return)
+		frames_note_stray_return(task,
+					 spot_below(hit->spot, abi_word_size(task->process->abi)));
 	if (!frame)
 		return false;
 	if (!hit->follows_return || task->chain->landing == hit->site->address) {
@@ -171,6 +174,7 @@ bool hit_handle(struct task *task, const struct hit *hit)
 		task->chain->landing = site->probe.roles & ROLE_SET_IP ? hit->second_argument : 0;
 	if (site->probe.roles & ROLE_LANDING)
 		frames_land(task, hit->spot, hit->time_ns);
+	frames_trim(task, hit->time_ns);
 	begin_calls(task, hit);
 	return has_ended;
 }
@@ -195,16 +199,15 @@ struct probed *hit_plain_call(struct task *task, const struct site *site,
 
 static void fill_entry_of_stop(const struct hit *hit, struct task *task, struct call *call)
 {
-	const struct probed *probed = CONTAINER_OF(call->symbol, struct probed, symbol);
+	const struct slot_loans loans = call->layer == LAYER_USDT
+						? hit->site->probe.openings[OPENING_USDT]->loans
+						: (struct slot_loans){ 0 };
 	const struct abi_registers *registers = abi_registers(call->abi);
 	uint64_t general[MOST_REGISTERS];
 
-	(void)hit;
 	call_registers(task_regs(task), general);
 	for (size_t slot = 0; slot < GENERAL_SLOTS; slot++)
-		call->regs[slot] =
-			general[probed->loans.registers[slot] ? probed->loans.registers[slot]
-							      : slot];
+		call->regs[slot] = general[loans.registers[slot] ? loans.registers[slot] : slot];
 	call->regs[registers->sp_slot] = general[registers->sp];
 	regs_fetch_vector_arguments(task->tid, &call->regs[CALL_REG_VECTOR]);
 }

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "arch/scan.h"
-#include "base/map.h"
 
 struct search {
 	struct slot_scan scan;
@@ -69,15 +68,23 @@ static void search_code(struct imports *imports, struct image *image)
 	}
 }
 
+static void imports_clear(void *memo)
+{
+	struct imports *imports = memo;
+
+	for (size_t i = 0; i < imports->count; i++)
+		free(imports->uses[i].branches.items);
+	free(imports->uses);
+}
+
 const struct imports *imports_of(struct image *image)
 {
-	static struct map known;
-	struct imports *imports = map_get(&known, (uintptr_t)image);
+	static const struct image_memo kind = { sizeof(struct imports), imports_clear };
+	struct imports *imports = image_memo(image, &kind);
 
-	if (imports)
+	if (imports->is_made)
 		return imports;
-	imports = xcalloc(1, sizeof *imports);
-	map_put(&known, (uintptr_t)image, imports);
+	imports->is_made = true;
 	imports->count = image_imports(image, &imports->all);
 	imports->uses = xcalloc(imports->count, sizeof *imports->uses);
 	/* i386 code reaches its GOT through any register, so no search can tell what it reads. */

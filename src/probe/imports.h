@@ -20,6 +20,7 @@ struct imports {
 	const struct image_import *all;
 	struct import_uses *uses; /* For each of those. */
 	size_t count;
+	bool is_made;
 };
 
 const struct imports *imports_of(struct image *image);

@@ -2,6 +2,7 @@
 
 #include "base/diag.h"
 #include "probe/imports.h"
+#include "probe/modules.h"
 #include "probe/probe.h"
 #include "probe/probed.h"
 #include "trace/memory.h"
@@ -58,6 +59,8 @@ static void probe_branches(struct task *task, struct module *caller, const struc
 {
 	struct probed *probed = selected(task, definer, name);
 
+	if (probed)
+		modules_pin(code_of(task), caller->start, probed->image);
 	caller->has_unwatched_imports |= !probed && !is_start_up_call(name);
 	VEC_FOR_EACH (branch, &uses->branches) {
 		uint64_t address = caller->bias + branch->address;
@@ -128,9 +131,10 @@ static void probe_export(struct task *task, const struct module *definer, const 
 {
 	struct probed *probed = selected(task, definer, name);
 
-	if (probed)
-		site_add_entry(task, address,
-			       &(struct probe){ .openings[OPENING_EXPORT] = probed });
+	if (!probed)
+		return;
+	modules_pin(code_of(task), address, probed->image);
+	site_add_entry(task, address, &(struct probe){ .openings[OPENING_EXPORT] = probed });
 }
 
 void library_settle(struct task *task, struct module *module)

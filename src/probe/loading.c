@@ -61,6 +61,7 @@ static void semaphores_add(struct task *task, const struct module *module, int s
 
 static void probe_resolved(struct task *task, struct probed *ifunc, uint64_t address)
 {
+	modules_pin(code_of(task), address, ifunc->image);
 	site_add_entry(task, address, &(struct probe){ .openings[OPENING_FUNCTION] = ifunc });
 }
 

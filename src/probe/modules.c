@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -11,6 +12,8 @@
 #include "probe/copies.h"
 #include "probe/probe.h"
 #include "probe/site.h"
+#include "symbols/unwind.h"
+#include "trace/stream.h"
 
 enum { AUXV_ENTRY = 9, AUXV_SIZE_MAX = 1024 };
 
@@ -35,15 +38,64 @@ static uint64_t entry_point(const struct task *task)
 	return 0;
 }
 
+static void module_release(struct module *module)
+{
+	VEC_FOR_EACH (image, &module->pinned)
+		image_unpin(*image);
+	free(module->pinned.items);
+	if (module->is_closed)
+		image_unpin(module->image);
+	else
+		image_release(module->image);
+}
+
+void modules_copy(struct code *code, const struct code *from)
+{
+	VEC_COPY(&code->modules, &from->modules);
+	VEC_FOR_EACH (module, &code->modules) {
+		const struct module original = *module;
+
+		if (module->is_closed)
+			image_pin(module->image);
+		else
+			image_hold(module->image);
+		VEC_COPY(&module->pinned, &original.pinned);
+		VEC_FOR_EACH (image, &module->pinned)
+			image_pin(*image);
+	}
+}
+
+void modules_free(struct code *code)
+{
+	VEC_FOR_EACH (module, &code->modules)
+		module_release(module);
+	free(code->modules.items);
+}
+
+void modules_pin(struct code *code, uint64_t address, struct image *image)
+{
+	struct module *module = (struct module *)code_module_at(code, address);
+
+	if (!module || !image || module->image == image)
+		return;
+	VEC_FOR_EACH (pinned, &module->pinned)
+		if (*pinned == image)
+			return;
+	image_pin(image);
+	VEC_PUSH(&module->pinned, image);
+}
+
 static void modules_forget(struct code *code, uint64_t start, uint64_t end)
 {
 	size_t kept = 0;
 
 	VEC_FOR_EACH (module, &code->modules) {
-		if (module->start < end && start < module->end)
+		if (module->start < end && start < module->end) {
 			sites_forget(code, module->start, module->end);
-		else
+			module_release(module);
+		} else {
 			code->modules.items[kept++] = *module;
+		}
 	}
 	code->modules.count = kept;
 }
@@ -70,7 +122,9 @@ static void forget_unmapped(struct task *task, const struct maps *maps)
 {
 	struct code *code = code_of(task);
 
-	for (size_t i = code->modules.count; i-- > 0;) {
+	unwinder_forget_unmapped(task_space(task)->stacks, maps);
+	unwinder_forget_unmapped(task_space(task)->makers, maps);
+	for (size_t i = code ? code->modules.count : 0; i-- > 0;) {
 		const struct module *module = &code->modules.items[i];
 
 		if (module_is_gone(task, module, maps))
@@ -78,11 +132,36 @@ static void forget_unmapped(struct task *task, const struct maps *maps)
 	}
 }
 
+bool modules_hold_files(const struct space *space)
+{
+	return space->code || space->stacks || space->makers;
+}
+
+void modules_close(struct task *task)
+{
+	struct space *space = task_space(task);
+
+	/* The sampler opens files as it reads its records, so it must not do so any later. */
+	stream_catch_up(UINT64_MAX);
+	unwinder_forget_unmapped(space->stacks, &(struct maps){ 0 });
+	unwinder_forget_unmapped(space->makers, &(struct maps){ 0 });
+	if (!space->code)
+		return;
+	VEC_FOR_EACH (module, &space->code->modules) {
+		if (module->is_closed)
+			continue;
+		module->is_closed = true;
+		image_pin(module->image);
+		image_release(module->image);
+	}
+}
+
 void modules_forget_unmapped(struct task *task)
 {
 	struct maps maps = { 0 };
 
-	if (code_of(task) && maps_read(&maps, task->tid) == 0 && maps.all.count)
+	if (modules_hold_files(task_space(task)) && maps_read(&maps, task->tid) == 0 &&
+	    maps.all.count)
 		forget_unmapped(task, &maps);
 	maps_free(&maps);
 }
@@ -130,13 +209,16 @@ static void add(struct task *task, const struct mapping *mapping)
 				   why);
 		return;
 	}
-	if (!image_bias(module.image, mapping, &module.bias))
-		return;
-	module.is_main = turns_out_main(code, &module);
-	/* A loader may map the whole file as code at first, and its data over that. */
-	module.end = MIN(module.end, module.bias + image_code_end(module.image));
-	if (module.start < module.end)
-		VEC_PUSH(&code->modules, module);
+	if (image_bias(module.image, mapping, &module.bias)) {
+		module.is_main = turns_out_main(code, &module);
+		/* A loader may map the whole file as code at first, and its data over that. */
+		module.end = MIN(module.end, module.bias + image_code_end(module.image));
+		if (module.start < module.end) {
+			VEC_PUSH(&code->modules, module);
+			return;
+		}
+	}
+	image_release(module.image);
 }
 
 /* valgrind's tools run a translation of the code that they map, and would translate a trap too. */

@@ -1,12 +1,40 @@
 #include "probe/probed.h"
 
+#include <stdlib.h>
+
+#include "base/buf.h"
+#include "base/intern.h"
 #include "desc/signature.h"
 #include "desc/tables.h"
 #include "event/call.h"
 #include "probe/code.h"
 
-static VEC(struct probed *) all;
-static struct map library_calls;
+/* All that is probed in one image. */
+struct owned {
+	VEC(struct probed *) all;
+	struct map library_calls; /* By the hash of the name. */
+};
+
+static void owned_clear(void *memo)
+{
+	struct owned *owned = memo;
+
+	VEC_FOR_EACH (probed, &owned->all) {
+		free((char *)(*probed)->symbol.name);
+		free((char *)(*probed)->linkage_name);
+		free(*probed);
+	}
+	free(owned->all.items);
+	map_free(&owned->library_calls);
+}
+
+static struct owned *owned_by(struct image *image)
+{
+	static const struct image_memo kind = { sizeof(struct owned), owned_clear };
+	static struct owned by_none;
+
+	return image ? image_memo(image, &kind) : &by_none;
+}
 
 struct probed *probed_new(enum layer layer, enum abi abi, struct image *image, const char *name)
 {
@@ -14,13 +42,15 @@ struct probed *probed_new(enum layer layer, enum abi abi, struct image *image, c
 
 	probed->image = image;
 	probed->symbol = (struct symbol){
-		.id = symbol_next_id(),
 		.layer = layer,
 		.abi = abi,
 		.name = xstrdup(name),
 		.module = image ? image_name(image) : "",
 	};
-	VEC_PUSH(&all, probed);
+
+	struct owned *owned = owned_by(image);
+
+	VEC_PUSH(&owned->all, probed);
 	return probed;
 }
 
@@ -36,16 +66,16 @@ static uint64_t name_hash(const char *name)
 struct probed *probed_library_call(enum abi abi, struct image *image, const char *name)
 {
 	uint64_t hash = name_hash(name);
-	struct probed *first = map_get(&library_calls, hash), *probed;
+	struct map *library_calls = &owned_by(image)->library_calls;
+	struct probed *first = map_get(library_calls, hash), *probed;
 
 	for (probed = first; probed; probed = probed->next)
-		if (probed->image == image && probed->symbol.abi == abi &&
-		    strcmp(probed->linkage_name, name) == 0)
+		if (probed->symbol.abi == abi && strcmp(probed->linkage_name, name) == 0)
 			return probed;
 	probed = probed_new(LAYER_LIB, abi, image, demangle(name));
 	probed->linkage_name = xstrdup(name);
 	probed->next = first;
-	map_put(&library_calls, hash, probed);
+	map_put(library_calls, hash, probed);
 	return probed;
 }
 
@@ -63,18 +93,58 @@ static const struct image_function *library_function(const struct probed *probed
 	return function && function->address == address && !function->is_ifunc ? function : NULL;
 }
 
+/*
+ * The stream's symbols outlast images. Equal ones are made once, so a library that is loaded again
+ * and again, or rebuilt, adds none. Namesakes in one module differ by their address.
+ */
+static const struct symbol *symbol_share(const struct probed *probed)
+{
+	static struct intern strings, keys;
+	static VEC(struct symbol *) symbols;
+	static struct buf key;
+	struct symbol symbol = probed->symbol;
+
+	symbol.name = intern_string(&strings, symbol.name);
+	symbol.module = intern_string(&strings, symbol.module);
+	if (symbol.description)
+		symbol.description = intern_string(&strings, symbol.description);
+
+	const uint64_t identity[] = {
+		(uintptr_t)symbol.name,
+		(uintptr_t)symbol.module,
+		(uintptr_t)symbol.description,
+		probed->function ? probed->function->address : 0,
+		(symbol.layer * ABI_COUNT + symbol.abi) * 2 + symbol.is_point,
+	};
+
+	key.size = 0;
+	buf_add(&key, identity, sizeof identity);
+	if (symbol.layer == LAYER_USDT)
+		buf_add(&key, &probed->loans, sizeof probed->loans);
+	if (probed->linkage_name)
+		buf_text(&key, probed->linkage_name);
+
+	uint32_t number = intern_add(&keys, key.bytes, key.size);
+
+	if (number == symbols.count) {
+		symbol.id = symbol_next_id();
+		VEC_PUSH(&symbols, xmemdup(&symbol, sizeof symbol));
+	}
+	return symbols.items[number];
+}
+
 const struct symbol *probed_symbol(struct probed *probed)
 {
-	if (probed->is_described)
-		return &probed->symbol;
-	probed->is_described = true;
+	if (probed->shown)
+		return probed->shown;
 
 	const struct image_function *function =
 		probed->linkage_name ? library_function(probed) : probed->function;
 
 	if (function && !signature_prefers_prototype(&probed->symbol))
 		probed->symbol.description = image_describe(probed->image, function);
-	return &probed->symbol;
+	probed->shown = symbol_share(probed);
+	return probed->shown;
 }
 
 bool probed_loops_to_entry(struct probed *probed)

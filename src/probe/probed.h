@@ -7,21 +7,25 @@
 #include "symbols/image.h"
 
 struct probed {
-	struct symbol symbol;
+	struct symbol symbol;                  /* A draft, without an id. */
+	const struct symbol *shown;            /* The stream's, from the first call on. */
 	struct image *image;                   /* NULL if what defines it is unknown. */
 	const struct image_function *function; /* Of the function layer. */
 	const char *linkage_name;              /* Of a library call. */
 	struct slot_loans loans;
-	bool is_described, is_explained;
+	bool is_explained;
 	enum { LOOP_UNKNOWN, LOOP_NONE, LOOP_TO_ENTRY } loop;
 	struct probed *next; /* With the same hash. */
 };
 
-/* These last as long as strata does, and copy `name`. The second always gives the same one. */
+/*
+ * These copy `name`, and the second always gives the same one. They last as long as the image, so
+ * an open call pins it, and so does any other module with a site that points to one.
+ */
 struct probed *probed_new(enum layer layer, enum abi abi, struct image *image, const char *name);
 struct probed *probed_library_call(enum abi abi, struct image *image, const char *name);
 
-/* Reading DWARF is slow, so it waits for the first call. */
+/* It lasts as long as strata does. Reading DWARF is slow, so that waits for the first call. */
 const struct symbol *probed_symbol(struct probed *probed);
 
 /* Whether the function's own code jumps back to where its entry is watched. */

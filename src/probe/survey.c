@@ -196,16 +196,21 @@ static void survey_roles(struct survey *survey, struct image *image)
 	}
 }
 
+static void survey_clear(void *survey)
+{
+	free(((struct survey *)survey)->probes.items);
+}
+
 const struct survey *survey_probes(struct image *image, bool is_main)
 {
-	static struct map surveys[2];
-	struct survey *survey = map_get(&surveys[is_main], (uintptr_t)image);
+	static const struct image_memo kinds[2] = { { sizeof(struct survey), survey_clear },
+						    { sizeof(struct survey), survey_clear } };
+	struct survey *survey = image_memo(image, &kinds[is_main]);
 	const char *module = image_name(image);
 
-	if (survey)
+	if (survey->is_made)
 		return survey;
-	survey = xcalloc(1, sizeof *survey);
-	map_put(&surveys[is_main], (uintptr_t)image, survey);
+	survey->is_made = true;
 	unmatched_note(image, is_main);
 	if (probe_options->allocators)
 		survey_allocators(survey, image);

@@ -12,6 +12,7 @@ struct planned {
 
 struct survey {
 	VEC(struct planned) probes;
+	bool is_made;
 };
 
 /* The functions, points and USDT probes that the options select, and the places with roles. */

@@ -1,6 +1,7 @@
 /*
  * A name that matches nothing is often right, but given for the wrong layer or the wrong caller.
- * The images that the trace met tell which, so the warning can name the very option to use.
+ * The images that the trace met tell which, so the warning can name the very option to use. Those
+ * that have been freed since take no part, and the warning is then the general one.
  */
 #include "probe/unmatched.h"
 
@@ -10,38 +11,50 @@
 #include "base/diag.h"
 #include "probe/probe.h"
 
-typedef VEC(struct image *) image_list;
+/* An image, and as what it was mapped. */
+struct met {
+	struct image *image;
+	bool is_executable, is_library;
+};
 
-static image_list executables, libraries;
+static VEC(struct met *) all_met;
+static bool has_met_static, has_met_dynamic;
+
+static void met_clear(void *memo)
+{
+	size_t kept = 0;
+
+	VEC_FOR_EACH (met, &all_met)
+		if (*met != memo)
+			all_met.items[kept++] = *met;
+	all_met.count = kept;
+}
 
 void unmatched_note(struct image *image, bool is_main)
 {
-	image_list *list = is_main ? &executables : &libraries;
+	static const struct image_memo kind = { sizeof(struct met), met_clear };
+	struct met *met = image_memo(image, &kind);
 
-	VEC_PUSH(list, image);
+	if (!met->image)
+		VEC_PUSH(&all_met, met);
+	met->image = image;
+	met->is_executable |= is_main;
+	met->is_library |= !is_main;
+	if (is_main)
+		*(image_is_static(image) ? &has_met_static : &has_met_dynamic) = true;
+	/* Its symbols are read now, while the file is open. */
+	if (is_main ? probe_options->func : probe_options->lib)
+		image_read_needs(image);
 }
 
-/* The file name of the first of them that imports `name`, or NULL. */
-static const char *importer_of(const image_list *images, const char *name)
+/* The file name of the first executable, or library, that imports `name`; or NULL. */
+static const char *importer_of(bool is_executable, const char *name)
 {
-	VEC_FOR_EACH (image, images) {
-		const struct image_import *imports;
-		size_t count = image_imports(*image, &imports);
-
-		for (size_t i = 0; i < count; i++)
-			if (strcmp(imports[i].name, name) == 0 &&
-			    !image_exports_function(*image, name))
-				return image_name(*image);
-	}
+	VEC_FOR_EACH (met, &all_met)
+		if ((is_executable ? (*met)->is_executable : (*met)->is_library) &&
+		    image_needs((*met)->image, name))
+			return image_name((*met)->image);
 	return NULL;
-}
-
-static bool are_all_static(void)
-{
-	VEC_FOR_EACH (image, &executables)
-		if (!image_is_static(*image))
-			return false;
-	return executables.count > 0;
 }
 
 static bool explain_library_call(const char *name)
@@ -49,10 +62,10 @@ static bool explain_library_call(const char *name)
 	if (probe_options->lib_from)
 		return false;
 	/* That was said when the program started. */
-	if (are_all_static())
+	if (has_met_static && !has_met_dynamic)
 		return true;
 
-	const char *caller = importer_of(&libraries, name);
+	const char *caller = importer_of(false, name);
 
 	if (caller)
 		diag_warn("the executable does not call '%s', but %s does; add --lib-from=%s", name,
@@ -68,7 +81,7 @@ static bool explain_function(const char *name)
 		diag_warn("no code is known at '%s'; name a line with a statement, in a program "
 			  "built with -g",
 			  name);
-	else if (importer_of(&executables, name))
+	else if (importer_of(true, name))
 		diag_warn("'%s' is a library's function; trace it with -e lib=%s", name, name);
 	else
 		return false;

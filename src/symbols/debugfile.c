@@ -1,3 +1,7 @@
+/*
+ * No traced process has a debug file open, so strata does not keep one open either: it copies the
+ * symbols and closes the file, and opens it once more if DWARF is wanted.
+ */
 #include "symbols/debugfile.h"
 
 #include <lzma.h>
@@ -5,6 +9,7 @@
 
 #include "base/buf.h"
 #include "base/text.h"
+#include "symbols/symtab.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
@@ -14,6 +19,7 @@ struct debugfile {
 	struct elffile *file;
 	char *path; /* NULL for MiniDebugInfo. */
 	bool has_sought_file, has_sought_dwarf;
+	struct elffile *dwarf_file; /* The same as `file`, opened again. */
 	Dwarf *dwarf;
 	struct elffile *shared_file; /* What dwz moved out of several debug files. */
 	Dwarf *shared_dwarf;
@@ -87,13 +93,23 @@ static int folder_length(const char *path)
 	return (int)(basename(path) - path);
 }
 
+static struct cursor debug_link(struct elffile *file)
+{
+	return elffile_contents(file, elffile_section(file, ".gnu_debuglink"));
+}
+
+static struct proof proof_for(struct elffile *file)
+{
+	struct cursor link = debug_link(file);
+
+	return (struct proof){ elffile_note(file, "GNU", NT_GNU_BUILD_ID),
+			       uint_at(link, (strlen(string_at(link, 0)) + 4) & ~3UL, 4) };
+}
+
 static void seek_on_disk(struct image *image)
 {
-	struct elffile *file = image->file;
-	struct cursor link = elffile_contents(file, elffile_section(file, ".gnu_debuglink"));
-	const char *name = string_at(link, 0), *path = image->path;
-	struct proof proof = { elffile_note(file, "GNU", NT_GNU_BUILD_ID),
-			       uint_at(link, (strlen(name) + 4) & ~3UL, 4) };
+	const char *name = string_at(debug_link(image->file), 0), *path = image->path;
+	struct proof proof = proof_for(image->file);
 	int folder = folder_length(path);
 
 	if (proof.build_id.left)
@@ -143,6 +159,12 @@ static struct debugfile *state_of(struct image *image)
 	return image->debugfile;
 }
 
+static void file_close(struct elffile *file)
+{
+	if (file)
+		snapshot_close(&file->snapshot);
+}
+
 struct elffile *debugfile_of(struct image *image)
 {
 	struct debugfile *debug = state_of(image);
@@ -153,6 +175,8 @@ struct elffile *debugfile_of(struct image *image)
 	seek_on_disk(image);
 	if (!debug->file)
 		debug->file = unpack_mini(image->file);
+	symtab_of_file(debug->file);
+	file_close(debug->file);
 	return debug->file;
 }
 
@@ -188,6 +212,7 @@ static void attach_shared(struct image *image, struct elffile *file, const char 
 		free(paths[i]);
 	}
 	debug->shared_dwarf = begin_dwarf(debug->shared_file);
+	file_close(debug->shared_file);
 	if (debug->shared_dwarf)
 		dwarf_setalt(debug->dwarf, debug->shared_dwarf);
 }
@@ -206,10 +231,43 @@ Dwarf *debugfile_dwarf(struct image *image)
 	debug->has_sought_dwarf = true;
 
 	bool is_apart = !has_units(image->file) && debugfile_of(image) && debug->path;
-	struct elffile *file = is_apart ? debug->file : image->file;
+
+	if (is_apart) {
+		struct proof proof = proof_for(image->file);
+
+		debug->dwarf_file = open_proven(image, debug->path, &proof);
+	}
+
+	struct elffile *file = is_apart ? debug->dwarf_file : image->file;
 
 	debug->dwarf = begin_dwarf(file);
 	if (debug->dwarf)
 		attach_shared(image, file, is_apart ? debug->path : image->path);
+	file_close(debug->dwarf_file);
 	return debug->dwarf;
+}
+
+static size_t copied_size(const struct elffile *file)
+{
+	return file ? file->snapshot.copied_size : 0;
+}
+
+size_t debugfile_copied_size(const struct image *image)
+{
+	const struct debugfile *debug = image->debugfile;
+
+	return debug ? copied_size(debug->file) + copied_size(debug->dwarf_file) +
+			       copied_size(debug->shared_file)
+		     : 0;
+}
+
+void debugfile_free(struct debugfile *debugfile)
+{
+	dwarf_end(debugfile->dwarf);
+	dwarf_end(debugfile->shared_dwarf);
+	elffile_free(debugfile->file);
+	elffile_free(debugfile->dwarf_file);
+	elffile_free(debugfile->shared_file);
+	free(debugfile->path);
+	free(debugfile);
 }

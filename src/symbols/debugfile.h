@@ -12,4 +12,7 @@ struct elffile *debugfile_of(struct image *image);
 /* Its DWARF, from itself or from that file, or NULL. */
 Dwarf *debugfile_dwarf(struct image *image);
 
+/* How many bytes of its debug files are in memory. */
+size_t debugfile_copied_size(const struct image *image);
+
 #endif

@@ -1,4 +1,4 @@
-/* C++ and Rust names, by libiberty. Each is worked out once, and kept. */
+/* C++ and Rust names, by libiberty. Each is worked out once, and kept until there are too many. */
 #include "symbols/demangle.h"
 
 #include <libiberty/demangle.h>
@@ -11,9 +11,10 @@
 #include "base/text.h"
 
 /* Back references let a short name stand for an enormous one. */
-enum { LONGEST_SHOWN = 1 << 16 };
+enum { LONGEST_SHOWN = 1 << 16, KEPT_MAX = 1 << 14 };
 
 static struct map shown_by_hash;
+static char not_mangled[] = "";
 
 static void append(const char *text, size_t size, void *context)
 {
@@ -59,8 +60,6 @@ static char *demangled(const char *name)
 
 const char *demangle(const char *name)
 {
-	static char not_mangled[] = "";
-
 	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
 		return name;
 
@@ -73,4 +72,14 @@ const char *demangle(const char *name)
 		map_put(&shown_by_hash, hash, shown);
 	}
 	return shown == not_mangled ? name : shown;
+}
+
+void demangle_trim(void)
+{
+	if (shown_by_hash.count <= KEPT_MAX)
+		return;
+	MAP_FOR_EACH (entry, &shown_by_hash)
+		if (entry->value != not_mangled)
+			free(entry->value);
+	map_free(&shown_by_hash);
 }

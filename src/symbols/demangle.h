@@ -5,4 +5,7 @@
 /* Demangled, without parameters or Rust's hash; `name` itself if it is plain. It lasts for good. */
 const char *demangle(const char *name);
 
+/* Called when an image is freed, so a demangled name must be copied to outlast any release. */
+void demangle_trim(void);
+
 #endif

@@ -129,3 +129,11 @@ const char *image_describe(struct image *image, const struct image_function *fun
 	signature_free(&signature);
 	return text;
 }
+
+void describe_free(struct describe *describe)
+{
+	MAP_FOR_EACH (entry, &describe->by_address)
+		free(entry->value);
+	map_free(&describe->by_address);
+	free(describe);
+}

@@ -168,6 +168,22 @@ bool image_links_to(struct image *image, const char *name)
 	return false;
 }
 
+bool image_needs(struct image *image, const char *name)
+{
+	struct elf_symbol each;
+
+	for (size_t index = 1; symtab_get(dynamic_symbols(image), index, &each); index++)
+		if (!each.is_defined && (symbol_is_function(&each) || each.type == STT_NOTYPE) &&
+		    strcmp(each.name, name) == 0)
+			return true;
+	return false;
+}
+
+void image_read_needs(struct image *image)
+{
+	dynamic_of(image);
+}
+
 bool dynamic_find(struct image *image, const char *name, struct elf_symbol *symbol)
 {
 	const struct dynamic *dynamic = dynamic_of(image);
@@ -307,4 +323,10 @@ uint64_t image_errno_slot(struct image *image)
 		dynamic->errno_slot = find_errno_slot(image);
 	dynamic->has_sought_errno = true;
 	return dynamic->errno_slot;
+}
+
+void dynamic_free(struct dynamic *dynamic)
+{
+	free(dynamic->imports.items);
+	free(dynamic);
 }

@@ -156,3 +156,10 @@ const struct fde *ehframe_find(struct image *image, uint64_t address)
 
 	return fde && address < fde->end ? fde : NULL;
 }
+
+void ehframe_free(struct ehframe *ehframe)
+{
+	dwarf_cfi_end(ehframe->cfi);
+	free(ehframe->fdes.items);
+	free(ehframe);
+}

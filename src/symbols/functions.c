@@ -286,3 +286,12 @@ const struct image_function *image_function_at(struct image *image, uint64_t add
 	}
 	return NULL;
 }
+
+void functions_free(struct functions *functions)
+{
+	VEC_FOR_EACH (name, &functions->made_names)
+		free(*name);
+	free(functions->made_names.items);
+	free(functions->all.items);
+	free(functions);
+}

@@ -241,3 +241,9 @@ bool gotable_line(struct image *image, uint64_t address, const char **file, unsi
 	*line = number;
 	return true;
 }
+
+void gotable_free(struct gotable *gotable)
+{
+	free(gotable->functions.items);
+	free(gotable);
+}

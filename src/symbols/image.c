@@ -5,16 +5,6 @@
 
 enum { SMALLEST_PAGE = 4096 };
 
-struct image *image_new(struct elffile *file, const char *path)
-{
-	struct image *image = xcalloc(1, sizeof *image);
-
-	image->file = file;
-	image->path = xstrdup(path);
-	image->name = basename(image->path);
-	return image;
-}
-
 const char *image_name(const struct image *image)
 {
 	return image->name;
@@ -27,7 +17,7 @@ enum abi image_abi(const struct image *image)
 
 bool image_is_salvaged(const struct image *image)
 {
-	return !image->file->snapshot.source && !image->file->sections.count;
+	return !image->file->snapshot.is_copied && !image->file->sections.count;
 }
 
 static bool is_code_segment(const GElf_Phdr *segment)

@@ -1,7 +1,12 @@
 /*
  * An image is one ELF file, read lazily and shared by all the processes that map it. It is
  * untrusted. Addresses here are the file's own: add the bias for a process's. All that these
- * functions return lasts as long as strata does.
+ * functions return lasts as long as the image does.
+ *
+ * While an image is *held*, strata has its file mapped, which keeps the file system busy and a
+ * deleted file's space in use. So it is held only for as long as a traced process has it mapped
+ * too. A *pin* keeps what was read of it, but not the file. With neither, it waits in a bounded
+ * cache.
  */
 #ifndef STRATA_SYMBOLS_IMAGE_H
 #define STRATA_SYMBOLS_IMAGE_H
@@ -22,9 +27,25 @@ struct image;
 /*
  * The very file that `pid` has mapped there, even if it was deleted or replaced or lies in another
  * mount namespace; or the vDSO. NULL, with the reason in *why, if it can't be had or is not ELF.
+ * The caller holds the image that either of these returns.
  */
 struct image *image_of_mapping(pid_t pid, const struct mapping *mapping, const char **why);
 struct image *image_of_path(const char *path, const char **why);
+
+/* Only an image that is held already can be held again. Each of these takes NULL too. */
+void image_hold(struct image *image);
+void image_release(struct image *image);
+void image_pin(struct image *image);
+void image_unpin(struct image *image);
+
+/* Something that another folder works out once for each image, and that is freed with it. */
+struct image_memo {
+	size_t size;
+	void (*clear)(void *memo); /* Frees what it points to. May be NULL. */
+};
+
+/* The image's memo of that kind, which is all zero at first. */
+void *image_memo(struct image *image, const struct image_memo *kind);
 
 const char *image_name(const struct image *image); /* The file name, without folders. */
 enum abi image_abi(const struct image *image);
@@ -104,6 +125,10 @@ bool image_exports_function(struct image *image, const char *name);
 
 /* Whether .dynsym has `name` at all, defined or not. */
 bool image_links_to(struct image *image, const char *name);
+
+/* Whether .dynsym leaves a function `name` undefined. After the second, that needs no file. */
+bool image_needs(struct image *image, const char *name);
+void image_read_needs(struct image *image);
 
 /* A word that the dynamic loader fills with a function's address. */
 struct image_import {

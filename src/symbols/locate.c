@@ -2,6 +2,7 @@
  * Finds the file behind a mapping, and keeps one image for each file. A path only suggests where
  * to look: what is found there counts if it has the device and inode of the mapping.
  */
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -22,28 +23,88 @@ struct known_file {
 static struct map known_by_inode;
 static VEC(struct image *) salvaged;
 
+static bool is_open(const struct known_file *known)
+{
+	return known->image->file->snapshot.source;
+}
+
+static bool is_as_stated(const struct stat *then, const struct stat *now)
+{
+	return then->st_dev == now->st_dev && then->st_ino == now->st_ino &&
+	       then->st_size == now->st_size && then->st_ctim.tv_sec == now->st_ctim.tv_sec &&
+	       then->st_ctim.tv_nsec == now->st_ctim.tv_nsec;
+}
+
+/* The time also changes when the file is linked, unlinked or touched. */
 static bool is_unchanged(struct known_file *known, const struct stat *now)
 {
 	const struct stat *then = &known->status;
 
-	if (then->st_dev != now->st_dev || then->st_size != now->st_size)
-		return false;
-	/* The time also changes when the file is linked, unlinked or touched. */
-	if ((then->st_ctim.tv_sec != now->st_ctim.tv_sec ||
-	     then->st_ctim.tv_nsec != now->st_ctim.tv_nsec) &&
-	    !snapshot_is_current(&known->image->file->snapshot))
+	if (!is_as_stated(then, now) &&
+	    (then->st_dev != now->st_dev || then->st_size != now->st_size ||
+	     !snapshot_is_current(&known->image->file->snapshot)))
 		return false;
 	known->status = *now;
 	return true;
 }
 
-static struct known_file *known_as(const struct stat *status)
+/*
+ * Once a file is closed, its inode number may go to another, so nothing about it may differ. What
+ * was worked out while bytes were missing is not to be used again.
+ */
+static bool reopen(struct known_file *known, const char *path, const struct stat *now)
+{
+	struct snapshot *snapshot = &known->image->file->snapshot;
+	struct stat opened;
+
+	if (snapshot->has_missed || !is_as_stated(&known->status, now))
+		return false;
+
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+	if (fd < 0)
+		return false;
+
+	bool is_same = fstat(fd, &opened) == 0 && is_as_stated(now, &opened) &&
+		       snapshot_reopen(snapshot, fd);
+
+	close(fd);
+	return is_same;
+}
+
+/* The file at `path`, with its image held, if it was read before. */
+static struct known_file *known_hold(const char *path, const struct stat *status)
 {
 	struct known_file *known = map_get(&known_by_inode, status->st_ino);
 
-	while (known && !is_unchanged(known, status))
+	while (known &&
+	       !(is_open(known) ? is_unchanged(known, status) : reopen(known, path, status)))
 		known = known->next;
+	if (known)
+		image_hold(known->image);
 	return known;
+}
+
+static void known_unlink(struct known_file *known)
+{
+	struct known_file *first = map_remove(&known_by_inode, known->status.st_ino),
+			  **link = &first;
+
+	while (*link != known)
+		link = &(*link)->next;
+	*link = known->next;
+	if (first)
+		map_put(&known_by_inode, known->status.st_ino, first);
+}
+
+void locate_forget(struct image *image)
+{
+	if (image->known)
+		known_unlink(image->known);
+	free(image->known);
+	VEC_FOR_EACH (each, &salvaged)
+		if (*each == image)
+			*each = salvaged.items[--salvaged.count];
 }
 
 static struct known_file *remember(struct elffile *file, const struct stat *status,
@@ -53,6 +114,7 @@ static struct known_file *remember(struct elffile *file, const struct stat *stat
 
 	known->next = map_get(&known_by_inode, status->st_ino);
 	known->image = image_new(file, path);
+	known->image->known = known;
 	known->status = *status;
 	map_put(&known_by_inode, status->st_ino, known);
 	return known;
@@ -67,7 +129,7 @@ struct image *image_of_path(const char *path, const char **why)
 {
 	char real[PATH_MAX];
 	struct stat status;
-	struct known_file *known = stat(path, &status) == 0 ? known_as(&status) : NULL;
+	struct known_file *known = stat(path, &status) == 0 ? known_hold(path, &status) : NULL;
 
 	if (known)
 		return known->image;
@@ -111,7 +173,7 @@ static struct image *image_if_mapped(const char *path, const struct mapping *map
 	if (stat(path, &status) < 0)
 		return NULL;
 
-	struct known_file *known = known_as(&status);
+	struct known_file *known = known_hold(path, &status);
 
 	if (known && is_known_to_back(known, mapping))
 		return known->image;
@@ -126,7 +188,9 @@ static struct image *image_if_mapped(const char *path, const struct mapping *map
 		return NULL;
 	}
 	if (!is_same && !maps_alike(file, mapping)) {
-		if (!known)
+		if (known)
+			image_release(known->image);
+		else
 			elffile_free(file);
 		return NULL;
 	}
@@ -160,9 +224,11 @@ static struct image *image_from_earlier(const struct mapping *mapping)
 {
 	MAP_FOR_EACH (entry, &known_by_inode)
 		for (struct known_file *known = entry->value; known; known = known->next)
-			if (is_known_to_back(known, mapping) &&
-			    snapshot_is_current(&known->image->file->snapshot))
+			if (is_open(known) && is_known_to_back(known, mapping) &&
+			    snapshot_is_current(&known->image->file->snapshot)) {
+				image_hold(known->image);
 				return known->image;
+			}
 	return NULL;
 }
 
@@ -178,6 +244,7 @@ static struct image *image_from_memory(pid_t pid, const struct mapping *mapping,
 	VEC_FOR_EACH (image, &salvaged) {
 		if (!strcmp((*image)->path, mapping->path) && salvage_alike((*image)->file, file)) {
 			elffile_free(file);
+			image_hold(*image);
 			return *image;
 		}
 	}

@@ -106,3 +106,10 @@ bool image_static_errno(struct image *image, uint64_t *below)
 	*below = -(idiom_tls_offset(tls) + symbol.value);
 	return true;
 }
+
+void lookup_free(struct lookup *lookup)
+{
+	free(lookup->buckets);
+	free(lookup->earlier);
+	free(lookup);
+}

@@ -2,6 +2,9 @@
 #ifndef STRATA_SYMBOLS_PARTS_H
 #define STRATA_SYMBOLS_PARTS_H
 
+#include <stdlib.h>
+
+#include "base/map.h"
 #include "symbols/elffile.h"
 #include "symbols/image.h"
 
@@ -12,6 +15,10 @@ struct image {
 	pid_t pid; /* The last process seen to map it, under whose root its debug file may be. */
 	VEC(struct image_code) code;
 	bool has_read_code;
+
+	size_t holds, pins;
+	struct map memos;         /* By the address of their kind. */
+	struct known_file *known; /* How locate.c finds it again, or NULL. */
 
 	/* Each belongs to the file of its name. */
 	struct debugfile *debugfile;
@@ -27,7 +34,24 @@ struct image {
 	struct variables *variables;
 };
 
+/* It takes over `file`, and is held once. */
 struct image *image_new(struct elffile *file, const char *path);
+
+/* Each frees one part, which is not NULL. */
+void debugfile_free(struct debugfile *debugfile);
+void describe_free(struct describe *describe);
+void dynamic_free(struct dynamic *dynamic);
+void ehframe_free(struct ehframe *ehframe);
+void functions_free(struct functions *functions);
+void gotable_free(struct gotable *gotable);
+void lookup_free(struct lookup *lookup);
+void rules_free(struct rules *rules);
+void source_free(struct source *source);
+void usdt_free(struct usdt *usdt);
+void variables_free(struct variables *variables);
+
+/* The image is about to be freed, and must not be found again. */
+void locate_forget(struct image *image);
 
 enum code_kind { CODE_NONE, CODE_PLAIN, CODE_PLT };
 

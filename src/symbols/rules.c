@@ -12,6 +12,9 @@ struct rules {
 	struct map by_address;
 };
 
+/* Stands for an address that has no rules. */
+static struct frame_rules none;
+
 static struct rule expression_rule(const Dwarf_Op *ops, size_t count, bool is_value)
 {
 	return (struct rule){ .kind = is_value ? RULE_VALUE : RULE_ADDRESS,
@@ -127,8 +130,6 @@ static bool rules_from_any(struct image *image, uint64_t address, struct frame_r
 
 const struct frame_rules *rules_at(struct image *image, uint64_t address)
 {
-	static struct frame_rules none;
-
 	if (!image->rules)
 		image->rules = xcalloc(1, sizeof *image->rules);
 
@@ -140,4 +141,16 @@ const struct frame_rules *rules_at(struct image *image, uint64_t address)
 		map_put(&image->rules->by_address, address, known);
 	}
 	return known == &none ? NULL : known;
+}
+
+void rules_free(struct rules *rules)
+{
+	MAP_FOR_EACH (entry, &rules->by_address) {
+		if (entry->value == &none)
+			continue;
+		rules_release(entry->value);
+		free(entry->value);
+	}
+	map_free(&rules->by_address);
+	free(rules);
 }

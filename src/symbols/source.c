@@ -305,3 +305,20 @@ size_t image_line_addresses(struct image *image, const char *file, unsigned line
 	*addresses = search.addresses.items;
 	return search.addresses.count;
 }
+
+void source_free(struct source *source)
+{
+	VEC_FOR_EACH (unit, &source->units) {
+		free((*unit)->functions.all.items);
+		free(*unit);
+	}
+	VEC_FOR_EACH (search, &source->searches) {
+		free(search->file);
+		free(search->addresses.items);
+		free(search->scopes.items);
+	}
+	free(source->units.items);
+	free(source->unit_ranges.all.items);
+	free(source->searches.items);
+	free(source);
+}

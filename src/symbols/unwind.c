@@ -16,12 +16,21 @@ enum { MOST_FRAMES = 256, MOST_WAYPOINTS = 1 << 16 };
 /* A maker's callers are only a help, and worth no more than this. */
 enum { MOST_CALLERS = 3, CALLERS_REACH_MAX = 2048 };
 
+/* The image behind a mapping that a stack has passed through. */
+struct mapped_image {
+	uint64_t start, offset;
+	dev_t device;
+	ino_t inode;
+	struct image *image; /* Held, or only pinned if the unwinder is for the past. */
+};
+
 struct unwinder {
 	struct unw_addr_space *libunwind; /* NULL if libdw is the back end. */
 	bool with_source_lines, for_makers, for_past;
 	struct maps maps;
 	bool maps_are_fresh; /* They were read during this walk. */
 	struct map waypoints[ARRIVAL_COUNT];
+	VEC(struct mapped_image) images;
 };
 
 struct unwinder *unwinder_new(enum unwind_back_end back_end, bool with_source_lines)
@@ -50,11 +59,44 @@ void unwinder_forget(struct unwinder *unwinder)
 	maps_free(&unwinder->maps);
 }
 
+static bool is_image_of(const struct mapped_image *mapped, const struct mapping *mapping)
+{
+	return mapping && mapping->inode == mapped->inode && mapping->device == mapped->device &&
+	       mapping->start - mapping->offset == mapped->start - mapped->offset;
+}
+
+/* Lets go of the images that `maps` lacks, and so of the waypoints, which point into images. */
+static bool images_prune(struct unwinder *unwinder, const struct maps *maps)
+{
+	size_t kept = 0, count = unwinder->images.count;
+
+	VEC_FOR_EACH (mapped, &unwinder->images) {
+		if (is_image_of(mapped, maps_find(maps, mapped->start)))
+			unwinder->images.items[kept++] = *mapped;
+		else if (unwinder->for_past)
+			image_unpin(mapped->image);
+		else
+			image_release(mapped->image);
+	}
+	unwinder->images.count = kept;
+	if (kept < count)
+		waypoints_clear(unwinder);
+	return kept < count;
+}
+
+void unwinder_forget_unmapped(struct unwinder *unwinder, const struct maps *maps)
+{
+	if (unwinder && images_prune(unwinder, maps))
+		maps_free(&unwinder->maps);
+}
+
 void unwinder_free(struct unwinder *unwinder)
 {
 	if (!unwinder)
 		return;
 	unwinder_forget(unwinder);
+	images_prune(unwinder, &unwinder->maps);
+	free(unwinder->images.items);
 	if (unwinder->libunwind)
 		libunwind_free(unwinder->libunwind);
 	free(unwinder);
@@ -90,6 +132,36 @@ static const struct mapping *code_at(struct unwinder *unwinder, pid_t tid, uint6
 	return mapping && mapping->is_executable ? mapping : NULL;
 }
 
+/*
+ * Sets the query's image, and returns it if it is the caller's to release. No record tells an
+ * unwinder for the past of a munmap, so it holds a file only while it makes a waypoint. If the file
+ * is out of reach by then, what was read of it earlier serves.
+ */
+static struct image *find_image(struct unwinder *unwinder, pid_t tid, struct waypoint_query *query)
+{
+	const struct mapping *mapping = query->mapping;
+	const char *why;
+
+	VEC_FOR_EACH (mapped, &unwinder->images)
+		if (is_image_of(mapped, mapping))
+			query->image = mapped->image;
+	if (query->image && !unwinder->for_past)
+		return NULL;
+
+	struct image *image = image_of_mapping(tid, mapping, &why);
+
+	if (!image || query->image)
+		return image;
+	query->image = image;
+	VEC_PUSH(&unwinder->images,
+		 (struct mapped_image){ mapping->start, mapping->offset, mapping->device,
+					mapping->inode, image });
+	if (!unwinder->for_past)
+		return NULL;
+	image_pin(image);
+	return image;
+}
+
 /* NULL if there is no code at `ip`. */
 static const struct waypoint *waypoint_at(struct unwinder *unwinder,
 					  const struct unwind_start *start, uint64_t ip,
@@ -100,8 +172,7 @@ static const struct waypoint *waypoint_at(struct unwinder *unwinder,
 	if (waypoint)
 		return waypoint;
 
-	const struct waypoint_query query = {
-		.pid = start->tid,
+	struct waypoint_query query = {
 		.abi = start->abi,
 		.mapping = code_at(unwinder, start->tid, ip - (arrival != ARRIVAL_EXACT)),
 		.ip = ip,
@@ -112,7 +183,11 @@ static const struct waypoint *waypoint_at(struct unwinder *unwinder,
 
 	if (!query.mapping)
 		return NULL;
+
+	struct image *borrowed = find_image(unwinder, start->tid, &query);
+
 	waypoint = waypoint_new(&query);
+	image_release(borrowed);
 	map_put(&unwinder->waypoints[arrival], ip, waypoint);
 	return waypoint;
 }
@@ -171,6 +246,12 @@ static void begin(struct unwinder *unwinder, struct climb *climb, const struct u
 			unwinder_forget(unwinder);
 	}
 	unwinder->maps_are_fresh = false;
+	/* Images go only between walks, since a walk holds on to waypoints. */
+	if (!unwinder->for_past && !unwinder->maps.all.count) {
+		maps_read(&unwinder->maps, start->tid);
+		unwinder->maps_are_fresh = true;
+		images_prune(unwinder, &unwinder->maps);
+	}
 	climb_begin(climb, start);
 }
 
@@ -203,8 +284,15 @@ struct unwinder *unwinder_new_for_past(const struct unwinder *parent, bool with_
 
 void unwinder_note_mapping(struct unwinder *unwinder, const struct mapping *mapping)
 {
-	if (maps_insert(&unwinder->maps, mapping))
-		waypoints_clear(unwinder);
+	if (!maps_insert(&unwinder->maps, mapping))
+		return;
+	waypoints_clear(unwinder);
+
+	/* A new file may have both the place and the inode number of one that was deleted. */
+	VEC_FOR_EACH (mapped, &unwinder->images)
+		if (mapped->start - mapping->start < mapping->end - mapping->start)
+			mapped->inode = (ino_t)-1;
+	images_prune(unwinder, &unwinder->maps);
 }
 
 struct unwinder *unwinder_new_for_makers(void)

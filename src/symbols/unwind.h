@@ -34,6 +34,9 @@ void unwinder_free(struct unwinder *unwinder);
 /* Code may have been unmapped, so what is known of addresses no longer holds. */
 void unwinder_forget(struct unwinder *unwinder);
 
+/* Lets go of the files that `maps`, the process's present ones, lacks. `unwinder` may be NULL. */
+void unwinder_forget_unmapped(struct unwinder *unwinder, const struct maps *maps);
+
 /* Appends the stack in the form of event/stack.h. */
 void unwinder_walk(struct unwinder *unwinder, const struct unwind_start *start, struct buf *stack);
 

@@ -107,3 +107,11 @@ size_t image_usdts(struct image *image, const struct image_usdt **probes)
 	*probes = image->usdt->probes.items;
 	return image->usdt->probes.count;
 }
+
+void usdt_free(struct usdt *usdt)
+{
+	VEC_FOR_EACH (probe, &usdt->probes)
+		free((char *)probe->description);
+	free(usdt->probes.items);
+	free(usdt);
+}

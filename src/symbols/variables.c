@@ -50,14 +50,12 @@ static const struct mapping *code_below(const struct maps *maps, uint64_t addres
 	return code;
 }
 
-bool variable_name(pid_t tid, const struct maps *maps, uint64_t address, struct buf *name)
+static bool name_in_image(struct image *image, const struct mapping *code, uint64_t address,
+			  struct buf *name)
 {
-	const struct mapping *code = code_below(maps, address);
-	const char *why;
-	struct image *image = code ? image_of_mapping(tid, code, &why) : NULL;
 	uint64_t bias, start, end;
 
-	if (!image || !image_bias(image, code, &bias))
+	if (!image_bias(image, code, &bias))
 		return false;
 	image_extent(image, &start, &end);
 	address -= bias;
@@ -73,4 +71,21 @@ bool variable_name(pid_t tid, const struct maps *maps, uint64_t address, struct 
 		buf_printf(name, "+%#jx", (uintmax_t)offset);
 	free(bare);
 	return true;
+}
+
+bool variable_name(pid_t tid, const struct maps *maps, uint64_t address, struct buf *name)
+{
+	const struct mapping *code = code_below(maps, address);
+	const char *why;
+	struct image *image = code ? image_of_mapping(tid, code, &why) : NULL;
+	bool is_named = image && name_in_image(image, code, address, name);
+
+	image_release(image);
+	return is_named;
+}
+
+void variables_free(struct variables *variables)
+{
+	free(variables->all.items);
+	free(variables);
 }

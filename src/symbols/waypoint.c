@@ -134,8 +134,7 @@ struct waypoint *waypoint_new(const struct waypoint_query *query)
 {
 	const struct mapping *mapping = query->mapping;
 	struct waypoint *waypoint = xcalloc(1, sizeof *waypoint);
-	const char *why;
-	struct image *image = image_of_mapping(query->pid, mapping, &why);
+	struct image *image = query->image;
 	struct stack_frame frame = {
 		.module = mapping->path,
 		.symbol = "",

@@ -23,9 +23,9 @@ struct waypoint {
 };
 
 struct waypoint_query {
-	pid_t pid;
 	enum abi abi;
 	const struct mapping *mapping; /* That holds the instruction. */
+	struct image *image;           /* Of the mapping, or NULL. It must outlast the waypoint. */
 	uint64_t ip;
 	enum arrival arrival;
 	bool with_source_lines;

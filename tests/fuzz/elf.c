@@ -112,5 +112,5 @@ void fuzz_elf(struct cursor input)
 	links_ask(image);
 	functions_ask(image);
 	__asan_unpoison_memory_region(snapshot.bytes + snapshot.size + 1, slack);
-	elffile_free(file);
+	image_release(image);
 }
