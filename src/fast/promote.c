@@ -50,17 +50,23 @@ static const char *why_declined(const struct task *task)
 	return reasons[task->ring ? task->ring->state.decline % DECLINE_COUNT : DECLINE_DUTY];
 }
 
+static void cleared_free(void *cleared)
+{
+	map_free(cleared);
+}
+
 static const char *modules_refusal(struct task *task)
 {
-	static struct map cleared;
+	/* The code that was found harmless, by its offset in the file. */
+	static const struct image_memo cleared_kind = { sizeof(struct map), cleared_free };
 
 	VEC_FOR_EACH (module, &code_of(task)->modules) {
-		uint64_t key =
-			(uintptr_t)module->image + ((module->start - module->file_base) << 32);
+		struct map *cleared = image_memo(module->image, &cleared_kind);
+		uint64_t key = module->start - module->file_base;
 
-		if (!map_get(&cleared, key) && anchor_is_moved_by_code(module))
+		if (!map_get(cleared, key) && anchor_is_moved_by_code(module))
 			return anchor_conflict;
-		map_put(&cleared, key, module->image);
+		map_put(cleared, key, module->image);
 	}
 	return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "probe/modules.h"
 #include "probe/site.h"
 #include "trace/memory.h"
 
@@ -29,7 +30,7 @@ void code_free(struct space *space)
 	VEC_FOR_EACH (area, &code->areas)
 		free(area->marks.items);
 	free(code->areas.items);
-	free(code->modules.items);
+	modules_free(code);
 	free(code);
 	space->code = NULL;
 }
@@ -43,8 +44,7 @@ void code_fork(struct task *child, const struct task *parent)
 	code->entry = from->entry;
 	code->awaits_program = from->awaits_program;
 	code->has_jumps = from->has_jumps;
-	VEC_FOR_EACH (module, &from->modules)
-		VEC_PUSH(&code->modules, *module);
+	modules_copy(code, from);
 	VEC_FOR_EACH (area, &from->areas) {
 		struct area copy = *area;
 

@@ -13,8 +13,10 @@ struct module {
 	uint64_t bias;
 	uint64_t start, end; /* Of one executable mapping. */
 	ino_t inode;
-	uint64_t file_base; /* Where the file would start, going by that mapping. */
+	uint64_t file_base;         /* Where the file would start, going by that mapping. */
+	VEC(struct image *) pinned; /* See modules_pin. */
 	bool is_main;
+	bool is_closed; /* Its image is only pinned, not held. */
 	bool is_caller; /* Its library calls are traced. */
 	bool has_unwatched_imports;
 	bool is_settled; /* The loader has filled in its data, and we have acted on that. */

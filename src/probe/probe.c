@@ -123,8 +123,10 @@ static void report_undone(struct task *task)
 static void calls_abandoned(struct task *task, enum call_end end)
 {
 	frames_abandon(task, end);
-	if (task->stop == STOP_EVENT && task_space(task)->live_tasks == 0)
+	if (task->stop == STOP_EVENT && task_space(task)->live_tasks == 0) {
 		report_undone(task);
+		modules_close(task);
+	}
 }
 
 static void space_restore(struct task *task)

@@ -381,5 +381,6 @@ void blocked_on_futex(struct blocked *blocked)
 		name_object(&futex, condition_offset(&futex));
 	else
 		name_object(&futex, kind == STALL_BARRIER ? GLIBC_BARRIER_ROUND : 0);
+	image_release(futex.libc);
 	maps_free(&futex.maps);
 }
