@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/diag.h"
+#include "base/intern.h"
 #include "base/nameset.h"
 #include "desc/descriptions.h"
 #include "desc/syscalls.h"
@@ -49,7 +50,7 @@ static uint32_t prototype_of(const struct symbol *symbol)
 	return entry->value;
 }
 
-static uint32_t signature_from_description(const struct symbol *symbol)
+static uint32_t description_parse(const struct symbol *symbol)
 {
 	struct parsed parsed =
 		descriptions_load_symbol(symbol->abi, symbol->name, symbol->description);
@@ -61,6 +62,20 @@ static uint32_t signature_from_description(const struct symbol *symbol)
 		parsed.error);
 	free(parsed.error);
 	return 0;
+}
+
+/* Many functions are described alike, and the types of each text stay in the tables for good. */
+static uint32_t signature_from_description(const struct symbol *symbol)
+{
+	static struct intern texts[ABI_COUNT];
+	static VEC(uint32_t) types[ABI_COUNT];
+	uint32_t number =
+		intern_add(&texts[symbol->abi], symbol->description, strlen(symbol->description));
+
+	VEC_REACH(&types[symbol->abi], number);
+	if (!types[symbol->abi].items[number])
+		types[symbol->abi].items[number] = description_parse(symbol);
+	return types[symbol->abi].items[number];
 }
 
 static bool prototype_fits(const struct tables *tables, const struct type *prototype,
