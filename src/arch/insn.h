@@ -39,7 +39,7 @@ struct insn {
 	uint8_t bytes[INSN_SIZE_MAX];
 };
 
-/* False if the bytes are no known instruction. */
+/* False if the bytes are no known instruction, or its length is in doubt. */
 bool insn_decode(struct insn *insn, enum abi abi, uint64_t address, const uint8_t *bytes,
 		 size_t size);
 

@@ -11,20 +11,27 @@ bool scan_decode(const struct code_range *code, uint64_t address, struct insn *i
 
 bool scan_jumps_to(const struct code_range *code, uint64_t target)
 {
+	bool is_in_step = true;
 	struct insn insn;
 
-	for (uint64_t next = code->address; scan_decode(code, next, &insn); next = insn_end(&insn))
-		if (insn_is_direct_jump(&insn) && insn.target == target)
+	/* Past an instruction of unknown length, any byte may start the next. */
+	for (uint64_t next = code->address; next - code->address < code->size;) {
+		bool is_known = scan_decode(code, next, &insn);
+
+		if (is_known && insn_is_direct_jump(&insn) && insn.target == target)
 			return true;
+		is_in_step &= is_known;
+		next += is_in_step ? insn.size : TRAP_SIZE;
+	}
 	return false;
 }
 
-bool scan_is_boundary(const struct code_range *code, uint64_t address)
+enum boundary scan_boundary(const struct code_range *code, uint64_t address)
 {
 	uint64_t next = code->address;
 	struct insn insn;
 
 	while (next < address && scan_decode(code, next, &insn))
 		next = insn_end(&insn);
-	return next == address;
+	return next == address ? BOUNDARY_YES : next > address ? BOUNDARY_NO : BOUNDARY_IN_DOUBT;
 }

@@ -31,11 +31,12 @@ void scan_slot_uses(const struct code_range *code, struct slot_scan *scan);
  */
 bool scan_call_was_indirect(const struct code_range *code, uint64_t return_address, uint64_t *slot);
 
-/* Whether some instruction in the range jumps to `target`. */
+/* Whether some instruction in the range jumps, or may jump, to `target`. */
 bool scan_jumps_to(const struct code_range *code, uint64_t target);
 
 /* Whether an instruction starts at `address`, going by those from the start of the range. */
-bool scan_is_boundary(const struct code_range *code, uint64_t address);
+enum boundary { BOUNDARY_NO, BOUNDARY_YES, BOUNDARY_IN_DOUBT };
+enum boundary scan_boundary(const struct code_range *code, uint64_t address);
 
 /*
  * Where a function's entry is watched: after its landing pad, if it has one that a jump may not

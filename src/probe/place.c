@@ -36,9 +36,15 @@ static void add_checked(struct places *places, struct image *image, const char *
 			uint64_t start, uint64_t address)
 {
 	struct code_range code = image_range(image, start, address - start + INSN_SIZE_MAX);
+	enum boundary boundary = scan_boundary(&code, address);
 
-	if (scan_is_boundary(&code, address))
+	if (boundary == BOUNDARY_YES)
 		add_if_harmless(places, image, text, address);
+	else if (boundary == BOUNDARY_IN_DOUBT)
+		diag_warn(
+			"can't probe %s: the length of an instruction before it is not known; name "
+			"an earlier place, or its source line",
+			text);
 	else
 		diag_warn("can't probe %s: no instruction starts there; objdump -d shows where "
 			  "they do",
