@@ -56,6 +56,12 @@ void regs_fetch_results(const struct regs *regs, pid_t tid, uint64_t results[CAL
 /* The base of thread-local storage, or 0. */
 uint64_t regs_thread_pointer(const struct regs *regs, pid_t tid);
 
+/* Whether its registers say that the thread has a shadow stack. On x86-64 only /proc tells. */
+bool regs_show_shadow_stack(pid_t tid);
+
+/* Whether that system call, if it succeeds, gives its thread a shadow stack. */
+bool syscall_enables_shadow_stack(enum abi abi, uint64_t number, const uint64_t *args);
+
 /*
  * Where a thread that calls sigreturn (rt_sigreturn if `is_rt`) keeps the two halves of its mask.
  */

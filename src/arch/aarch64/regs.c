@@ -11,12 +11,16 @@
 #include <linux/audit.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 enum { REG_RESULT = 0 };
 
 /* An AArch32 thread has fewer and narrower registers, which are kept in the first of ours. */
 enum { AARCH32_WORDS = 18 };
+
+/* The Guarded Control Stack, as in the headers of Linux 6.13. */
+enum { REGSET_GCS = 0x410, SET_SHADOW_STACK_STATUS = 75, SHADOW_STACK_ENABLE = 1 };
 
 /* Returns how many bytes the set has, or 0. */
 static size_t regset(int request, pid_t tid, long set, void *bytes, size_t size)
@@ -184,4 +188,21 @@ void sigframe_mask_halves(enum abi abi, bool is_rt, uint64_t sp, uint64_t halves
 	(void)is_rt;
 	halves[0] = sp + MASK_OFFSET;
 	halves[1] = halves[0] + sizeof(uint32_t);
+}
+
+bool regs_show_shadow_stack(pid_t tid)
+{
+	struct {
+		uint64_t features_enabled, features_locked, pointer;
+	} gcs = { 0 };
+
+	regset(PTRACE_GETREGSET, tid, REGSET_GCS, &gcs, sizeof gcs);
+	return gcs.features_enabled & SHADOW_STACK_ENABLE;
+}
+
+bool syscall_enables_shadow_stack(enum abi abi, uint64_t number, const uint64_t *args)
+{
+	(void)abi;
+	return number == SYS_prctl && (uint32_t)args[0] == SET_SHADOW_STACK_STATUS &&
+	       args[1] & SHADOW_STACK_ENABLE;
 }

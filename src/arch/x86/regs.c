@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 
 #include "base/alloc.h"
 
@@ -196,4 +197,19 @@ void sigframe_mask_halves(enum abi abi, bool is_rt, uint64_t sp, uint64_t halves
 		halves[0] = sp + (abi == ABI_I386 ? RT_I386 : RT_X86_64);
 		halves[1] = halves[0] + sizeof(uint32_t);
 	}
+}
+
+/* NT_X86_SHSTK would tell, but asking for it without a shadow stack makes some kernels warn. */
+bool regs_show_shadow_stack(pid_t tid)
+{
+	(void)tid;
+	return false;
+}
+
+bool syscall_enables_shadow_stack(enum abi abi, uint64_t number, const uint64_t *args)
+{
+	enum { SHSTK_ENABLE = 0x5001, FEATURE_SHSTK = 1 }; /* Linux 6.6's asm/prctl.h. */
+
+	return abi == ABI_X86_64 && number == SYS_arch_prctl && (uint32_t)args[0] == SHSTK_ENABLE &&
+	       args[1] & FEATURE_SHSTK;
 }
