@@ -22,6 +22,7 @@
 #include "probe/facts.h"
 #include "probe/modules.h"
 #include "probe/probe.h"
+#include "probe/shadow.h"
 #include "trace/sandbox.h"
 #include "trace/signals.h"
 #include "trace/status.h"
@@ -208,6 +209,8 @@ static void syscall_exited(struct task *task, int64_t result)
 {
 	if (modules_is_file_code_mmap(&task->syscall, result))
 		promote_check_new_code(task);
+	if (shadow_stack_was_enabled(task, result))
+		agent_retire(task, promote_shadow_refusal);
 	promote_syscall_exited(task);
 }
 

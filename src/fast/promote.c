@@ -12,6 +12,7 @@
 #include "fast/stats.h"
 #include "probe/jump.h"
 #include "probe/modules.h"
+#include "probe/shadow.h"
 #include "trace/inject.h"
 #include "trace/memory.h"
 #include "trace/sandbox.h"
@@ -25,6 +26,8 @@ static const char not_hot[] = "it was not hot yet";
 
 static unsigned long site_stops = SITE_STOPS;
 static const char *trace_refusal;
+
+const char promote_shadow_refusal[] = "the program has a shadow stack";
 
 void promote_start(const char *refusal)
 {
@@ -105,6 +108,8 @@ static const char *space_prepare(struct task *task)
 
 	if (!code_open(task))
 		return "its memory is closed to you";
+	if (shadow_stack_is_on(task))
+		return promote_shadow_refusal;
 	if (dispatch_is_taken(task))
 		return "the program dispatches its own system calls";
 	if (!task->ring && !ring_assign(task))

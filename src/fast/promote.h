@@ -16,4 +16,7 @@ void promote_trap(struct task *task, const struct hit *hit, enum trap_cause caus
 /* Retires the agent if code that was just mapped can't live with it. */
 void promote_check_new_code(struct task *task);
 
+/* A thread that is taken out of the agent would leave the agent's calls on its shadow stack. */
+extern const char promote_shadow_refusal[];
+
 #endif

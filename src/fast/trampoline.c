@@ -6,7 +6,7 @@
 #include "probe/area.h"
 #include "probe/jump.h"
 #include "probe/probe.h"
-#include "trace/status.h"
+#include "probe/shadow.h"
 
 static void hook_limit_callers(const struct code *code, struct hook *hook)
 {
@@ -59,15 +59,15 @@ static const char *hook_for_probe(struct task *task, const struct site *site, st
 
 const char *piece_prepare(struct task *task, struct piece *piece, uint64_t address)
 {
-	struct status status;
-
 	*piece = (struct piece){ .site = site_get(task, address) };
 	if (!piece->site || !code_decode(task, address, &piece->insn) ||
 	    piece->insn.kind == INSN_UNMOVABLE)
 		return "its instruction can't run at another address";
-	if (insn_is_call(&piece->insn) && status_read(&status, task->tid) &&
-	    status.has_shadow_stack)
-		return "its instruction is a call, and the program has a shadow stack";
+
+	const char *refusal = shadow_stack_refusal(task, &piece->insn);
+
+	if (refusal)
+		return refusal;
 
 	bool is_probed = piece->site->changed_size && !piece->site->is_syscall;
 

@@ -38,6 +38,7 @@ struct code {
 	uint64_t entry;      /* The program's entry point. */
 	bool awaits_program; /* The loader was run as a command, and that is its own entry. */
 	bool has_jumps;
+	bool has_shadow_stack; /* A thread was seen to turn one on. */
 	uint64_t errno_offset; /* From the thread pointer, or 0 until it is known. */
 };
 

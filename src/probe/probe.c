@@ -7,6 +7,7 @@
 #include "probe/maker.h"
 #include "probe/modules.h"
 #include "probe/probed.h"
+#include "probe/shadow.h"
 #include "probe/trap.h"
 #include "probe/unmatched.h"
 #include "symbols/unwind.h"
@@ -83,6 +84,7 @@ static void task_born(struct task *child, struct task *parent)
 static void syscall_entered(struct task *task)
 {
 	task->syscall.ip = area_original_ip(task, task->syscall.ip);
+	shadow_syscall_entered(task);
 	if (SIGNAL_RETURN_SIZE)
 		trap_signal_returned(task);
 }
@@ -91,6 +93,7 @@ static void syscall_exited(struct task *task, int64_t result)
 {
 	struct space *space = task_space(task);
 
+	shadow_syscall_exited(task, result);
 	if (space->stacks && modules_is_code_mmap(&task->syscall, result))
 		unwinder_forget(space->stacks);
 	if (space->makers && modules_is_code_mmap(&task->syscall, result))

@@ -4,8 +4,8 @@
 
 #include "probe/area.h"
 #include "probe/jump.h"
+#include "probe/shadow.h"
 #include "trace/memory.h"
-#include "trace/status.h"
 #include "trace/tracer.h"
 
 struct site *site_get(struct task *task, uint64_t address)
@@ -143,7 +143,6 @@ bool site_is_wanted(const struct site *site)
 
 const char *site_prepare(struct task *task, struct site *site)
 {
-	struct status status;
 	struct insn insn;
 	struct stub stub;
 
@@ -151,8 +150,11 @@ const char *site_prepare(struct task *task, struct site *site)
 		return NULL;
 	if (!code_decode(task, site->address, &insn))
 		return "its instruction is not a known one";
-	if (insn_is_call(&insn) && status_read(&status, task->tid) && status.has_shadow_stack)
-		return "its instruction is a call, and the program has a shadow stack";
+
+	const char *refusal = shadow_stack_refusal(task, &insn);
+
+	if (refusal)
+		return refusal;
 	if (!area_open_stub(task, site->address, &stub))
 		return "no memory can be mapped near it";
 	stub_move(&stub, &insn);

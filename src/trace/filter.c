@@ -71,8 +71,9 @@ static bool duty_needs_stop(enum duty duty)
 	case DUTY_PTRACE:
 	case DUTY_USERFAULTS:
 		return true;
-	case DUTY_EXEC:
 	case DUTY_ARCH_PRCTL:
+		return tracer.has_agent || tracer.watches_code;
+	case DUTY_EXEC:
 	case DUTY_CHROOT:
 		return tracer.has_agent;
 	case DUTY_WRITE:
