@@ -19,6 +19,7 @@ LAYERS = [
 ]
 SAMPLES = pytest.param("--sample --trace=none", marks=needs_root)
 SUSPENDED_KEPT = 8192
+# A function that was called keeps its symbol, of about 1 KB, until the trace ends.
 SLACK_KB = 2048
 
 
@@ -58,10 +59,13 @@ def test_a_file_system_can_be_unmounted_after_its_program(live, processes, optio
 @pytest.mark.parametrize("options", [*LAYERS, SAMPLES])
 def test_a_program_and_its_debug_file_are_let_go_at_exec(live, processes, options):
     copy = shutil.copy(program("passing-through"), processes.folder / "outgoing")
-    for step in ("--only-keep-debug", copy, "outgoing.debug"), (
-        "--strip-all",
-        "--add-gnu-debuglink=outgoing.debug",
-        copy,
+    for step in (
+        ("--only-keep-debug", copy, "outgoing.debug"),
+        (
+            "--strip-all",
+            "--add-gnu-debuglink=outgoing.debug",
+            copy,
+        ),
     ):
         assert processes.run(tool("objcopy"), *step).status == 0
     run, keeper = start(live, options, copy, "replace-self")
@@ -78,9 +82,7 @@ def test_an_unloaded_library_is_let_go(live, options):
 
 def test_a_program_that_is_run_again_or_replaced_is_read_rightly(strata):
     script = 'cp "$0" again; ./again work; ./again work; cp /bin/true again; ./again work'
-    run = strata.json(
-        "-f --func=work --trace=none", "sh", "-c", script, program("passing-through")
-    )
+    run = strata.json("-f --func=work --trace=none", "sh", "-c", script, program("passing-through"))
     assert (run.status, run.counts["func", "work"]) == (0, 2)
 
 
