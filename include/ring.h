@@ -6,18 +6,21 @@
  * needs no descriptor, works in any namespace, and is copied out before it is believed.
  *
  *   AGENT_CODE     the agent, read-only
- *   AGENT_TABLES   hooks and plans, read-only
+ *   AGENT_TABLES   hooks and plans, which only the tracer writes
  *   AGENT_BLOCKS   a block for each thread, which finds its own by an anchor: see fast/anchor.h
  *   AGENT_RINGS    a ring for each thread that has needed one
  */
 #ifndef STRATA_RING_H
 #define STRATA_RING_H
 
-/* Where neither the kernel nor a sanitizer puts anything, and every sanitizer allows a mapping. */
+/*
+ * The kernel seldom puts anything there, and every sanitizer allows a mapping. A process that has
+ * the place for itself goes without the agent.
+ */
 #define AGENT_CODE 0x7e8000000000
 #define AGENT_CODE_SIZE 0x10000
 #define AGENT_TABLES (AGENT_CODE + AGENT_CODE_SIZE)
-#define AGENT_BLOCKS (AGENT_CODE + 0x10000000)
+#define AGENT_BLOCKS (AGENT_CODE + 0xb5a00000)
 #define AGENT_RINGS (AGENT_CODE + 0x100000000)
 
 /* Offsets in struct block, for assembly code. */
@@ -39,6 +42,7 @@
 #include <stdint.h>
 
 #include "plan.h"
+#include "range.h"
 #include "registers.h"
 
 /* The agent begins with the offsets of these places in it. */
@@ -91,6 +95,11 @@ enum syscall_flag {
 	SYSCALL_MESSAGES = 1 << 6, /* It stops if its socket may be netlink's. */
 	SYSCALL_SOCKET = 1 << 7,   /* socket, which stops for netlink. */
 	SYSCALL_SPLICES = 1 << 8,  /* As SYSCALL_WRITES, for its third argument. */
+	SYSCALL_RANGE = 1 << 9,    /* It stops if its first two arguments name guarded memory. */
+	SYSCALL_GROWS = 1 << 10,   /* It stops if the program has a limit on memory. */
+	SYSCALL_REMAPS = 1 << 11,  /* mremap, which stops unless the kernel picks the place. */
+	SYSCALL_BREAKS = 1 << 12,  /* brk, which stops short of strata's memory. */
+	SYSCALL_LIMITS = 1 << 13,  /* prlimit64, which stops to set a limit. */
 };
 
 struct syscall_rule {
@@ -99,7 +108,18 @@ struct syscall_rule {
 };
 
 enum { SYSCALL_RULES = 512 };
-enum { PLANS_SIZE = (2 << 20) - SYSCALL_RULES * sizeof(struct syscall_rule) };
+enum { GUARDED_MAX = 62 };
+
+/* The memory that the tracer has to hear about before the program changes it: see fast/guard.h. */
+struct guard {
+	uint64_t heap_limit; /* The break may not reach this. */
+	uint32_t is_limited, count;
+	struct range ranges[GUARDED_MAX];
+};
+
+enum {
+	PLANS_SIZE = (2 << 20) - SYSCALL_RULES * sizeof(struct syscall_rule) - sizeof(struct guard)
+};
 
 #ifdef __aarch64__
 enum { HOOKS_MAX = 1 << 16 }; /* A hook's index must fit the 16 bits of one instruction. */
@@ -110,6 +130,7 @@ enum { HOOKS_MAX = 1 << 18 };
 /* It is mapped as it fills, in two parts: the hooks, and what comes before them. */
 struct agent_tables {
 	struct syscall_rule syscalls[SYSCALL_RULES];
+	struct guard guard;
 	uint8_t plans[PLANS_SIZE];
 	struct hook hooks[HOOKS_MAX];
 };

@@ -4,7 +4,7 @@
 #include "agent/agent.h"
 
 /* The kernel's values, which are the same in every libc. */
-enum { INTERRUPTED = -4, EXECUTABLE = 4, THREAD_CPU_CLOCK = 3, NETLINK = 16 };
+enum { INTERRUPTED = -4, EXECUTABLE = 4, THREAD_CPU_CLOCK = 3, NETLINK = 16, MAY_MOVE = 1 };
 enum { MASK_BLOCK, MASK_UNBLOCK };
 enum { ILL = 4, TRAP = 5, BUS = 7, KILL = 9, SEGV = 11, STOP = 19, SYS = 31 };
 
@@ -49,6 +49,26 @@ static uint64_t mask_after(const struct block *block)
 	return (int)regs[SYSCALL_0] == MASK_UNBLOCK ? blocked & ~given : given;
 }
 
+/* Returns false if the tracer may have to give way to the call. */
+static bool guard_allows(const uint64_t *regs, uint32_t flags)
+{
+	const struct guard *guard = &tables()->guard;
+	struct range range = range_of(regs[SYSCALL_0], regs[SYSCALL_1]);
+
+	if ((flags & SYSCALL_GROWS) && guard->is_limited)
+		return false;
+	if (flags & SYSCALL_BREAKS)
+		return regs[SYSCALL_0] < guard->heap_limit;
+	if ((flags & SYSCALL_MAPS) && !range.start)
+		return true;
+	if ((flags & SYSCALL_REMAPS) && regs[SYSCALL_3] != MAY_MOVE)
+		return false;
+	for (uint32_t i = 0; i < guard->count; i++)
+		if (range_overlaps(range, guard->ranges[i]))
+			return false;
+	return true;
+}
+
 /* Does the tracer's duties for the call, or returns false if they take a stop. */
 static bool duties_allow(struct block *block, uint32_t flags)
 {
@@ -66,8 +86,12 @@ static bool duties_allow(struct block *block, uint32_t flags)
 	}
 	if (flags & (SYSCALL_WRITES | SYSCALL_SPLICES))
 		return !(fd_bit & ~settings->quiet_fds);
-	if (flags & SYSCALL_MAPS)
-		return !(block->state.regs[SYSCALL_2] & EXECUTABLE);
+	if ((flags & SYSCALL_MAPS) && (block->state.regs[SYSCALL_2] & EXECUTABLE))
+		return false;
+	if (flags & (SYSCALL_RANGE | SYSCALL_BREAKS))
+		return guard_allows(block->state.regs, flags);
+	if (flags & SYSCALL_LIMITS)
+		return !block->state.regs[SYSCALL_2];
 	if (flags & SYSCALL_HANDLES)
 		return !(fd_bit >> 1 & trap_signals);
 	if (flags & SYSCALL_SOCKET)

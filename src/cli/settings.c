@@ -52,7 +52,7 @@ static void paths_settle(struct settings *settings)
 void settings_parse(struct settings *settings, int argc, char **argv)
 {
 	*settings = (struct settings){
-		.trace = { .use_seccomp = true, .use_fast = true, .output_fd = -1 },
+		.trace = { .use_fast = true, .output_fd = -1 },
 		.narrow = { .depth = UINT32_MAX, .statuses = STATUS_ALL, .signals = UINT64_MAX },
 		.output = { .style.string_limit = DEFAULT_STRING_LIMIT,
 			    .column = DEFAULT_COLUMN,

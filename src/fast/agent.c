@@ -7,14 +7,15 @@
 #include "fast/hop.h"
 #include "fast/rings.h"
 #include "probe/jump.h"
-#include "probe/modules.h"
-#include "trace/inject.h"
+#include "trace/allstop.h"
+#include "trace/journal.h"
 #include "trace/memory.h"
 #include "trace/tracer.h"
 
 #define IN_TABLES(member) (AGENT_TABLES + offsetof(struct agent_tables, member))
 
 enum { TABLE_SIZE_MIN = 64 << 10, TABLE_STEP_MAX = 1 << 20 };
+enum { EVICTIONS_MAX = 3 };
 
 static const _Alignas(struct agent_labels) uint8_t agent_bytes[] = {
 #include "src/agent/bytes.inc"
@@ -75,15 +76,14 @@ void agent_fork(struct task *child, const struct task *parent)
 	VEC_COPY(&agent->hop_areas, &from->hop_areas);
 	for (size_t i = 0; i < from->hop_areas.count; i++)
 		VEC_COPY(&agent->hop_areas.items[i].hops, &from->hop_areas.items[i].hops);
-	if (from->changed_at > parent->resumed_at) {
+	if (from->changed_at > parent->resumed_at)
 		agent_retire(child, "it was forked while another thread was being patched");
-		agent->mapped_blocks = 0;
-	}
 }
 
 /*
  * A table is mapped as it fills, since all that is mapped counts against the program's limits on
- * memory and on locked memory. `start` and `mapped` are its address and its present size.
+ * memory. `start` and `mapped` are its address and its present size. It is writable because some
+ * kernels let a tracer write to other memory only while a thread is stopped.
  */
 static bool table_reach(struct task *task, uint64_t start, uint32_t *mapped, size_t size)
 {
@@ -93,29 +93,39 @@ static bool table_reach(struct task *task, uint64_t start, uint32_t *mapped, siz
 		return true;
 	while (wanted < size)
 		wanted += MIN(wanted, TABLE_STEP_MAX);
-	if (task->signal ||
-	    inject_map(task, start + *mapped, wanted - *mapped, PROT_READ | PROT_EXEC) != 0)
+	if (journal_map(task, start + *mapped, wanted - *mapped, PROT_READ | PROT_WRITE) != 0)
 		return false;
 	*mapped = wanted;
 	return true;
 }
 
+static const char *why_unmapped(int error)
+{
+	switch (error) {
+	case -EEXIST:
+		return "the program has the agent's address for itself";
+	case -ENOMEM:
+		return "it is near a limit on memory, or its kernel has fewer than 47 address bits";
+	case -EPERM:
+		return "its seccomp filter can't be read, or forbids the calls that map the agent";
+	default:
+		return "the agent can't be mapped into it";
+	}
+}
+
 const char *agent_install(struct task *task)
 {
 	struct agent *agent = agent_of(task);
-	int error = inject_map(task, AGENT_CODE, AGENT_CODE_SIZE + TABLE_SIZE_MIN,
-			       PROT_READ | PROT_EXEC);
+	int error = journal_map(task, AGENT_CODE, AGENT_CODE_SIZE, PROT_READ | PROT_EXEC);
 
-	if (error == -ENOMEM)
-		return "the agent needs a kernel with 47 address bits, and a megabyte";
 	if (error)
-		return "the agent can't be mapped into it";
-	agent->plans_mapped = TABLE_SIZE_MIN;
-	task_space(task)->is_altered = agent->is_installed = true;
+		return why_unmapped(error);
+	agent->is_installed = true;
 	agent->changed_at = ++tracer.clock;
 	VEC_PUSH(&agent->hooks, (struct hook){ 0 });
-	if (!memory_poke(task, AGENT_CODE, agent_bytes, sizeof agent_bytes) || !rings_furnish(task))
-		return "the agent can't be written into it";
+	if (!table_reach(task, AGENT_TABLES, &agent->plans_mapped, TABLE_SIZE_MIN) ||
+	    !memory_poke(task, AGENT_CODE, agent_bytes, sizeof agent_bytes) || !rings_furnish(task))
+		return "the agent's tables can't be mapped into it";
 	return NULL;
 }
 
@@ -126,26 +136,41 @@ void agent_retire(struct task *task, const char *why)
 	agent->refusal = why;
 	if (!agent->is_installed)
 		return;
-	modules_forget_unmapped(task);
 	jumps_remove_all(task);
+	allstop_request(task, JOB_VACATE);
 }
 
-void agent_unmap(struct task *task)
+void agent_forget(struct task *task)
 {
+	struct space *space = task_space(task);
 	struct agent *agent = agent_of(task);
+	unsigned evictions = agent->evictions + 1;
+	const char *refusal = agent->refusal;
 
 	if (!agent->is_installed)
 		return;
+	jumps_remove_all(task);
 	agent->is_installed = false;
-	hops_unmap(task);
-	inject_unmap(task, AGENT_CODE, IN_TABLES(hooks) + agent->hooks_mapped - AGENT_CODE);
-	rings_unmap(task);
+	MAP_FOR_EACH (entry, &tasks)
+		if (task_space(entry->value) == space)
+			ring_free(entry->value);
+	MAP_FOR_EACH (entry, &space->code->sites)
+		((struct site *)entry->value)->refusal = NULL;
+	agent_free(space);
+	if (!refusal && evictions == EVICTIONS_MAX)
+		refusal = "the program keeps needing the agent's memory for itself";
+	*agent_of(task) = (struct agent){ .refusal = refusal, .evictions = evictions };
 }
 
 static bool tables_write(struct task *task, uint64_t address, const void *bytes, size_t size)
 {
 	agent_of(task)->changed_at = ++tracer.clock;
 	return memory_poke(task, address, bytes, size);
+}
+
+bool agent_write_tables(struct task *task, size_t offset, const void *bytes, size_t size)
+{
+	return tables_write(task, AGENT_TABLES + offset, bytes, size);
 }
 
 uint32_t agent_add_hook(struct task *task, const struct hook *hook)
@@ -226,6 +251,6 @@ void agent_set_rule(struct task *task, uint64_t number, struct syscall_rule rule
 {
 	uint64_t address = IN_TABLES(syscalls) + number * sizeof rule;
 
-	tables_write(task, address, &rule.plan, sizeof rule.plan);
-	tables_write(task, address + sizeof rule.plan, &rule.flags, sizeof rule.flags);
+	if (tables_write(task, address, &rule.plan, sizeof rule.plan))
+		tables_write(task, address + sizeof rule.plan, &rule.flags, sizeof rule.flags);
 }

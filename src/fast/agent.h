@@ -24,13 +24,15 @@ struct placed_plan {
 
 /* A thread's place among the blocks and rings. It outlasts the thread, and passes to another. */
 struct seat {
-	bool is_taken, has_ring;
+	bool is_taken;
+	enum { SEAT_BARE, SEAT_MAPPED, SEAT_REFUSED /* Its thread goes by stops. */ } ring;
 };
 
 struct agent {
 	const char *refusal;       /* Why the space stays with stops, or NULL. */
 	uint64_t stops, stops_due; /* Until it is installed. */
 	bool is_installed;
+	unsigned evictions;  /* How often it has been taken out for the program's sake. */
 	uint64_t changed_at; /* By tracer.clock. */
 	VEC(struct seat) seats;
 	size_t mapped_blocks;
@@ -40,6 +42,8 @@ struct agent {
 	uint32_t plans_mapped, hooks_mapped; /* In bytes; the first includes the rules. */
 	bool has_rule[SYSCALL_RULES];
 	VEC(struct hop_area) hop_areas;
+	struct guard guard;
+	uint64_t guarded_at; /* When that was last brought up to date, by tracer.clock. */
 };
 
 /* Makes it if the space has none. */
@@ -52,9 +56,11 @@ void agent_fork(struct task *child, const struct task *parent);
 /* Puts the agent into the task's space. Returns why that can't be, or NULL. */
 const char *agent_install(struct task *task);
 
-/* Takes out every jump to the agent, for good. Threads inside it can still find their way out. */
+/* Takes out every jump to the agent for good, and has it unmapped once all threads have left it. */
 void agent_retire(struct task *task, const char *why);
-void agent_unmap(struct task *task);
+
+/* For when it is unmapped. Unless it is retired, it comes back if the space gets hot again. */
+void agent_forget(struct task *task);
 
 /* Where the places of struct agent_labels are, in any tracee. */
 uint64_t agent_address(uint32_t label);
@@ -64,6 +70,9 @@ static inline bool agent_holds(uint64_t ip)
 {
 	return ip - AGENT_CODE < AGENT_CODE_SIZE;
 }
+
+/* Writes the tables at the offset of a member of struct agent_tables. */
+bool agent_write_tables(struct task *task, size_t offset, const void *bytes, size_t size);
 
 /* Each returns the index or offset in the tables, or 0 if they can't grow now. */
 uint32_t agent_add_hook(struct task *task, const struct hook *hook);

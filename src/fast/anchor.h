@@ -3,7 +3,9 @@
 #define STRATA_FAST_ANCHOR_H
 
 #include "fast/rings.h"
+
 #include "probe/code.h"
+#include <signal.h>
 
 /* Why a program that needs the anchor for itself stays with stops. */
 extern const char anchor_conflict[];
@@ -12,10 +14,17 @@ extern const char anchor_conflict[];
 bool anchor_is_moved_by_code(const struct module *module);
 bool anchor_is_wanted_by_call(const struct syscall *syscall);
 
-/* These are for a stopped task. The first comes before it has a ring. */
-bool anchor_is_free(struct task *task);
-void anchor_set(struct task *task);
-void anchor_clear(struct task *task);
+/* For a stopped task that has just got its ring. */
+void anchor_start(struct task *task);
+
+/*
+ * Leads the stopped task to its block, or with `is_wanted` false takes the anchor out of its
+ * registers. Returns false if it is wanted, but the program has taken its place.
+ */
+bool anchor_update(struct task *task, bool is_wanted);
+
+/* Whether the task has faulted at a hook for want of its anchor. */
+bool anchor_has_faulted(struct task *task, const siginfo_t *info);
 
 /*
  * Fills in its part of a new block, and then makes the written block known. `through` is stopped.

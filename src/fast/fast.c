@@ -5,6 +5,7 @@
 
 #include <sched.h>
 #include <sys/prctl.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/proc.h"
@@ -12,6 +13,7 @@
 #include "fast/anchor.h"
 #include "fast/dispatch.h"
 #include "fast/drain.h"
+#include "fast/guard.h"
 #include "fast/order.h"
 #include "fast/plans.h"
 #include "fast/promote.h"
@@ -71,28 +73,44 @@ static void task_stopped(struct task *task)
 	recall_task(task);
 }
 
-static bool signal_claimed(struct task *task, siginfo_t *info)
+/* A thread that was running when the agent came gets its anchor at its first hook. */
+static bool claim_anchor_fault(struct task *task, const siginfo_t *info)
 {
-	return dispatch_claim_signal(task, info) || recall_claim_signal(task, info);
+	if (!anchor_has_faulted(task, info))
+		return false;
+	signals_repair(task, SIGSEGV);
+	trap_surface(task);
+	if (task->anchor || !task->ring || !task->ring->has_block || !anchor_update(task, true))
+		agent_retire(task, anchor_conflict);
+	return true;
 }
 
-static bool sandbox_allows_agent(const struct task *task, int number)
+static bool signal_claimed(struct task *task, siginfo_t *info)
 {
-	return sandbox_allows(task, number, (uint64_t[SYSCALL_ARGUMENTS]){ 0 }, AGENT_CODE);
+	return dispatch_claim_signal(task, info) || claim_anchor_fault(task, info) ||
+	       recall_claim_signal(task, info);
+}
+
+/* The agent leaves in the other registers whatever is there. */
+static bool sandbox_allows_agent(const struct task *task, const char *name, uint64_t first,
+				 unsigned known)
+{
+	return sandbox_allows(task, &(struct sandbox_query){ syscall_number(ABI_NATIVE, name),
+							     { first },
+							     .unknown = ~known });
 }
 
 /* In a chroot, the agent would see other paths than the tracer does. */
 static bool may_ask(const struct task *task)
 {
-	int link_call = syscall_number(ABI_NATIVE, "readlink");
+	const char *link_call =
+		syscall_number(ABI_NATIVE, "readlink") < 0 ? "readlinkat" : "readlink";
 	char root[2];
 
-	if (link_call < 0)
-		link_call = syscall_number(ABI_NATIVE, "readlinkat");
-	if (!sandbox_allows_agent(task, link_call) ||
-	    !sandbox_allows_agent(task, syscall_number(ABI_NATIVE, "clock_gettime")))
+	if (!sandbox_allows_agent(task, link_call, 0, 0) ||
+	    !sandbox_allows_agent(task, "clock_gettime", CLOCK_THREAD_CPUTIME_ID,
+				  UNKNOWN_ARGUMENT(0)))
 		return false;
-
 	return readlink(proc_path(task->tid, "root").text, root, sizeof root) == 1;
 }
 
@@ -136,18 +154,33 @@ static bool wants_dispatch(struct task *task)
 	       !signals_trap_resets_action(task, SIGSYS);
 }
 
+static bool has_block(const struct task *task)
+{
+	return task->ring && task->ring->has_block;
+}
+
 /* Every thread of a space needs its block before any site there can be patched. */
-static void task_seat(struct task *task)
+static const char *task_seat(struct task *task)
 {
 	const struct agent *agent = agent_of(task);
 
 	if (task->process->abi != ABI_NATIVE || agent->refusal || task_space(task)->is_restored)
-		return;
+		return NULL;
 	if (!task->ring && (agent->is_installed || task_space(task)->tasks > 1) &&
 	    !ring_assign(task))
-		agent_retire(task, anchor_conflict);
-	else if (agent->is_installed && !task->ring->has_block && !ring_furnish(task))
-		agent_retire(task, "no memory can be mapped for a thread");
+		return "it has too many threads";
+	if (agent->is_installed && !has_block(task) && !ring_furnish(task))
+		return "no memory can be mapped for a thread";
+	return NULL;
+}
+
+/* The task is past the point at which it could be parked for that, so it has to come back. */
+static void retire_on_resume(struct task *task, const char *why)
+{
+	if (agent_of(task)->refusal)
+		return;
+	agent_retire(task, why);
+	task_interrupt(task);
 }
 
 static void task_resumes(struct task *task)
@@ -156,16 +189,24 @@ static void task_resumes(struct task *task)
 
 	if (!is_enabled || task->is_exiting)
 		return;
-	task_seat(task);
+
+	const char *refusal = task_seat(task);
+
+	if (!anchor_update(task, has_block(task)))
+		refusal = anchor_conflict;
+	if (refusal)
+		retire_on_resume(task, refusal);
+	if (!has_block(task))
+		return;
 
 	struct ring *ring = task->ring;
 
-	if (!ring || !ring->has_block)
-		return;
 	if (task->stop == STOP_ENTRY)
 		ring->awaits_stop = ring->has_unmade_call = false;
 	if (task->is_shown)
 		ring_arm(ring);
+	if (!guard_update(task))
+		retire_on_resume(task, "the agent's tables can't be written");
 	dispatch_set(task, wants_dispatch(task));
 	ring->has_had_dispatch |= task->is_dispatched;
 	if (probe_options)
@@ -181,6 +222,21 @@ static void forbid_syscalls(struct ring *ring)
 	ring_set_mode(ring, ring->settings.mode & (MODE_SHOWN | MODE_MASKS));
 }
 
+static bool call_conflicts(struct task *task)
+{
+	const struct syscall *syscall = &task->syscall;
+	struct agent *agent = agent_of(task);
+
+	if (anchor_is_wanted_by_call(syscall))
+		agent->refusal = anchor_conflict;
+	else if (syscall->duty == DUTY_PRCTL &&
+		 (int)syscall->args[0] == PR_SET_SYSCALL_USER_DISPATCH)
+		agent->refusal = "the program dispatches its own system calls";
+	else
+		return false;
+	return agent->is_installed;
+}
+
 static void syscall_entered(struct task *task)
 {
 	const struct syscall *syscall = &task->syscall;
@@ -189,15 +245,8 @@ static void syscall_entered(struct task *task)
 
 	promote_syscall_entered(task);
 	sockets_syscall_entered(task, duty, first);
-	if (anchor_is_wanted_by_call(syscall)) {
-		agent_retire(task, anchor_conflict);
-		anchor_clear(task);
-	} else if (duty == DUTY_PRCTL && first == PR_SET_SYSCALL_USER_DISPATCH) {
-		agent_retire(task, "the program dispatches its own system calls");
-		if (task->ring)
-			task->ring->has_had_dispatch = false;
-	} else if (duty == DUTY_SECCOMP || duty == DUTY_CHROOT ||
-		   (duty == DUTY_PRCTL && first == PR_SET_SECCOMP)) {
+	if (duty == DUTY_SECCOMP || duty == DUTY_CHROOT ||
+	    (duty == DUTY_PRCTL && first == PR_SET_SECCOMP)) {
 		rings_change(task, forbid_syscalls);
 		task->syscall.is_awaited = true;
 	} else if (tracer.shares_output) {
@@ -230,12 +279,19 @@ static void task_borrowed(struct task *task)
 static void task_released(struct task *task)
 {
 	dispatch_set(task, false);
-	anchor_clear(task);
+	anchor_update(task, false);
 }
 
 static void space_restore(struct task *task)
 {
 	agent_of(task)->refusal = "the trace has ended";
+}
+
+/* An exec clears the registers. */
+static void task_freed(struct task *task)
+{
+	ring_free(task);
+	task->anchor = 0;
 }
 
 /* A thread that is in the agent now must get out of it without a trap. */
@@ -253,6 +309,7 @@ static void finish(void)
 static struct extension extension = {
 	.task_stopped = task_stopped,
 	.task_born = task_born,
+	.call_conflicts = call_conflicts,
 	.syscall_entered = syscall_entered,
 	.syscall_exited = syscall_exited,
 	.signal_claimed = signal_claimed,
@@ -260,8 +317,8 @@ static struct extension extension = {
 	.task_resumes = task_resumes,
 	.task_released = task_released,
 	.space_restore = space_restore,
-	.space_vacate = agent_unmap,
-	.task_freed = ring_free,
+	.space_vacate = agent_forget,
+	.task_freed = task_freed,
 	.space_freed = agent_free,
 	.poll = drain_poll,
 	.finish = finish,

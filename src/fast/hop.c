@@ -1,7 +1,5 @@
 #include "fast/hop.h"
 
-#include "trace/inject.h"
-
 struct hop_area *hop_area_at(const struct agent *agent, uint64_t address)
 {
 	VEC_FOR_EACH (area, &agent->hop_areas)
@@ -19,10 +17,4 @@ uint64_t hop_site_at(const struct task *task, uint64_t ip)
 			if (hop->address == ip)
 				return hop->site;
 	return 0;
-}
-
-void hops_unmap(struct task *task)
-{
-	VEC_FOR_EACH (area, &agent_of(task)->hop_areas)
-		inject_unmap(task, area->start, HOP_AREA_SIZE);
 }

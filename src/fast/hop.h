@@ -14,6 +14,4 @@ struct hop_area *hop_area_at(const struct agent *agent, uint64_t address);
 /* The site whose hop is at `ip`, or 0. */
 uint64_t hop_site_at(const struct task *task, uint64_t ip);
 
-void hops_unmap(struct task *task);
-
 #endif

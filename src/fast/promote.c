@@ -13,9 +13,10 @@
 #include "probe/jump.h"
 #include "probe/modules.h"
 #include "probe/shadow.h"
-#include "trace/inject.h"
+#include "trace/journal.h"
 #include "trace/memory.h"
 #include "trace/sandbox.h"
+#include "trace/signals.h"
 #include "trace/tracer.h"
 
 /* Each step is taken when the stops so far have cost about as much as it will. */
@@ -82,6 +83,7 @@ void promote_check_new_code(struct task *task)
 	if (!agent->is_installed || agent->refusal)
 		return;
 	modules_update(task);
+	agent_of(task)->guarded_at = 0;
 	if ((refusal = modules_refusal(task)))
 		agent_retire(task, refusal);
 }
@@ -112,8 +114,10 @@ static const char *space_prepare(struct task *task)
 		return promote_shadow_refusal;
 	if (dispatch_is_taken(task))
 		return "the program dispatches its own system calls";
+	if (!signals_can_repair_all(task))
+		return "its seccomp filter would keep strata from mending a signal's action";
 	if (!task->ring && !ring_assign(task))
-		return anchor_conflict;
+		return "it has too many threads";
 	modules_update(task);
 	if ((refusal = modules_refusal(task)))
 		return refusal;
@@ -149,16 +153,17 @@ static bool space_count(struct task *task)
 
 static bool can_work(const struct task *task)
 {
-	return inject_is_possible(task) && !task->signal;
+	return journal_can_map(task) && !task_space(task)->lenders;
 }
 
 /* Returns whether the agent is there. */
 static bool space_promote(struct task *task)
 {
 	struct agent *agent = agent_of(task);
+	const char *refusal = agent->is_installed ? NULL : space_prepare(task);
 
-	if (!agent->is_installed)
-		agent->refusal = space_prepare(task);
+	if (refusal)
+		agent_retire(task, refusal);
 	return !agent->refusal;
 }
 

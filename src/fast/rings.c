@@ -6,7 +6,7 @@
 
 #include "fast/agent.h"
 #include "fast/anchor.h"
-#include "trace/inject.h"
+#include "trace/journal.h"
 #include "trace/memory.h"
 #include "trace/stream.h"
 #include "trace/tracer.h"
@@ -48,13 +48,11 @@ static size_t seat_take(struct agent *agent)
 
 bool ring_assign(struct task *task)
 {
-	if (!anchor_is_free(task))
-		return false;
 	task->ring = xcalloc(1, sizeof *task->ring);
 	task->ring->task = task;
 	task->ring->seat = seat_take(agent_of(task));
 	buf_room(&task->ring->window, 0);
-	anchor_set(task);
+	anchor_start(task);
 	return task->ring->seat < SEATS_MAX;
 }
 
@@ -108,8 +106,8 @@ static bool blocks_map(struct task *task)
 
 	size_t more = roundup(agent->seats.count - agent->mapped_blocks, BLOCKS_AT_ONCE);
 
-	if (inject_map(task, AGENT_BLOCKS + agent->mapped_blocks * BLOCK_SIZE, more * BLOCK_SIZE,
-		       PROT_READ | PROT_WRITE) != 0)
+	if (journal_map(task, AGENT_BLOCKS + agent->mapped_blocks * BLOCK_SIZE, more * BLOCK_SIZE,
+			PROT_READ | PROT_WRITE) != 0)
 		return false;
 	agent->mapped_blocks += more;
 	agent->changed_at = ++tracer.clock;
@@ -133,14 +131,6 @@ bool rings_furnish(struct task *task)
 			return false;
 	}
 	return true;
-}
-
-void rings_unmap(struct task *task)
-{
-	const struct agent *agent = agent_of(task);
-
-	inject_unmap(task, AGENT_BLOCKS, agent->mapped_blocks * BLOCK_SIZE);
-	inject_unmap(task, AGENT_RINGS, agent->seats.count * RING_STRIDE);
 }
 
 void rings_change(const struct task *task, void (*change)(struct ring *ring))
@@ -177,14 +167,15 @@ static bool ring_map(struct ring *ring)
 	struct seat *seat = &agent_of(task)->seats.items[ring->seat];
 	uint64_t start = ring_memory(ring->seat);
 
-	if (seat->has_ring || !inject_is_possible(task) || task->signal)
-		return seat->has_ring;
-
-	int error = inject_map(task, start, RING_MAPPING_SIZE, PROT_READ | PROT_WRITE);
-
-	if (!error)
-		inject_advise(task, start, RING_MAPPING_SIZE, MADV_DONTFORK);
-	return seat->has_ring = !error || error == -EEXIST;
+	if (seat->ring != SEAT_BARE || !journal_can_map(task))
+		return seat->ring == SEAT_MAPPED;
+	if (journal_map(task, start, RING_MAPPING_SIZE, PROT_READ | PROT_WRITE) != 0) {
+		seat->ring = SEAT_REFUSED;
+		return false;
+	}
+	journal_keep_from_children(task);
+	seat->ring = SEAT_MAPPED;
+	return true;
 }
 
 void ring_arm(struct ring *ring)

@@ -50,14 +50,13 @@ extern struct ring_list {
 
 uint64_t ring_block(const struct ring *ring);
 
-/* Gives the stopped task a seat and an anchor. Returns false if the program uses the anchor. */
+/* Gives the stopped task a seat. Returns false if there is none left. */
 bool ring_assign(struct task *task);
 void ring_free(struct task *task);
 
 /* Maps and fills in the stopped task's block, or through it those of all its space's threads. */
 bool ring_furnish(struct task *task);
 bool rings_furnish(struct task *task);
-void rings_unmap(struct task *task);
 
 /* Calls `change` for each thread of the task's process. They may be running. */
 void rings_change(const struct task *task, void (*change)(struct ring *ring));

@@ -6,6 +6,7 @@
 #include "probe/area.h"
 #include "probe/jump.h"
 #include "probe/probe.h"
+#include "probe/rewriting.h"
 #include "probe/shadow.h"
 
 static void hook_limit_callers(const struct code *code, struct hook *hook)
@@ -68,6 +69,9 @@ const char *piece_prepare(struct task *task, struct piece *piece, uint64_t addre
 
 	if (refusal)
 		return refusal;
+	if (code_module_at(code_of(task), address)->is_writable ||
+	    rewriting_is_open(code_of(task), address, piece->insn.size + JUMP_SIZE))
+		return "the program may write its code";
 
 	bool is_probed = piece->site->changed_size && !piece->site->is_syscall;
 

@@ -4,8 +4,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "probe/site.h"
 #include "symbols/maps.h"
-#include "trace/inject.h"
+#include "trace/journal.h"
 #include "trace/memory.h"
 #include "trace/tracer.h"
 
@@ -74,7 +75,7 @@ static uint64_t area_map(struct task *task, uint64_t address)
 		start = place_for(address, attempt);
 		if (is_taken(code_of(task), &maps, start))
 			continue;
-		error = inject_map(task, start, AREA_SIZE, PROT_READ | PROT_EXEC);
+		error = journal_map(task, start, AREA_SIZE, PROT_READ | PROT_EXEC);
 		if (error == -EEXIST && tries == 0)
 			maps_read(&maps, task->tid);
 		tries++;
@@ -97,7 +98,6 @@ static struct area *area_near(struct task *task, uint64_t address)
 		return NULL;
 	VEC_PUSH(&code->areas,
 		 (struct area){ .start = start, .made_for = address, .made_at = ++tracer.clock });
-	task_space(task)->is_altered = true;
 	return &code->areas.items[code->areas.count - 1];
 }
 
@@ -163,13 +163,11 @@ uint64_t area_original_ip(const struct task *task, uint64_t ip)
 	return mark ? mark->original : ip;
 }
 
-void area_unmap_all(struct task *task)
+void areas_forget(struct code *code)
 {
-	struct code *code = code_of(task);
-
-	VEC_FOR_EACH (area, &code->areas) {
-		inject_unmap(task, area->start, AREA_SIZE);
+	VEC_FOR_EACH (area, &code->areas)
 		free(area->marks.items);
-	}
 	code->areas.count = 0;
+	MAP_FOR_EACH (entry, &code->sites)
+		((struct site *)entry->value)->stub = 0;
 }

@@ -19,6 +19,7 @@ const struct mark *area_mark_at(const struct code *code, uint64_t ip);
 /* The program's address for `ip`: itself, unless it is in a stub. */
 uint64_t area_original_ip(const struct task *task, uint64_t ip);
 
-void area_unmap_all(struct task *task);
+/* For when they are unmapped. Each site gets a new stub at its next hit. */
+void areas_forget(struct code *code);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "probe/bytes.h"
 #include "probe/modules.h"
 #include "probe/site.h"
 #include "trace/memory.h"
@@ -24,6 +25,7 @@ void code_free(struct space *space)
 	MAP_FOR_EACH (entry, &code->sites)
 		free(entry->value);
 	map_free(&code->sites);
+	map_free(&code->writable_pages);
 	VEC_FOR_EACH (site, &code->unmapped_sites)
 		free(*site);
 	free(code->unmapped_sites.items);
@@ -45,6 +47,8 @@ void code_fork(struct task *child, const struct task *parent)
 	code->awaits_program = from->awaits_program;
 	code->has_jumps = from->has_jumps;
 	modules_copy(code, from);
+	MAP_FOR_EACH (entry, &from->writable_pages)
+		map_put(&code->writable_pages, entry->key, entry->value);
 	VEC_FOR_EACH (area, &from->areas) {
 		struct area copy = *area;
 
@@ -58,6 +62,9 @@ void code_fork(struct task *child, const struct task *parent)
 
 		site->waiting = 0;
 		map_put(&code->sites, site->address, site);
+		/* It is made whole first, so that it is known for ours when it is taken out. */
+		if (site->has_jump && site->changed_at > parent->resumed_at)
+			memory_poke(child, site->address, site->written, bytes_count(site));
 	}
 	MAP_FOR_EACH (entry, &code->sites) {
 		struct site *site = entry->value;

@@ -16,8 +16,9 @@ struct module {
 	uint64_t file_base;         /* Where the file would start, going by that mapping. */
 	VEC(struct image *) pinned; /* See modules_pin. */
 	bool is_main;
-	bool is_closed; /* Its image is only pinned, not held. */
-	bool is_caller; /* Its library calls are traced. */
+	bool is_closed;   /* Its image is only pinned, not held. */
+	bool is_writable; /* It was when it was first seen. */
+	bool is_caller;   /* Its library calls are traced. */
 	bool has_unwatched_imports;
 	bool is_settled; /* The loader has filled in its data, and we have acted on that. */
 };
@@ -35,8 +36,9 @@ struct code {
 	VEC(struct site *) unmapped_sites; /* Gone, but open calls still point to them. */
 	VEC(struct module) modules;
 	VEC(struct area) areas;
-	uint64_t entry;      /* The program's entry point. */
-	bool awaits_program; /* The loader was run as a command, and that is its own entry. */
+	struct map writable_pages; /* See probe/rewriting.h. */
+	uint64_t entry;            /* The program's entry point. */
+	bool awaits_program;       /* The loader was run as a command, and that is its own entry. */
 	bool has_jumps;
 	bool has_shadow_stack; /* A thread was seen to turn one on. */
 	uint64_t errno_offset; /* From the thread pointer, or 0 until it is known. */

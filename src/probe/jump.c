@@ -1,7 +1,6 @@
 #include "probe/jump.h"
 
-#include "trace/memory.h"
-#include "trace/tracer.h"
+#include "probe/bytes.h"
 
 static struct site *covered_at(struct task *task, const struct site *cover, size_t offset)
 {
@@ -14,10 +13,13 @@ static bool put(struct task *task, struct site *site, size_t offset, const void 
 {
 	struct site *covered = covered_at(task, site, offset);
 
-	site->changed_at = ++tracer.clock;
-	if (covered)
+	if (!bytes_put(task, site, offset, bytes))
+		return false;
+	if (covered) {
 		covered->changed_at = site->changed_at;
-	return memory_poke(task, site->address + offset, bytes, TRAP_SIZE);
+		memcpy(covered->written, bytes, TRAP_SIZE);
+	}
+	return true;
 }
 
 bool jump_write(struct task *task, struct site *site, const uint8_t bytes[JUMP_SIZE])
@@ -25,9 +27,11 @@ bool jump_write(struct task *task, struct site *site, const uint8_t bytes[JUMP_S
 	uint8_t original[JUMP_SIZE];
 
 	if (code_read(task, site->address, original, JUMP_SIZE) != JUMP_SIZE ||
-	    !put(task, site, 0, TRAP_BYTES))
+	    memcmp(original, site->original, TRAP_SIZE) != 0 || !put(task, site, 0, TRAP_BYTES))
 		return false;
 	memcpy(site->original, original, JUMP_SIZE);
+	memcpy(site->written + TRAP_SIZE, original + TRAP_SIZE, JUMP_SIZE - TRAP_SIZE);
+	memcpy(site->jump, bytes, JUMP_SIZE);
 	site->changed_size = JUMP_SIZE;
 	site->has_jump = site->has_had_jump = code_of(task)->has_jumps = true;
 	for (size_t offset = TRAP_SIZE; offset < JUMP_SIZE; offset += TRAP_SIZE) {
@@ -35,35 +39,48 @@ bool jump_write(struct task *task, struct site *site, const uint8_t bytes[JUMP_S
 
 		if (covered)
 			covered->changed_size = TRAP_SIZE;
-		if (offset < site->replaced_size)
-			put(task, site, offset, bytes + offset);
+		/* The site then keeps its trap, which leads into the trampoline too. */
+		if (offset < site->replaced_size && !put(task, site, offset, bytes + offset))
+			return false;
 	}
 	return put(task, site, 0, bytes);
 }
 
-/* Returns what the site starts with from now on. */
-static const uint8_t *demote(struct site *site)
+static bool keeps_trap(const struct site *site)
 {
-	bool keeps_trap = site_is_wanted(site) || (site->hook && !site->is_syscall);
+	return site_is_wanted(site) || (site->hook && !site->is_syscall);
+}
 
+static void demote(struct site *site)
+{
+	site->changed_size = keeps_trap(site) ? TRAP_SIZE : 0;
 	site->stub = site->cover = site->hook = site->hits = 0;
 	site->has_jump = false;
-	site->changed_size = keeps_trap ? TRAP_SIZE : 0;
-	return keeps_trap ? (const uint8_t *)TRAP_BYTES : site->original;
 }
 
 static void jump_remove(struct task *task, struct site *site)
 {
-	put(task, site, 0, TRAP_BYTES);
+	if (!bytes_are_ours(task, site)) {
+		bytes_explain_loss(task, site);
+		bytes_disown(task, site);
+		return;
+	}
+	if (!put(task, site, 0, TRAP_BYTES))
+		return;
 	for (size_t offset = MIN(site->replaced_size, JUMP_SIZE) - TRAP_SIZE; offset > 0;
 	     offset -= TRAP_SIZE) {
 		struct site *covered = covered_at(task, site, offset);
+		const uint8_t *bytes = covered && keeps_trap(covered) ? (const uint8_t *)TRAP_BYTES
+								      : site->original + offset;
 
+		if (!put(task, site, offset, bytes))
+			return;
 		if (covered)
-			covered->changed_at = ++tracer.clock;
-		put(task, site, offset, covered ? demote(covered) : site->original + offset);
+			demote(covered);
 	}
-	put(task, site, 0, demote(site));
+	demote(site);
+	if (!site->changed_size && !put(task, site, 0, site->original))
+		site->changed_size = TRAP_SIZE;
 }
 
 void jumps_remove_over(struct task *task, uint64_t address)

@@ -197,6 +197,7 @@ static void add(struct task *task, const struct mapping *mapping)
 		.start = mapping->start,
 		.end = mapping->end,
 		.inode = mapping->inode,
+		.is_writable = mapping->is_writable,
 		.file_base = mapping->start - mapping->offset,
 	};
 	const char *why;

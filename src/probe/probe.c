@@ -2,16 +2,21 @@
 
 #include "base/diag.h"
 #include "probe/area.h"
+#include "probe/bytes.h"
+#include "probe/copies.h"
 #include "probe/facts.h"
 #include "probe/loading.h"
 #include "probe/maker.h"
 #include "probe/modules.h"
 #include "probe/probed.h"
+#include "probe/rewriting.h"
 #include "probe/shadow.h"
 #include "probe/trap.h"
 #include "probe/unmatched.h"
 #include "symbols/unwind.h"
+#include "trace/access.h"
 #include "trace/tracer.h"
+#include "trace/yield.h"
 
 const struct probe_options *probe_options;
 
@@ -54,19 +59,13 @@ static void space_ready(struct task *task)
 	if (!probe_options || !space_is_shown(task))
 		return;
 	if (!code_open(task)) {
-		diag_warn(
-			"can't probe process %d, whose memory is closed to you; run strata as root",
-			task->process->pid);
+		diag_warn("can't probe process %d, whose memory is closed to you; %s",
+			  task->process->pid, access_remedy());
 		return;
 	}
-	if (!area_reserve(task, regs_ip(task_regs(task)))) {
-		if (task->stop != STOP_NONE)
-			diag_warn("can't probe process %d: it may not map memory for strata, as "
-				  "under a seccomp filter; run strata as root",
-				  task->process->pid);
-		code_free(task_space(task));
+	yield_to_sandbox(task);
+	if (task_space(task)->is_restored)
 		return;
-	}
 	loading_update(task);
 	if (task->is_fresh_exec)
 		return;
@@ -87,6 +86,8 @@ static void syscall_entered(struct task *task)
 	shadow_syscall_entered(task);
 	if (SIGNAL_RETURN_SIZE)
 		trap_signal_returned(task);
+	if (code_of(task))
+		rewriting_call_entered(task);
 }
 
 static void syscall_exited(struct task *task, int64_t result)
@@ -98,29 +99,23 @@ static void syscall_exited(struct task *task, int64_t result)
 		unwinder_forget(space->stacks);
 	if (space->makers && modules_is_code_mmap(&task->syscall, result))
 		unwinder_forget(space->makers);
+	if (space->code)
+		rewriting_call_exited(task, result);
 	if (space->code && !space->is_restored && modules_note_mmap(task, result) && probe_options)
 		loading_update(task);
 }
 
-/* Nothing tells us when a program discards the pages of its code, so this is asked at the end. */
+/* Nothing tells us when a program writes its code through /proc, so this is asked at the end. */
 static void report_undone(struct task *task)
 {
-	static bool has_reported;
-
-	if (has_reported || !code_of(task) || task_space(task)->is_restored ||
-	    !sites_find_undone(task))
+	if (!code_of(task) || task_space(task)->is_restored || !sites_find_undone(task))
 		return;
 	modules_forget_unmapped(task);
 
 	const struct site *site = sites_find_undone(task);
 
 	if (site)
-		diag_warn(
-			"process %d discarded or rewrote its code in %s, and strata's breakpoints "
-			"with it; the calls there since are missing",
-			task->process->pid,
-			image_name(code_module_at(code_of(task), site->address)->image));
-	has_reported = site;
+		bytes_explain_loss(task, site);
 }
 
 static void calls_abandoned(struct task *task, enum call_end end)
@@ -136,8 +131,8 @@ static void space_restore(struct task *task)
 {
 	if (!code_of(task))
 		return;
-	report_undone(task);
 	modules_forget_unmapped(task);
+	copies_mend_all(task);
 	if (probe_options)
 		loading_undo(task);
 	MAP_FOR_EACH (entry, &code_of(task)->sites)
@@ -147,7 +142,7 @@ static void space_restore(struct task *task)
 static void space_vacate(struct task *task)
 {
 	if (code_of(task))
-		area_unmap_all(task);
+		areas_forget(code_of(task));
 }
 
 static void space_freed(struct space *space)
@@ -172,7 +167,9 @@ static struct extension extension = {
 	.syscall_exited = syscall_exited,
 	.signal_claimed = trap_claim,
 	.task_surfaces = trap_surface,
+	.task_steps = trap_step_over,
 	.calls_abandoned = calls_abandoned,
+	.space_lift = bytes_lift_all,
 	.space_restore = space_restore,
 	.space_vacate = space_vacate,
 	.task_freed = chain_free,

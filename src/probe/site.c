@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "probe/area.h"
+#include "probe/bytes.h"
 #include "probe/jump.h"
+#include "probe/rewriting.h"
 #include "probe/shadow.h"
 #include "trace/memory.h"
 #include "trace/tracer.h"
@@ -39,9 +41,7 @@ struct site *site_get(struct task *task, uint64_t address)
 
 static bool write_start(struct task *task, struct site *site, bool is_trap)
 {
-	site->changed_at = ++tracer.clock;
-	return memory_poke(task, site->address,
-			   is_trap ? (const uint8_t *)TRAP_BYTES : site->original, TRAP_SIZE);
+	return bytes_put(task, site, 0, is_trap ? (const uint8_t *)TRAP_BYTES : site->original);
 }
 
 struct site *site_plant(struct task *task, uint64_t address)
@@ -51,7 +51,9 @@ struct site *site_plant(struct task *task, uint64_t address)
 
 	if (site && site->changed_size && !site->is_syscall && (site->hook || !site->cover))
 		return site;
-	if (task_space(task)->is_restored || !(site = site_get(task, address)))
+	if (task_space(task)->is_restored ||
+	    rewriting_is_open(code_of(task), address, INSN_SIZE_MAX) ||
+	    !(site = site_get(task, address)))
 		return NULL;
 	if (site->is_signal_return)
 		return site;
@@ -104,8 +106,10 @@ void site_remove(struct task *task, struct site *site)
 {
 	if (site->changed_size)
 		jumps_remove_over(task, site->address);
-	if (site->changed_size)
-		write_start(task, site, false);
+	if (site->changed_size && !bytes_are_ours(task, site))
+		bytes_explain_loss(task, site);
+	else if (site->changed_size && !write_start(task, site, false))
+		return;
 	site->changed_size = 0;
 }
 
@@ -177,12 +181,10 @@ const struct site *sites_find_undone(struct task *task)
 
 	MAP_FOR_EACH (entry, &code_of(task)->sites) {
 		const struct site *site = entry->value;
-		uint8_t present[JUMP_SIZE];
 
 		if (!site->changed_size || !site_has_openings(site) || insn_is_trap(site->original))
 			continue;
-		if (memory_peek(task, site->address, present, site->changed_size) &&
-		    memcmp(present, site->original, site->changed_size) == 0)
+		if (!site->cover && !bytes_are_ours(task, site))
 			return site;
 		if (!--left)
 			break;
@@ -206,4 +208,7 @@ void sites_forget(struct code *code, uint64_t start, uint64_t end)
 			free(site);
 	}
 	free(sites);
+	for (uint64_t page = start / PAGE_BYTES;
+	     code->writable_pages.count && page * PAGE_BYTES < end; page++)
+		map_remove(&code->writable_pages, page);
 }

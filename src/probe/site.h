@@ -51,15 +51,16 @@ struct site {
 	uint64_t stub;         /* Where its instruction runs, or 0 until the first hit. */
 	uint64_t changed_at;   /* By tracer.clock. */
 	uint8_t changed_size;  /* How many of its bytes are ours. */
-	uint8_t original[JUMP_SIZE];
+	uint8_t original[JUMP_SIZE], written[JUMP_SIZE];
 
 	/* For the fast path: see probe/jump.h. */
 	uint64_t cover; /* The site whose jump replaces this one's first byte, or 0. */
 	uint32_t hook;  /* The agent's, if a trampoline goes through one for it. */
 	uint32_t hits;
-	uint16_t stack_size;   /* How much of the stack leads from here to a maker. */
-	const char *refusal;   /* Why it can't have a jump. */
-	uint8_t replaced_size; /* Of the instructions that its own jump replaces. */
+	uint16_t stack_size;     /* How much of the stack leads from here to a maker. */
+	const char *refusal;     /* Why it can't have a jump. */
+	uint8_t replaced_size;   /* Of the instructions that its own jump replaces. */
+	uint8_t jump[JUMP_SIZE]; /* The last that it had. */
 	bool has_jump, has_had_jump;
 	bool is_syscall;  /* Its hook is for a system call. */
 	bool is_entered;  /* Other code jumps to it. */
@@ -95,7 +96,7 @@ bool site_is_wanted(const struct site *site);
 /* Makes its stub if there is none. Returns why that can't be done, or NULL. */
 const char *site_prepare(struct task *task, struct site *site);
 
-/* Looks at a few of the sites. Returns one that has the program's own bytes again, or NULL. */
+/* Looks at a few of the sites. Returns one that the program has overwritten, or NULL. */
 const struct site *sites_find_undone(struct task *task);
 
 /* Forgets the sites of code that is no longer mapped. */

@@ -3,10 +3,14 @@
 #include <sys/ptrace.h>
 
 #include "probe/area.h"
+#include "probe/bytes.h"
 #include "probe/copies.h"
 #include "probe/hit.h"
 #include "probe/loading.h"
 #include "probe/probe.h"
+#include "probe/rewriting.h"
+#include "trace/allstop.h"
+#include "trace/inject.h"
 #include "trace/memory.h"
 #include "trace/signals.h"
 #include "trace/status.h"
@@ -15,11 +19,52 @@ static void (*hit_observer)(struct task *task, const struct hit *hit, enum trap_
 
 static void give_up(struct task *task, struct site *site, const char *why)
 {
-	if (task->stop == STOP_NONE)
-		return;
 	probe_explain(&site->probe, why);
 	site->probe = (struct probe){ 0 };
 	site_remove(task, site);
+}
+
+/*
+ * A site without a stub is stepped over in place. The program's own trap would be taken for ours,
+ * and a step may wait for a page that a stopped thread has to serve.
+ */
+static void go_on_without_stub(struct task *task, struct site *site, const char *obstacle)
+{
+	if (task->stop == STOP_NONE)
+		return;
+	if (insn_is_trap(site->original) || task_space(task)->has_userfaults) {
+		give_up(task, site, obstacle);
+		return;
+	}
+	task->awaits_step = true;
+	allstop_request(task, JOB_STEP);
+}
+
+static bool enters_kernel(struct task *task, uint64_t address)
+{
+	ABI_FOR_EACH_TRACED (abi)
+		if (memory_holds_syscall(task, abi, address))
+			return true;
+	return false;
+}
+
+void trap_step_over(struct task *task)
+{
+	uint64_t address = regs_ip(task_regs(task));
+	struct site *site = site_find(code_of(task), address);
+
+	if (!site || !site->changed_size || !bytes_put(task, site, 0, site->original))
+		return;
+
+	struct spot spot = hit_spot(task, site);
+	bool has_stepped = inject_step(task, enters_kernel(task, address));
+
+	bytes_put(task, site, 0, TRAP_BYTES);
+	/* A signal has come first, or the instruction repeats itself. */
+	if (regs_ip(task_regs(task)) == address && task->is_shown && site_has_openings(site))
+		frames_expect_rerun(task, address, spot);
+	if (!has_stepped)
+		task_store_regs(task);
 }
 
 void trap_observe(void (*observer)(struct task *task, const struct hit *hit, enum trap_cause cause))
@@ -37,10 +82,21 @@ static bool can_go(struct task *task, const struct site *site)
 	       (!code_of(task)->has_jumps || task_space(task)->tasks == 1);
 }
 
+/* The trap has been taken out, but a copy of the code may have brought it back. */
+static void take_out_returned_trap(struct task *task, struct site *site)
+{
+	uint8_t present[TRAP_SIZE];
+
+	if (memory_peek(task, site->address, present, TRAP_SIZE) && insn_is_trap(present))
+		bytes_put(task, site, 0, site->original);
+}
+
 void trap_reached(struct task *task, struct site *site, enum trap_cause cause)
 {
-	if (task_space(task)->is_restored)
+	if (task_space(task)->is_restored) {
+		take_out_returned_trap(task, site);
 		return;
+	}
 
 	struct hit hit = hit_of_stop(task, site);
 
@@ -52,20 +108,20 @@ void trap_reached(struct task *task, struct site *site, enum trap_cause cause)
 		hit_observer(task, &hit, cause);
 	if (task->stop == STOP_NONE)
 		return;
-	/* The trap was taken out meanwhile, but a copy of the code may have brought it back. */
 	if (!site->changed_size) {
-		memory_poke(task, site->address, site->original, TRAP_SIZE);
+		take_out_returned_trap(task, site);
 		return;
 	}
 	if (!has_ended_call && can_go(task, site)) {
 		site_remove(task, site);
-		return;
+		if (!site->changed_size)
+			return;
 	}
 
 	const char *obstacle = site_prepare(task, site);
 
 	if (obstacle)
-		give_up(task, site, obstacle);
+		go_on_without_stub(task, site, obstacle);
 	else
 		regs_set_ip(task_edit_regs(task), site->stub);
 }
@@ -133,17 +189,42 @@ static bool claim_stub_exit(struct task *task, uint64_t address, bool is_ours)
 	return true;
 }
 
+/* A program that has made its code writable may put breakpoints of its own into it. */
+static bool is_programs_new_trap(struct task *task, const struct site *site)
+{
+	uint8_t present[TRAP_SIZE];
+
+	return rewriting_is_open(code_of(task), site->address, TRAP_SIZE) &&
+	       site->changed_at < task->resumed_at &&
+	       memory_peek(task, site->address, present, TRAP_SIZE) && insn_is_trap(present);
+}
+
 static bool claim_copied(struct task *task, uint64_t address)
 {
-	if (!copy_mend(task, address))
+	if (!copy_mend_trap(task, address))
 		return false;
 	regs_set_ip(task_edit_regs(task), address);
 	signals_repair(task, SIGTRAP);
 	return true;
 }
 
+/* A copied jump ends in a fault at the fetch of the next instruction. */
+static bool claim_stray_jump(struct task *task, const siginfo_t *info)
+{
+	uint64_t ip = regs_ip(task_regs(task)), copy;
+
+	if ((uintptr_t)info->si_addr != ip || !(copy = copy_mend_jump(task, ip)))
+		return false;
+	regs_set_ip(task_edit_regs(task), copy);
+	signals_repair(task, SIGSEGV);
+	return true;
+}
+
 bool trap_claim(struct task *task, siginfo_t *info)
 {
+	if (info->si_signo == SIGSEGV && info->si_code > 0 && code_of(task) &&
+	    code_of(task)->has_jumps)
+		return claim_stray_jump(task, info);
 	if (JUMP_COVERS_SITES && info->si_signo == SIGILL && info->si_code > 0 && code_of(task))
 		return claim_illegal(task);
 	if (info->si_signo != SIGTRAP || !code_of(task))
@@ -157,7 +238,8 @@ bool trap_claim(struct task *task, siginfo_t *info)
 	if (!site)
 		return ((is_ours || is_blocked) && claim_stub_exit(task, address, is_ours)) ||
 		       (is_ours && claim_copied(task, address));
-	if (!site->changed_size && insn_is_trap(site->original))
+	if (!site->changed_size &&
+	    (insn_is_trap(site->original) || is_programs_new_trap(task, site)))
 		return false;
 	if (!is_ours && !trap_ran_unseen(task, site))
 		return false;

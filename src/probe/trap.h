@@ -18,6 +18,9 @@ void trap_observe(void (*observer)(struct task *task, const struct hit *hit,
 /* Handles a signal that a trap of ours raised, and returns true; or returns false. */
 bool trap_claim(struct task *task, siginfo_t *info);
 
+/* Runs the instruction under the trap that the task stands at, while no other thread can run. */
+void trap_step_over(struct task *task);
+
 /* At the entry of a system call: if it is a signal trampoline's, the handler has returned. */
 void trap_signal_returned(struct task *task);
 

@@ -127,11 +127,10 @@ static bool has_userfaultfd(pid_t tid)
 	return has_one;
 }
 
-static struct process *process_discover(pid_t pid, pid_t tid)
+static struct process *process_discover(pid_t pid)
 {
 	struct process *process = process_new(pid, space_new());
 
-	process->sandbox = sandbox_discover(tid);
 	process->has_unknown_actions = true;
 	return process;
 }
@@ -143,9 +142,10 @@ bool attach_command(pid_t pid)
 		return false;
 	}
 
-	struct task *task = seize(pid, process_discover(pid, pid));
+	struct task *task = seize(pid, process_discover(pid));
 
-	task->is_launching = true;
+	task->is_launching = task->is_born = true;
+	task->process->sandbox = sandbox_inherited();
 	task->process->wants_no_new_privs = prctl(PR_GET_NO_NEW_PRIVS, 0L, 0L, 0L, 0L) > 0;
 	stream_show(task, (struct event){ .attach = { .cause = ATTACH_LAUNCHED } });
 	return true;
@@ -270,7 +270,7 @@ bool attach_running(pid_t tid)
 	struct process *process = process_find((pid_t)status.pid);
 
 	if (!process) {
-		process = process_discover((pid_t)status.pid, seized.items[0]);
+		process = process_discover((pid_t)status.pid);
 		process->space->has_userfaults = has_userfaultfd(seized.items[0]);
 	}
 	gather(process, &seized, takes_all);

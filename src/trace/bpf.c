@@ -63,7 +63,7 @@ static uint32_t load(const struct sock_filter *step, const struct seccomp_data *
 }
 
 uint32_t bpf_verdict(const struct sock_filter *program, size_t length,
-		     const struct seccomp_data *data)
+		     const struct seccomp_data *data, uint32_t unknown_words)
 {
 	uint32_t a = 0, x = 0, memory[BPF_MEMWORDS] = { 0 };
 
@@ -71,6 +71,9 @@ uint32_t bpf_verdict(const struct sock_filter *program, size_t length,
 		const struct sock_filter *step = &program[next++];
 		uint32_t operand = BPF_SRC(step->code) == BPF_X ? x : step->k;
 
+		if (step->code == (BPF_LD | BPF_W | BPF_ABS) && step->k < sizeof *data &&
+		    (unknown_words >> step->k / sizeof a & 1))
+			break;
 		switch (BPF_CLASS(step->code)) {
 		case BPF_LD:
 			a = load(step, data, memory);

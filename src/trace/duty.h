@@ -13,13 +13,26 @@ enum duty {
 	DUTY_CLONE3,
 	DUTY_FORK,
 	DUTY_VFORK,
-	DUTY_EXEC,
 	DUTY_EXIT,
+
+	/* The calls that strata may have to give way to: see trace/yield.h. */
+	DUTY_EXEC,
 	DUTY_SECCOMP,
 	DUTY_PRCTL,
 	DUTY_ARCH_PRCTL,
 	DUTY_PTRACE,
+	DUTY_SET_IDS,
 	DUTY_MMAP,
+	DUTY_MUNMAP,
+	DUTY_MPROTECT,
+	DUTY_MADVISE,
+	DUTY_MREMAP,
+	DUTY_BRK,
+	DUTY_SHMAT,
+	DUTY_MLOCKALL,
+	DUTY_SETRLIMIT,
+	DUTY_PRLIMIT,
+
 	DUTY_SIGACTION,
 	DUTY_OLD_SIGACTION,
 	DUTY_SIGMASK,
@@ -43,6 +56,16 @@ enum duty duty_of(enum abi abi, uint64_t number);
 static inline bool duty_gives_birth(enum duty duty)
 {
 	return duty >= DUTY_CLONE && duty <= DUTY_VFORK;
+}
+
+static inline bool duty_may_need_room(enum duty duty)
+{
+	return duty >= DUTY_EXEC && duty <= DUTY_PRLIMIT;
+}
+
+static inline bool duty_concerns_memory(enum duty duty)
+{
+	return duty >= DUTY_MMAP && duty <= DUTY_PRLIMIT;
 }
 
 static inline bool duty_writes(enum duty duty)

@@ -9,8 +9,10 @@
 #include <unistd.h>
 
 #include "base/proc.h"
+#include "trace/allstop.h"
 #include "trace/chaos.h"
 #include "trace/foreign.h"
+#include "trace/journal.h"
 #include "trace/memory.h"
 #include "trace/release.h"
 #include "trace/sandbox.h"
@@ -19,6 +21,8 @@
 #include "trace/stream.h"
 #include "trace/syscall.h"
 #include "trace/tracer.h"
+#include "trace/vfork.h"
+#include "trace/yield.h"
 
 /* A child may stop, or die, before its parent reports it. */
 static VEC(struct waited) held;
@@ -73,8 +77,9 @@ void family_clone_exited(struct task *task)
 	task->syscall.was_untraced = false;
 }
 
-static struct process *process_fork(const struct process *parent, pid_t pid, uint64_t flags)
+static struct process *process_fork(const struct task *forker, pid_t pid, uint64_t flags)
 {
+	const struct process *parent = forker->process;
 	struct space *space = parent->space;
 
 	if (!(flags & CLONE_VM)) {
@@ -82,13 +87,16 @@ static struct process *process_fork(const struct process *parent, pid_t pid, uin
 		space->syscall_ip = parent->space->syscall_ip;
 		space->is_ready = parent->space->is_ready;
 		space->is_altered = parent->space->is_altered;
+		space->is_restored = parent->space->is_restored && !parent->space->is_altered;
 		space->has_userfaults = parent->space->has_userfaults;
+		journal_fork(space, forker);
 	}
 
 	struct process *process = process_new(pid, space);
 
 	process->abi = parent->abi;
 	process->is_foreign = parent->is_foreign;
+	process->is_unfollowed = !tracer.options->follow;
 	process->sandbox = sandbox_share(parent->sandbox);
 	process->wants_no_new_privs = parent->wants_no_new_privs;
 	memcpy(process->trap_actions, parent->trap_actions, sizeof process->trap_actions);
@@ -110,12 +118,23 @@ static void release_held(pid_t tid)
 	held.count = kept;
 }
 
+/* One that shares its parent's memory for good can be let go only if the parent goes by stops. */
+static void leave_child_alone(struct task *child, uint64_t flags)
+{
+	if (!(flags & CLONE_VM))
+		release_space(child);
+	else if (task_space(child)->is_altered && !tracer.alters_all)
+		allstop_request(child, JOB_RESTORE | JOB_VACATE);
+}
+
 static void adopt(struct task *parent, pid_t tid, uint64_t flags)
 {
 	struct process *process =
-		flags & CLONE_THREAD ? parent->process : process_fork(parent->process, tid, flags);
+		flags & CLONE_THREAD ? parent->process : process_fork(parent, tid, flags);
 	struct task *child = task_new(tid, process);
 
+	child->is_born = true;
+	child->anchor = parent->anchor;
 	child->is_filtered = parent->is_filtered;
 	child->is_vforked = (flags & (CLONE_VM | CLONE_VFORK)) == (CLONE_VM | CLONE_VFORK);
 	if (parent->syscall.was_untraced) {
@@ -127,8 +146,11 @@ static void adopt(struct task *parent, pid_t tid, uint64_t flags)
 	}
 	chaos_birth(child, parent);
 	EXTENSIONS_CALL(task_born, child, parent);
-	if (!(flags & CLONE_VM) && !child->is_shown && !release_spares_code(child))
-		release_space(child);
+	if (child->is_vforked && task_space(child) == task_space(parent) &&
+	    parent->stop == STOP_EVENT)
+		vfork_begun(parent, child);
+	else if (!(flags & CLONE_THREAD) && !child->is_shown && !release_spares_code(child))
+		leave_child_alone(child, flags);
 	release_held(tid);
 }
 
@@ -214,6 +236,10 @@ void family_first_stop(struct task *task)
 	if (!task_space(task)->is_ready)
 		foreign_examine(task);
 	foreign_leave_out(task);
+	if (!task->is_born)
+		sandbox_learn(task);
+	if (!task->is_born && task_space(task)->is_altered)
+		yield_to_sandbox(task);
 	family_clone_exited(task);
 	if (tracer.watches_masks)
 		task->blocked = signals_fetch_mask(task);
@@ -297,8 +323,6 @@ void family_space_ready(struct task *task)
 	space->is_ready = true;
 	if (tracer.is_ending || task->process->is_foreign)
 		return;
-	if (task->process->has_unknown_actions)
-		sandbox_learn(task);
 	if (tracer.watches_masks && task->process->has_unknown_actions)
 		signals_learn_actions(task);
 	task->process->has_unknown_actions = false;

@@ -36,18 +36,19 @@ const char *filter_refusal(void)
 {
 	const struct trace_options *options = tracer.options;
 
-	if (!options->use_seccomp)
+	if (options->filter == FILTER_REFUSED)
 		return "--no-seccomp";
 	if (options->runs_free && !tracer.watches_code)
 		return "no system call has to stop";
 	if (!options->command)
 		return "a running process could never be rid of it";
+	if (!options->follow && options->filter != FILTER_ASKED_FOR)
+		return "without -f, children are left untouched; --seccomp-bpf asks for one";
 	if (options->detach_on_exec || options->ends_early || options->duration_ns)
 		return "the program is to be let go, and could never be rid of it";
 	if (prctl(PR_GET_SECCOMP) != 0)
 		return "the filter that strata runs under would hide the calls that it denies";
-	if (selects_everything(&options->syscalls) &&
-	    (!tracer.has_agent || tracer.can_dispatch || !options->follow))
+	if (selects_everything(&options->syscalls) && (!tracer.has_agent || tracer.can_dispatch))
 		return "every call is traced";
 	return NULL;
 }
@@ -59,6 +60,11 @@ static bool selects_messages(void)
 		    duty_of(ABI_NATIVE, number) == DUTY_MESSAGE)
 			return true;
 	return false;
+}
+
+static bool may_alter_code(void)
+{
+	return tracer.has_agent || tracer.alters_all;
 }
 
 static bool duty_needs_stop(enum duty duty)
@@ -85,6 +91,8 @@ static bool duty_needs_stop(enum duty duty)
 		return tracer.has_agent && selects_messages();
 	case DUTY_MMAP:
 		return tracer.watches_code;
+	case DUTY_SET_IDS:
+		return may_alter_code();
 	case DUTY_SIGACTION:
 	case DUTY_OLD_SIGACTION:
 	case DUTY_SIGMASK:
@@ -92,7 +100,7 @@ static bool duty_needs_stop(enum duty duty)
 	case DUTY_OLD_SIGRETURN:
 		return tracer.watches_masks;
 	default:
-		return false;
+		return duty_concerns_memory(duty) && may_alter_code();
 	}
 }
 
@@ -101,6 +109,11 @@ static int stop_if(scmp_filter_ctx context, int number, unsigned argument, uint3
 {
 	return seccomp_rule_add_exact(context, STOP, number, 1,
 				      SCMP_CMP(argument, SCMP_CMP_MASKED_EQ, mask, value));
+}
+
+static int stop_unless_null(scmp_filter_ctx context, int number, unsigned argument)
+{
+	return seccomp_rule_add_exact(context, STOP, number, 1, SCMP_CMP(argument, SCMP_CMP_NE, 0));
 }
 
 static int stop_if_standard(scmp_filter_ctx context, int number, unsigned argument)
@@ -129,7 +142,12 @@ static int stop_for_duty(scmp_filter_ctx context, int number, enum duty duty)
 	case DUTY_CLONE:
 		return stop_if(context, number, 0, CLONE_UNTRACED, CLONE_UNTRACED);
 	case DUTY_MMAP:
-		return stop_if(context, number, 2, PROT_EXEC, PROT_EXEC);
+		return stop_if(context, number, 2, PROT_EXEC, PROT_EXEC) |
+		       (may_alter_code() && stop_unless_null(context, number, 0));
+	case DUTY_BRK:
+		return stop_unless_null(context, number, 0);
+	case DUTY_PRLIMIT:
+		return stop_unless_null(context, number, 2);
 	case DUTY_SOCKET:
 		return stop_if(context, number, 0, UINT32_MAX, AF_NETLINK);
 	case DUTY_WRITE:

@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -17,6 +16,7 @@
 #include "trace/rewind.h"
 #include "trace/sandbox.h"
 #include "trace/signals.h"
+#include "trace/status.h"
 #include "trace/stream.h"
 #include "trace/tracer.h"
 #include "trace/wait.h"
@@ -25,6 +25,8 @@ enum { SEARCH_SIZE_MAX = 256 << 10 };
 
 bool inject_is_possible(const struct task *task)
 {
+	if (task->stop == STOP_ENTRY)
+		return task->syscall.is_put_off && task->syscall.abi == task->process->abi;
 	/* A wait's own mask would be lost, and with it the signal that it has just let in. */
 	if (task->stop == STOP_EXIT && task->restart.state == RESTART_EARNED)
 		return false;
@@ -133,7 +135,15 @@ static bool run_call(struct task *task, uint64_t number, const uint64_t *args, i
 	struct regs saved = *task_regs(task), *regs = task_edit_regs(task);
 	struct waited last;
 
-	regs_aim_syscall(regs, task_space(task)->syscall_ip, number);
+	/* A filter might kill the task for skipping its own call, so ours takes that one's place.
+	 */
+	if (task->stop == STOP_ENTRY) {
+		regs_aim_syscall(&saved, regs_ip(&saved) - SYSCALL_INSTRUCTION_SIZE,
+				 task->syscall.number);
+		regs_set_syscall_number(regs, (int64_t)number);
+	} else {
+		regs_aim_syscall(regs, task_space(task)->syscall_ip, number);
+	}
 	for (unsigned i = 0; i < SYSCALL_ARGUMENTS; i++)
 		regs_set_syscall_argument(regs, abi, i, args[i]);
 	if (run_until(task, PTRACE_SYSCALL, PTRACE_SYSCALL_INFO_EXIT, &last)) {
@@ -160,7 +170,8 @@ static int64_t inject_allowed(struct task *task, uint64_t number, const uint64_t
 	signals_store_mask(task, UINT64_MAX);
 	if (own.mode)
 		dispatch_range_store(task->tid, (struct dispatch_range){ .mode = DISPATCH_OFF });
-	if (!rewind_before_detour(task) || !run_call(task, number, args, &result)) {
+	if ((task->stop != STOP_ENTRY && !rewind_before_detour(task)) ||
+	    !run_call(task, number, args, &result)) {
 		task->stop = STOP_NONE;
 		return -ESRCH;
 	}
@@ -173,10 +184,34 @@ static int64_t inject_allowed(struct task *task, uint64_t number, const uint64_t
 	return task->process->abi == ABI_I386 && result < -ERRNO_MAX ? (uint32_t)result : result;
 }
 
+static struct sandbox_query query_for(const struct task *task, const char *name,
+				      const uint64_t *args)
+{
+	struct sandbox_query query = { .number = syscall_number(task->process->abi, name) };
+
+	memcpy(query.args, args, sizeof query.args);
+	return query;
+}
+
+/* That takes CAP_SYS_ADMIN, and a tracer that has no filter itself. It lasts for this stop. */
+static bool suspend_filters(struct task *task)
+{
+	return task_set_options(task, PTRACE_O_EXITKILL | PTRACE_O_SUSPEND_SECCOMP);
+}
+
+bool inject_is_allowed(struct task *task, const char *name, const uint64_t args[SYSCALL_ARGUMENTS],
+		       unsigned unknown)
+{
+	struct sandbox_query query = query_for(task, name, args);
+
+	query.unknown = unknown | UNKNOWN_IP;
+	return sandbox_allows(task, &query) || suspend_filters(task);
+}
+
 int64_t inject_syscall(struct task *task, const char *name, const uint64_t args[SYSCALL_ARGUMENTS])
 {
 	struct space *space = task_space(task);
-	uint64_t number = syscall_number(task->process->abi, name);
+	struct sandbox_query query = query_for(task, name, args);
 
 	if (!inject_is_possible(task))
 		return -EBUSY;
@@ -186,33 +221,52 @@ int64_t inject_syscall(struct task *task, const char *name, const uint64_t args[
 	if (!space->syscall_ip)
 		return -ENOEXEC;
 	EXTENSIONS_CALL(task_borrowed, task);
-
-	bool is_allowed =
-		sandbox_allows(task, number, args, space->syscall_ip + SYSCALL_INSTRUCTION_SIZE);
-
-	/* Without us, the task would never get its registers back. */
-	if (!task_set_options(task,
-			      PTRACE_O_EXITKILL | (is_allowed ? 0 : PTRACE_O_SUSPEND_SECCOMP)) &&
-	    !is_allowed)
+	query.ip = task->stop == STOP_ENTRY ? regs_ip(task_regs(task))
+					    : space->syscall_ip + SYSCALL_INSTRUCTION_SIZE;
+	if (!sandbox_allows(task, &query) && !suspend_filters(task))
 		return -EPERM;
-	return inject_allowed(task, number, args);
+	/* Without us, the task would never get its registers back. */
+	task_set_options(task, task->options | PTRACE_O_EXITKILL);
+	return inject_allowed(task, query.number, args);
 }
 
-int inject_map(struct task *task, uint64_t address, uint64_t size, int protection)
+/* The kernel keeps one SIGTRAP at a time, so the program's own may stand in for the step's. */
+static bool is_end_of_step(struct task *task, int status, uint64_t from)
 {
-	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
-	int64_t result = inject_syscall(task, task->process->abi == ABI_I386 ? "mmap2" : "mmap",
-					(uint64_t[]){ address, size, protection, flags, -1, 0 });
+	siginfo_t info;
 
-	return result < 0 ? (int)result : 0;
+	if (status >> 8 != SIGTRAP || ptrace(PTRACE_GETSIGINFO, task->tid, 0L, &info) != 0)
+		return false;
+	if (info.si_code > 0)
+		return info.si_code == TRAP_TRACE || info.si_code == TRAP_BRKPT;
+	if (regs_ip(task_regs(task)) == from || !(task->blocked & signal_bit(SIGTRAP)))
+		return false;
+	task->signal = SIGTRAP; /* It is blocked again, and so goes back in the queue. */
+	return true;
 }
 
-void inject_advise(struct task *task, uint64_t address, uint64_t size, int advice)
+bool inject_step(struct task *task, bool is_syscall)
 {
-	inject_syscall(task, "madvise", (uint64_t[SYSCALL_ARGUMENTS]){ address, size, advice });
-}
+	uint64_t from = regs_ip(task_regs(task));
+	struct waited waited;
 
-void inject_unmap(struct task *task, uint64_t address, uint64_t size)
-{
-	inject_syscall(task, "munmap", (uint64_t[SYSCALL_ARGUMENTS]){ address, size });
+	EXTENSIONS_CALL(task_borrowed, task);
+	task_store_regs(task);
+	task->stop = STOP_NONE;
+	do {
+		long signal = task->signal;
+
+		task->signal = 0;
+		if (ptrace(is_syscall ? PTRACE_SYSCALL : PTRACE_SINGLESTEP, task->tid, 0L,
+			   signal) != 0 ||
+		    !wait_for(task->tid, &waited))
+			return false;
+	} while (waited.status >> 8 == (PTRACE_EVENT_STOP << 8 | SIGTRAP));
+	if (is_syscall || !is_end_of_step(task, waited.status, from)) {
+		wait_put_back(&waited);
+		return false;
+	}
+	task->stop = STOP_SIGNAL;
+	signals_repair(task, SIGTRAP);
+	return true;
 }

@@ -4,8 +4,15 @@
 
 #include "trace/task.h"
 
-/* True at the stops that lie between two of the task's own instructions or calls. */
+/*
+ * True at the stops that lie between two of the task's own instructions or calls, and at the entry
+ * of a call that is put off. The task then makes that call anew.
+ */
 bool inject_is_possible(const struct task *task);
+
+/* Whether the task's filters would allow it. `unknown` is as in struct sandbox_query. */
+bool inject_is_allowed(struct task *task, const char *name, const uint64_t args[SYSCALL_ARGUMENTS],
+		       unsigned unknown);
 
 /*
  * Returns the call's result or a negative errno: -EPERM if a seccomp filter might punish the task
@@ -19,9 +26,10 @@ int64_t inject_syscall(struct task *task, const char *name, const uint64_t args[
  */
 bool inject_run_until(struct task *task, int request, int op);
 
-/* Private, zeroed memory at exactly that address. Returns 0 or a negative errno. */
-int inject_map(struct task *task, uint64_t address, uint64_t size, int protection);
-void inject_advise(struct task *task, uint64_t address, uint64_t size, int advice);
-void inject_unmap(struct task *task, uint64_t address, uint64_t size);
+/*
+ * Has the task run one instruction, or enter the system call that it is at. False if something
+ * else came first, or came of it. Then that stop is handled as usual, later.
+ */
+bool inject_step(struct task *task, bool is_syscall);
 
 #endif

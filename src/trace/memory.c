@@ -5,6 +5,7 @@
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -123,6 +124,15 @@ bool memory_holds_syscall(struct task *task, enum abi abi, uint64_t address)
 	       memcmp(bytes, abi_syscall_instruction(abi), sizeof bytes) == 0;
 }
 
+/* A new child stops before its first instruction. That stop is left to be handled as usual. */
+static void await_first_stop(const struct task *task)
+{
+	siginfo_t info;
+
+	if (task->is_new && task->is_born && ptrace(PTRACE_GETSIGINFO, task->tid, 0L, &info) != 0)
+		waitid(P_PID, task->tid, &info, WSTOPPED | WEXITED | WNOWAIT | __WALL);
+}
+
 /* Some kernels let only ptrace write to code. It takes whole words, and a stopped task. */
 static bool poke_by_ptrace(const struct task *task, uint64_t address, const uint8_t *bytes,
 			   size_t size)
@@ -149,6 +159,7 @@ bool memory_poke(struct task *task, uint64_t address, const void *bytes, size_t 
 	if (memory_open(task) == 0 &&
 	    pwrite(task_space(task)->memory_fd, bytes, size, offset_of(address)) == (ssize_t)size)
 		return true;
+	await_first_stop(task);
 	return poke_by_ptrace(task, address, bytes, size);
 }
 

@@ -52,15 +52,15 @@ struct trace_options {
 	uint64_t (*tick)(uint64_t time_ns);
 	uint64_t duration_ns; /* --duration, or 0. */
 	enum interruptible interruptible;
-	bool daemonize;       /* -D */
-	bool kill_on_exit;    /* --kill-on-exit */
-	bool detach_on_exec;  /* -b execve */
+	enum { FILTER_BY_DEFAULT, FILTER_ASKED_FOR, FILTER_REFUSED } filter; /* --seccomp-bpf */
+	bool daemonize;                                                      /* -D */
+	bool kill_on_exit;                                                   /* --kill-on-exit */
+	bool detach_on_exec;                                                 /* -b execve */
 	bool ends_early;      /* The trace is meant to end before the program does. */
 	bool fd_details;      /* FACT_FD_DETAIL will be asked for. */
 	bool makers;          /* FACT_MAKER will be. */
 	bool follow;          /* -f */
 	bool is_system_wide;  /* The kernel's layers take all processes. */
-	bool use_seccomp;     /* Not --no-seccomp. */
 	bool use_fast;        /* Not --no-fast. */
 	bool runs_free;       /* Only the kernel's layers are traced: no system call has to stop. */
 	bool stats;           /* --stats */

@@ -1,21 +1,19 @@
 #include "trace/release.h"
 
-#include <linux/capability.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include "base/diag.h"
+#include "trace/allstop.h"
 #include "trace/delay.h"
 #include "trace/halt.h"
 #include "trace/inject.h"
+#include "trace/journal.h"
 #include "trace/restart.h"
 #include "trace/signals.h"
 #include "trace/stream.h"
 #include "trace/syscall.h"
 #include "trace/tracer.h"
+#include "trace/vfork.h"
 
 /* Whether the task may meet code of ours, now or later. */
 static bool is_needed(const struct task *task)
@@ -24,6 +22,8 @@ static bool is_needed(const struct task *task)
 
 	if (task->is_shown || task->is_launching || halt_is_awaited(task))
 		return true;
+	if (vfork_child_is_free(task))
+		return false;
 	return !space->is_restored &&
 	       (space->is_altered || (tracer.alters_all && space->tasks > 1));
 }
@@ -74,8 +74,8 @@ static bool tidy(struct task *task)
 	EXTENSIONS_CALL(task_released, task);
 	if (has_to_stay(task))
 		return false;
-	if (space->live_tasks == 1) {
-		EXTENSIONS_CALL(space_vacate, task);
+	if (space->live_tasks == 1 && space->is_restored) {
+		release_memory(task);
 		space->is_altered = false;
 	}
 	return true;
@@ -102,8 +102,10 @@ static bool has_call_to_reenter(const struct task *task)
 
 void release_or_resume(struct task *task)
 {
-	if (task->stop == STOP_NONE)
+	if (task->stop == STOP_NONE || allstop_takes(task) || vfork_holds(task))
 		return;
+	if (tracer.is_ending && !release_spares_code(task))
+		release_space(task);
 	if (!task->is_filtered && !is_needed(task) && tidy(task) && !has_call_to_reenter(task))
 		detach(task);
 	else
@@ -119,52 +121,36 @@ void release_space(struct task *task)
 {
 	struct space *space = task_space(task);
 
-	if (space->is_altered && !space->is_restored)
+	if (space->is_restored || space->is_stuck)
+		return;
+	if (space->is_altered)
 		for (size_t i = tracer.extension_count; i-- > 0;)
 			if (tracer.extensions[i]->space_restore)
 				tracer.extensions[i]->space_restore(task);
-	space->is_restored = true;
+	space->is_restored = !space->is_stuck;
 }
 
-static bool can_enter_closed_memory(void)
+void release_memory(struct task *task)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
-
-	return geteuid() == 0 && syscall(SYS_capget, &header, sets) == 0 &&
-	       (sets[0].effective & CAP_TO_MASK(CAP_SYS_PTRACE));
+	/* The agent's jumps lead into the stubs of the extension before it. */
+	for (size_t i = tracer.extension_count; i-- > 0;)
+		if (tracer.extensions[i]->space_vacate)
+			tracer.extensions[i]->space_vacate(task);
+	journal_unmap_all(task);
 }
 
-/* Our descriptor would outlast the change, but a child would be born with code out of our reach. */
-void release_if_closing(struct task *task)
+/*
+ * Some kernels let code be written only through a stopped thread, so even a task that will stay
+ * traced for its filter's sake is stopped to have its breakpoints taken out.
+ */
+static bool is_to_be_stopped(const struct task *task)
 {
-	const struct syscall *call = &task->syscall;
+	const struct space *space = task_space(task);
 
-	if (call->duty != DUTY_PRCTL || (int)call->args[0] != PR_SET_DUMPABLE || call->args[1] ||
-	    task_space(task)->is_restored || can_enter_closed_memory())
-		return;
-	if (tracer.alters_all && task->is_shown)
-		diag_warn("process %d makes itself not dumpable, so from here on its functions, "
-			  "library calls and probes are left out; run strata as root to see them",
-			  task->process->pid);
-	release_space(task);
-}
-
-/* Until its exec is reported, /proc would answer for the new image in place of the task's space. */
-static bool may_have_left_space(const struct task *task)
-{
-	return task->is_vforked || (task->syscall.is_open && task->syscall.duty == DUTY_EXEC);
-}
-
-static void release_spaces(bool through_any_task)
-{
-	MAP_FOR_EACH (entry, &tasks) {
-		struct task *task = entry->value;
-
-		if (!task->is_exiting && !release_spares_code(task) &&
-		    (through_any_task || !may_have_left_space(task)))
-			release_space(task);
-	}
+	if (space->is_stuck)
+		return false;
+	return !task->is_filtered ||
+	       (space->is_altered && !space->is_restored && !release_spares_code(task));
 }
 
 void release_all(void)
@@ -173,14 +159,12 @@ void release_all(void)
 
 	EXTENSIONS_CALL(finish);
 	tracer.is_ending = true;
-	release_spaces(false);
-	release_spaces(true);
 	MAP_FOR_EACH (entry, &tasks) {
 		struct task *task = entry->value;
 
 		if (tracer.options->kill_on_exit && task->is_shown)
 			VEC_PUSH(&doomed, task->tid);
-		if (!task->is_filtered && !task->spared_at)
+		if (is_to_be_stopped(task) && !task->spared_at)
 			task_interrupt(task);
 	}
 	MAP_FOR_EACH (entry, &tasks)
@@ -201,7 +185,7 @@ bool release_is_pending(void)
 	MAP_FOR_EACH (entry, &tasks) {
 		const struct task *task = entry->value;
 
-		if (!task->is_filtered && !task->is_exiting && !task->spared_at)
+		if (is_to_be_stopped(task) && !task->is_exiting && !task->spared_at)
 			return true;
 	}
 	return false;

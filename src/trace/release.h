@@ -16,13 +16,13 @@ void release_or_resume(struct task *task);
  */
 bool release_spares_code(const struct task *task);
 
-/* Puts the code of the task's space back for good. */
+/* Puts the code of the task's space back for good. The task is stopped, or about to be. */
 void release_space(struct task *task);
 
-/* The same, if the call that the task has entered will close its memory to us. */
-void release_if_closing(struct task *task);
+/* Unmaps all of strata's memory through a stopped task, while no other in its space can run. */
+void release_memory(struct task *task);
 
-/* Ends the stream, puts all code back, and has every task stop to be let go. */
+/* Ends the stream, and has every task stop, to get its code back and be let go. */
 void release_all(void);
 
 /* Whether that is still under way. */

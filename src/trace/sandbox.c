@@ -13,14 +13,15 @@
 #include "trace/memory.h"
 #include "trace/status.h"
 #include "trace/tracer.h"
+#include "trace/trial.h"
 
 /* One filter. Like the kernel's, they form chains that forks share. */
 struct sandbox {
 	struct sandbox *older;
 	unsigned users;
 	enum {
-		SANDBOX_READ,     /* We saw it being loaded. */
-		SANDBOX_OURS_TOO, /* A container's: what strata can do, so can the tracee. */
+		SANDBOX_READ,      /* We saw it being loaded. */
+		SANDBOX_INHERITED, /* From strata, as in a container: see trace/trial.h. */
 		SANDBOX_UNKNOWN,
 	} kind;
 	bool reads_ip;
@@ -38,18 +39,10 @@ static struct sandbox *sandbox_new(int kind, size_t length)
 	return sandbox;
 }
 
-struct sandbox *sandbox_discover(pid_t pid)
+struct sandbox *sandbox_inherited(void)
 {
-	struct status theirs, ours;
-
-	if (!status_read(&theirs, pid) || theirs.seccomp_mode == SECCOMP_MODE_DISABLED)
-		return NULL;
-	status_read(&ours, getpid());
-
-	bool is_ours_too = theirs.seccomp_mode == ours.seccomp_mode &&
-			   theirs.seccomp_filters == ours.seccomp_filters;
-
-	return sandbox_new(is_ours_too ? SANDBOX_OURS_TOO : SANDBOX_UNKNOWN, 0);
+	return prctl(PR_GET_SECCOMP) == SECCOMP_MODE_DISABLED ? NULL
+							      : sandbox_new(SANDBOX_INHERITED, 0);
 }
 
 struct sandbox *sandbox_share(struct sandbox *sandbox)
@@ -69,18 +62,42 @@ void sandbox_release(struct sandbox *sandbox)
 	}
 }
 
-bool sandbox_allows(const struct task *task, uint64_t number, const uint64_t *args, uint64_t ip)
+/* The instruction pointer and the arguments follow each other in seccomp_data, two words each. */
+static uint32_t unknown_words(unsigned unknown)
 {
-	struct seccomp_data data = { (int)number, abi_audit_arch(task->process->abi), ip, { 0 } };
+	const unsigned first =
+		offsetof(struct seccomp_data, instruction_pointer) / sizeof(uint32_t);
+	uint32_t words = 0;
 
-	memcpy(data.args, args, sizeof data.args);
-	for (const struct sandbox *next = task->process->sandbox; next; next = next->older) {
-		if (next->kind == SANDBOX_UNKNOWN)
+	for (unsigned value = 0; value <= SYSCALL_ARGUMENTS; value++)
+		if (unknown >> value & 1)
+			words |= 3U << (first + 2 * value);
+	return words;
+}
+
+static bool filter_allows(const struct sandbox *sandbox, enum abi abi,
+			  const struct sandbox_query *query)
+{
+	struct seccomp_data data = { (int)query->number, abi_audit_arch(abi), query->ip, { 0 } };
+
+	if (sandbox->kind != SANDBOX_READ)
+		return sandbox->kind == SANDBOX_INHERITED && abi == ABI_NATIVE &&
+		       trial_passes(query->number, query->args);
+	for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
+		data.args[i] = abi == ABI_I386 ? (uint32_t)query->args[i] : query->args[i];
+
+	uint32_t action = bpf_verdict(sandbox->program, sandbox->length, &data,
+				      unknown_words(query->unknown)) &
+			  SECCOMP_RET_ACTION_FULL;
+
+	return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
+}
+
+bool sandbox_allows(const struct task *task, const struct sandbox_query *query)
+{
+	for (const struct sandbox *next = task->process->sandbox; next; next = next->older)
+		if (!filter_allows(next, task->process->abi, query))
 			return false;
-		if (next->kind == SANDBOX_READ &&
-		    bpf_verdict(next->program, next->length, &data) != SECCOMP_RET_ALLOW)
-			return false;
-	}
 	return true;
 }
 
@@ -102,25 +119,40 @@ bool sandbox_reads_ip(const struct process *process)
 	return false;
 }
 
+static bool are_alike(const struct sandbox *one, const struct sandbox *other)
+{
+	return one->kind == other->kind && one->length == other->length &&
+	       memcmp(one->program, other->program, one->length * sizeof one->program[0]) == 0;
+}
+
+/* Threads may have different filters. A call has to pass those of them all. */
+static void process_add_filter(struct process *process, struct sandbox *sandbox)
+{
+	for (const struct sandbox *known = process->sandbox; known; known = known->older) {
+		if (are_alike(known, sandbox)) {
+			free(sandbox);
+			return;
+		}
+	}
+	sandbox->older = process->sandbox;
+	process->sandbox = sandbox;
+}
+
 void sandbox_learn(struct task *task)
 {
-	struct process *process = task->process;
-	struct sandbox *learned = NULL;
-	long length;
+	struct status status;
+	long count = 0, length;
 
-	if (!process->sandbox || process->sandbox->kind != SANDBOX_UNKNOWN)
+	if (!status_read(&status, task->tid) || status.seccomp_mode == SECCOMP_MODE_DISABLED)
 		return;
-	for (long i = 0; (length = ptrace(PTRACE_SECCOMP_GET_FILTER, task->tid, i, 0L)) > 0; i++) {
+	for (; (length = ptrace(PTRACE_SECCOMP_GET_FILTER, task->tid, count, 0L)) > 0; count++) {
 		struct sandbox *sandbox = sandbox_new(SANDBOX_READ, length);
 
-		ptrace(PTRACE_SECCOMP_GET_FILTER, task->tid, i, sandbox->program);
-		sandbox->older = learned;
-		learned = sandbox_examined(sandbox);
+		ptrace(PTRACE_SECCOMP_GET_FILTER, task->tid, count, sandbox->program);
+		process_add_filter(task->process, sandbox_examined(sandbox));
 	}
-	if (learned) {
-		sandbox_release(process->sandbox);
-		process->sandbox = learned;
-	}
+	if (!count || errno != ENOENT)
+		process_add_filter(task->process, sandbox_new(SANDBOX_UNKNOWN, 0));
 }
 
 /* The mode that the call asks for, or SECCOMP_MODE_DISABLED if it is about something else. */
@@ -157,20 +189,40 @@ static bool loads_filter(const struct syscall *syscall)
 	return mode_requested(syscall) == SECCOMP_MODE_FILTER && syscall->args[2];
 }
 
+/* What the task's call will put it under, or NULL. Under any filter, strict mode is refused. */
+static struct sandbox *sandbox_of_call(struct task *task)
+{
+	const struct syscall *syscall = &task->syscall;
+
+	if (mode_requested(syscall) == SECCOMP_MODE_STRICT && !task->is_filtered &&
+	    !task->process->sandbox)
+		return sandbox_new(SANDBOX_UNKNOWN, 0);
+	return loads_filter(syscall) ? sandbox_read(task, syscall->args[2]) : NULL;
+}
+
+void sandbox_foresee(struct task *task, void (*judge)(struct task *task))
+{
+	struct process *process = task->process;
+	struct sandbox *coming = sandbox_of_call(task);
+
+	if (!coming)
+		return;
+	coming->older = process->sandbox;
+	process->sandbox = coming;
+	judge(task);
+	process->sandbox = coming->older;
+	free(coming);
+}
+
 /* The filter counts from the entry, since it may bind other threads before this one returns. */
 void sandbox_call_entered(struct task *task)
 {
 	const struct syscall *syscall = &task->syscall;
 	struct process *process = task->process;
+	struct sandbox *sandbox = sandbox_of_call(task);
 
-	if (mode_requested(syscall) == SECCOMP_MODE_STRICT && !task->is_filtered &&
-	    !process->sandbox)
-		process->sandbox = sandbox_new(SANDBOX_UNKNOWN, 0);
-	if (!loads_filter(syscall))
+	if (!sandbox)
 		return;
-
-	struct sandbox *sandbox = sandbox_read(task, syscall->args[2]);
-
 	sandbox->older = process->sandbox;
 	process->sandbox = sandbox;
 	if (sandbox->older || !task->is_filtered || syscall->duty != DUTY_SECCOMP ||
@@ -228,6 +280,6 @@ void sandbox_explain_exec(const struct task *task)
 	    (file.st_mode & (S_ISUID | S_ISGID)) && file.st_uid != geteuid() &&
 	    !task->process->wants_no_new_privs)
 		diag_warn("process %d runs a setuid or setgid program without its privileges, "
-			  "because of strata's seccomp filter; use --no-seccomp, or run as root",
+			  "because of strata's seccomp filter; leave out --seccomp-bpf",
 			  task->tid);
 }

@@ -7,18 +7,32 @@
 
 #include "trace/task.h"
 
-/* The sandbox of a process that is already running, or NULL. */
-struct sandbox *sandbox_discover(pid_t pid);
+/* The sandbox that a command inherits from strata, or NULL. */
+struct sandbox *sandbox_inherited(void);
 struct sandbox *sandbox_share(struct sandbox *sandbox);
 void sandbox_release(struct sandbox *sandbox);
 
-/* Whether the call is known to pass. `ip` follows its instruction. */
-bool sandbox_allows(const struct task *task, uint64_t number, const uint64_t *args, uint64_t ip);
+/* A call that strata or the agent would make in the process's ABI. */
+struct sandbox_query {
+	uint64_t number, args[SYSCALL_ARGUMENTS];
+	uint64_t ip;      /* Just after its instruction. */
+	unsigned unknown; /* The values that may turn out otherwise. */
+};
+
+#define UNKNOWN_IP 1U
+#define UNKNOWN_ARGUMENT(index) (2U << (index))
+
+/* Whether the call is known to pass. A filter that can't be read or tried out allows nothing. */
+bool sandbox_allows(const struct task *task, const struct sandbox_query *query);
+
+/* Runs `judge` as if the filter that the task's call is about to load were there, if it loads one.
+ */
+void sandbox_foresee(struct task *task, void (*judge)(struct task *task));
 
 /* Whether a filter may judge a call by where it comes from. */
 bool sandbox_reads_ip(const struct process *process);
 
-/* For a stopped task that we attached to: reads its filters, if the kernel lets us. */
+/* At the first stop of a thread that we attached to: reads its filters, if the kernel lets us. */
 void sandbox_learn(struct task *task);
 
 /* For seccomp() and prctl(). The second returns the result that the program is to get. */

@@ -6,12 +6,13 @@
 #include "trace/inject.h"
 #include "trace/memory.h"
 #include "trace/restart.h"
+#include "trace/sandbox.h"
 #include "trace/status.h"
 #include "trace/stream.h"
 #include "trace/tracer.h"
 #include "trace/wait.h"
 
-enum { HANDLER_DEFAULT, HANDLER_IGNORE };
+enum { HANDLER_DEFAULT, HANDLER_IGNORE, HANDLER_UNKNOWN };
 enum { LATELY_NS = 200 * NS_PER_MS, ACTION_SIZE_I386 = 20 };
 
 const int trap_signals[TRAP_SIGNALS] = { SIGTRAP, SIGILL, SIGSEGV, SIGBUS, SIGSYS };
@@ -94,8 +95,8 @@ void signals_learn_actions(struct task *task)
 		uint64_t bit = signal_bit(trap_signals[i]);
 
 		*action = (struct raw_action){ { status.ignored & bit ? HANDLER_IGNORE : 0 } };
-		if (status.caught & bit)
-			action_exchange(task, trap_signals[i], action, false);
+		if ((status.caught & bit) && !action_exchange(task, trap_signals[i], action, false))
+			*action = (struct raw_action){ { HANDLER_UNKNOWN } };
 	}
 }
 
@@ -145,6 +146,25 @@ bool signals_trap_resets_action(const struct task *task, int signal)
 
 	return handler == HANDLER_IGNORE ||
 	       (handler != HANDLER_DEFAULT && (task->blocked & signal_bit(signal)));
+}
+
+bool signals_can_repair(struct task *task, int signal)
+{
+	uint64_t handler = action_word(task->process, action_of(task->process, signal), 0);
+	uint64_t args[SYSCALL_ARGUMENTS] = { signal, memory_spare_stack(task, 0), 0,
+					     sizeof task->blocked };
+
+	return handler == HANDLER_DEFAULT ||
+	       (handler != HANDLER_UNKNOWN &&
+		inject_is_allowed(task, "rt_sigaction", args, UNKNOWN_ARGUMENT(1)));
+}
+
+bool signals_can_repair_all(struct task *task)
+{
+	for (size_t i = 0; i < TRAP_SIGNALS; i++)
+		if (!signals_can_repair(task, trap_signals[i]))
+			return false;
+	return true;
 }
 
 static void action_restore(struct task *task, int signal)

@@ -30,6 +30,10 @@ bool signals_is_handled(struct process *process, int signal);
 /* Whether such a trap would reset an action, which takes a system call to mend. */
 bool signals_trap_resets_action(const struct task *task, int signal);
 
+/* Whether the task's seccomp filters allow that call, or the action can't need it. */
+bool signals_can_repair(struct task *task, int signal);
+bool signals_can_repair_all(struct task *task);
+
 /* Whether a signal that may be from a trap of ours is queued and not yet reported. */
 bool signals_trap_is_pending(const struct task *task);
 

@@ -5,6 +5,7 @@
 #include "trace/syscall.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
 
 #include "base/diag.h"
@@ -12,7 +13,7 @@
 #include "trace/family.h"
 #include "trace/filter.h"
 #include "trace/halt.h"
-#include "trace/release.h"
+#include "trace/journal.h"
 #include "trace/restart.h"
 #include "trace/sandbox.h"
 #include "trace/signals.h"
@@ -20,6 +21,7 @@
 #include "trace/tamper.h"
 #include "trace/tracer.h"
 #include "trace/transfer.h"
+#include "trace/yield.h"
 
 static bool is_selected(const struct syscall *syscall)
 {
@@ -62,7 +64,6 @@ static bool duty_enter(struct task *task)
 	case DUTY_SECCOMP:
 	case DUTY_PRCTL:
 		sandbox_call_entered(task);
-		release_if_closing(task);
 		return true;
 	case DUTY_SIGACTION:
 		if (watches_masks)
@@ -74,13 +75,16 @@ static bool duty_enter(struct task *task)
 	case DUTY_OLD_SIGRETURN:
 		return watches_masks;
 	case DUTY_MMAP:
-		return task->is_shown || task_space(task)->is_altered;
+		return (task->is_shown && (task->syscall.args[2] & PROT_EXEC)) ||
+		       task_space(task)->is_altered;
 	case DUTY_PTRACE:
 		return true;
 	case DUTY_USERFAULTS:
 		task_space(task)->has_userfaults = true;
 		return false;
 	default:
+		if (duty_concerns_memory(task->syscall.duty))
+			return task_space(task)->is_altered;
 		return (task->process->tasks > 1 || RESULT_REPLACES_ARGUMENT) &&
 		       restart_guards(task->syscall.abi, task->syscall.number);
 	}
@@ -98,7 +102,11 @@ static void syscall_entered(struct task *task, const struct __ptrace_syscall_inf
 	for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
 		syscall->args[i] = syscall->abi == ABI_I386 ? (uint32_t)info->entry.args[i]
 							    : info->entry.args[i];
-	syscall->is_awaited = false;
+	syscall->duty = duty_of(syscall->abi, syscall->number);
+	syscall->is_put_off = !syscall->is_put_off && yield_to_call(task);
+	if (syscall->is_put_off)
+		return;
+	syscall->is_awaited = task_space(task)->journal->reserved_for == task->tid;
 	EXTENSIONS_CALL(syscall_entered, task);
 
 	struct call *call = syscall_open(task);
@@ -129,7 +137,7 @@ static void explain_ptrace_refusal(const struct task *task)
 		return;
 	has_warned = true;
 	diag_warn("process %d was refused ptrace: strata traces all children, to serve its seccomp "
-		  "filter; use --no-seccomp to leave them alone",
+		  "filter; leave out --seccomp-bpf to leave them alone",
 		  task->process->pid);
 }
 
@@ -186,8 +194,10 @@ void syscall_exited(struct task *task, int64_t result)
 		call->system_ns = task->system_ns - MIN(syscall->entry_system_ns, task->system_ns);
 		stream_exit(task, call, CALL_RETURNED, now);
 	}
-	if (!task->is_fresh_exec)
-		EXTENSIONS_CALL(syscall_exited, task, result);
+	if (task->is_fresh_exec)
+		return;
+	yield_call_exited(task, result);
+	EXTENSIONS_CALL(syscall_exited, task, result);
 }
 
 void syscall_stopped(struct task *task)
@@ -208,11 +218,22 @@ void syscall_stopped(struct task *task)
 	}
 	if (info.op == PTRACE_SYSCALL_INFO_NONE)
 		return;
+	task->syscall.real_ip = info.instruction_pointer;
 	if (!task->syscall.is_open && !task->process->is_foreign)
 		syscall_entered(task, &info);
 	/* The program's own filter wants a tracer. Untraced, there is none. */
-	if (info.op == PTRACE_SYSCALL_INFO_SECCOMP && info.seccomp.ret_data != FILTER_MARK)
+	if (info.op == PTRACE_SYSCALL_INFO_SECCOMP && info.seccomp.ret_data != FILTER_MARK &&
+	    !task->syscall.is_put_off)
 		regs_skip_syscall(task_edit_regs(task), -ENOSYS);
+}
+
+void syscall_take_up(struct task *task)
+{
+	if (task->syscall.is_put_off && task->stop == STOP_ENTRY) {
+		task_store_regs(task);
+		syscall_stopped(task);
+	}
+	task->syscall.is_put_off = false;
 }
 
 void syscall_abandon_all(struct task *task, enum call_end end)

@@ -7,6 +7,9 @@
 /* At a syscall stop or a seccomp stop. */
 void syscall_stopped(struct task *task);
 
+/* Opens a call that was put off, unless remote calls have wound the task back to make it anew. */
+void syscall_take_up(struct task *task);
+
 /* Notes that the task entered the call in task->syscall, and returns it if it is to be shown. */
 struct call *syscall_open(struct task *task);
 

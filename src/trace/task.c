@@ -4,6 +4,8 @@
 #include <sys/ptrace.h>
 #include <time.h>
 
+#include "trace/allstop.h"
+#include "trace/journal.h"
 #include "trace/memory.h"
 #include "trace/rewind.h"
 #include "trace/sandbox.h"
@@ -18,6 +20,7 @@ struct space *space_new(void)
 	struct space *space = xcalloc(1, sizeof *space);
 
 	space->memory_fd = -1;
+	space->journal = xcalloc(1, sizeof *space->journal);
 	return space;
 }
 
@@ -34,6 +37,8 @@ static void space_leave(struct space *space)
 	if (--space->processes > 0)
 		return;
 	EXTENSIONS_CALL(space_freed, space);
+	allstop_forget(space);
+	journal_free(space->journal);
 	memory_close(space);
 	free(space);
 }
@@ -179,10 +184,15 @@ bool task_needs_stops(const struct task *task)
 	const struct space *space = task_space(task);
 	bool is_watched = (task->is_shown && !tracer.options->freeze.is_alone &&
 			   (!tracer.options->runs_free || tracer.watches_code)) ||
-			  (space->is_altered && !space->is_restored);
+			  (space->is_altered && !space->is_restored) ||
+			  space->journal->mappings.count;
 
-	/* Another filter outranks ours, so the calls that it denies would bring no seccomp stop. */
-	return is_watched && (!task->is_filtered || task->process->sandbox);
+	/*
+	 * Another filter outranks ours, so the calls that it denies would bring no seccomp stop.
+	 * And ours lets by most of the calls that bring a program nearer to a limit.
+	 */
+	return is_watched &&
+	       (!task->is_filtered || task->process->sandbox || journal_is_limited(space->journal));
 }
 
 bool task_is_in_call(const struct task *task)
@@ -193,9 +203,22 @@ bool task_is_in_call(const struct task *task)
 
 static bool task_wants_syscall_stop(const struct task *task)
 {
-	if (task->is_launching || task->is_strict || task->awaits_entry || task_is_in_call(task))
+	if (task->is_launching || task->is_strict || task->awaits_entry || task->is_in_vfork ||
+	    task_is_in_call(task) || task_space(task)->allstop_jobs)
 		return true;
 	return task_needs_stops(task) && !task->is_dispatched;
+}
+
+/* A task that has entered a clone may yet make a child with a copy of its memory. */
+static uint64_t return_ip_of(struct task *task)
+{
+	bool is_entry = task->stop == STOP_ENTRY;
+
+	if (is_entry ? duty_gives_birth(task->syscall.duty) : task->stop != STOP_EVENT)
+		return 0;
+	if (task->is_exiting || !task_wants_syscall_stop(task))
+		return 0;
+	return is_entry && !task->has_regs ? task->syscall.real_ip : regs_ip(task_regs(task));
 }
 
 void task_resume(struct task *task)
@@ -203,6 +226,7 @@ void task_resume(struct task *task)
 	EXTENSIONS_CALL(task_resumes, task);
 	rewind_task_resumes(task);
 	stream_before_resume();
+	task->return_ip = return_ip_of(task);
 	task_store_regs(task);
 	task_set_options(task, 0);
 	task->stops++;

@@ -21,11 +21,16 @@ struct space {
 	bool is_ready;       /* Extensions have had their space_ready. */
 	bool is_altered;     /* It has, or had, code of ours: all its tasks must be traced. */
 	bool is_restored;    /* That code is taken out for good. */
+	bool is_stuck;       /* Some of it could not be, so its tasks are served to their end. */
 	bool has_userfaults; /* It may serve its own page faults: see trace/memory.c. */
 	bool has_strangers;  /* It may have threads that we don't watch. */
 	unsigned hidden_children; /* How many of its tasks have `hides_child`. */
 	pid_t last_to_go;         /* The task that is kept until the others are let go, or 0. */
-	struct code *code;        /* Of src/probe. */
+	unsigned allstop_jobs;    /* Those of trace/allstop.h that wait to be done. */
+	unsigned lenders;         /* How many of its tasks have `lends_space`. */
+	uint64_t lifted_ns;       /* Since when strata's changes are out for a vfork child, or 0. */
+	struct journal *journal;
+	struct code *code;                /* Of src/probe. */
 	struct unwinder *stacks, *makers; /* Of src/probe. */
 	struct agent *agent;              /* Of src/fast. */
 };
@@ -42,6 +47,7 @@ struct process {
 	pid_t pid;
 	enum abi abi;
 	bool is_foreign;            /* See trace/foreign.h. */
+	bool is_unfollowed;         /* It is a child that the user has not asked to trace. */
 	unsigned tasks, live_tasks; /* As in struct space. */
 	struct space *space;
 	struct raw_action trap_actions[TRAP_SIGNALS];
@@ -74,6 +80,8 @@ struct syscall {
 	const struct injection *injection; /* What is being done to it, or NULL. */
 	unsigned tampering;
 	bool is_awaited;   /* An extension wants its exit stop. */
+	bool is_put_off;   /* It has yet to be opened: see trace/yield.h. */
+	uint64_t real_ip;  /* As the kernel has it, which may be in a stub. */
 	bool was_untraced; /* We took CLONE_UNTRACED out of its flags. */
 };
 
@@ -114,6 +122,7 @@ struct task {
 	bool is_strict;           /* It believes that it is in strict seccomp mode. */
 	bool is_launching;        /* It still runs strata's code, ahead of the command. */
 	bool is_new;              /* It has not stopped yet. */
+	bool is_born;             /* Its birth was seen, so its seccomp filters are known. */
 	bool is_exiting;          /* It will not stop again. */
 	bool is_fresh_exec;       /* Its next exit stop is that of a successful exec. */
 	bool is_vforked;          /* It borrows its parent's space until it runs exec. */
@@ -122,6 +131,16 @@ struct task {
 	bool awaits_entry;        /* An extension wants a stop at its next system call. */
 	bool is_job_stopped;
 	bool was_interrupted; /* By us, since its last stop. */
+
+	/* Of trace/allstop.h. */
+	bool is_parked, awaits_step, dumps_core;
+	uint64_t
+		return_ip; /* Where its call returns to, if it is sure to stop before that; or 0. */
+
+	/* Of trace/vfork.h. */
+	bool is_in_vfork;
+	bool lends_space; /* Its vfork child is not traced. */
+	enum { LENDING_NONE, LENDING_WAITS, LENDING_GAVE_UP } lending_wait;
 
 	long options; /* Of ptrace, or 0 until we have set them. */
 	enum stop stop;
@@ -156,6 +175,7 @@ struct task {
 	const struct unwind_start *known_stack; /* Likewise, for FACT_MAKER. */
 	struct chain *chain;                    /* Of src/probe. */
 	struct ring *ring;                      /* Of src/fast. */
+	uint64_t anchor;                        /* Of src/fast: what it put in a register, or 0. */
 };
 
 /* By tid. */

@@ -5,6 +5,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include "trace/allstop.h"
 #include "trace/delay.h"
 #include "trace/family.h"
 #include "trace/freeze.h"
@@ -17,6 +18,7 @@
 #include "trace/stream.h"
 #include "trace/syscall.h"
 #include "trace/transfer.h"
+#include "trace/vfork.h"
 
 struct tracer tracer;
 
@@ -70,12 +72,15 @@ static void stopped(struct task *task, int signal, int event)
 
 	task->stop = stop_of(signal, event);
 	task->stopped_ns = stream_now();
+	task->return_ip = 0;
+	task->is_parked = task->syscall.is_put_off = false;
 	task->arrived_signal = task->stop == STOP_SIGNAL ? signal : 0;
 	rewind_task_stopped(task);
 	if (event != PTRACE_EVENT_EXEC)
 		EXTENSIONS_CALL(task_stopped, task);
 	if (task->is_new)
 		family_first_stop(task);
+	vfork_task_stopped(task);
 	if (task->has_entered_handler)
 		task->blocked = signals_fetch_mask(task);
 	task->has_entered_handler = false;
@@ -91,6 +96,7 @@ static void stopped(struct task *task, int signal, int event)
 			transfer_examine(task);
 	} else {
 		signals_stopped(task, signal);
+		allstop_before_signal(task);
 	}
 	/*
 	 * An interrupt that came while the task was stopped at a call's entry lasts into the call.
@@ -126,4 +132,5 @@ void tracer_handle(const struct waited *waited)
 		EXTENSIONS_CALL(task_stopped, task);
 		family_death(task, waited->status);
 	}
+	allstop_advance();
 }

@@ -26,6 +26,8 @@ struct extension {
 	 * The parent is stopped. The child has its own space if it was forked, and may be running.
 	 */
 	void (*task_born)(struct task *child, struct task *parent);
+	/* Whether the call in task->syscall needs the extension gone first: see trace/yield.h. */
+	bool (*call_conflicts)(struct task *task);
 	/* task->syscall holds the call, which has not been shown yet. */
 	void (*syscall_entered)(struct task *task);
 	void (*syscall_exited)(struct task *task, int64_t result);
@@ -35,15 +37,19 @@ struct extension {
 	void (*task_surfaces)(struct task *task);
 	/* It is about to make a system call of ours. */
 	void (*task_borrowed)(struct task *task);
+	/* It has `awaits_step`, and no other thread of its space can run. */
+	void (*task_steps)(struct task *task);
 	/* The last word before the task goes on. */
 	void (*task_resumes)(struct task *task);
 	/* Its open calls will never be seen to end. */
 	void (*calls_abandoned)(struct task *task, enum call_end end);
-	/* The task is stopped, and will not be traced, or not for long. */
+	/* The task is stopped. Its registers and its dispatch are to be the program's again. */
 	void (*task_released)(struct task *task);
-	/* Put the space's code back. Its tasks may be running. */
+	/* Take the changes out of the space's code for a while, or write them again. */
+	void (*space_lift)(struct task *task, bool is_lifted);
+	/* Put the space's code back for good. Its other tasks may be running. */
 	void (*space_restore)(struct task *task);
-	/* The stopped task is the last in a restored space: unmap what was added. */
+	/* No task of the space can run, and all that was mapped in it is about to be unmapped. */
 	void (*space_vacate)(struct task *task);
 	void (*task_freed)(struct task *task);
 	void (*process_freed)(struct process *process);

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "../../include/ring.h"
+#include "../../src/agent/x86/layout.h"
 #include "machine.h"
 #include "scenes.h"
 
@@ -94,7 +95,7 @@ static uint64_t *own_head(void)
 	struct block *block;
 
 #ifdef __x86_64__
-	__asm__("mov %%gs:%c1, %0" : "=r"(block) : "i"(BLOCK_ANCHOR));
+	__asm__("mov %%gs:(%1), %0" : "=r"(block) : "r"(ANCHOR_ORIGIN + BLOCK_SELF));
 #else
 	block = (struct block *)AGENT_BLOCKS;
 #endif

@@ -20,7 +20,7 @@
 #define VERDICT(...)                                                                               \
 	bpf_verdict((struct sock_filter[]){ __VA_ARGS__ },                                         \
 		    sizeof(struct sock_filter[]){ __VA_ARGS__ } / sizeof(struct sock_filter),      \
-		    &call)
+		    &call, 0)
 #define RETURN_A BPF_STMT(BPF_RET | BPF_A, 0)
 #define LOAD(k) BPF_STMT(BPF_LD | BPF_IMM, k)
 
@@ -119,7 +119,8 @@ static void verdicts_are_the_kernels(void **state)
 	for (int i = 0; i < PROGRAMS; i++) {
 		instructions all = random_program();
 
-		assert_int_equal(bpf_verdict(all.items, all.count, &call), verdict_of_kernel(&all));
+		assert_int_equal(bpf_verdict(all.items, all.count, &call, 0),
+				 verdict_of_kernel(&all));
 		free(all.items);
 	}
 }
@@ -127,7 +128,7 @@ static void verdicts_are_the_kernels(void **state)
 static void leaving_the_program_kills(void **state)
 {
 	(void)state;
-	assert_int_equal(bpf_verdict(NULL, 0, &call), SECCOMP_RET_KILL_PROCESS);
+	assert_int_equal(bpf_verdict(NULL, 0, &call, 0), SECCOMP_RET_KILL_PROCESS);
 	assert_int_equal(VERDICT(LOAD(1)), SECCOMP_RET_KILL_PROCESS);
 	assert_int_equal(VERDICT(BPF_STMT(BPF_JMP | BPF_JA, UINT32_MAX), RETURN_A),
 			 SECCOMP_RET_KILL_PROCESS);
@@ -141,10 +142,22 @@ static void loads_and_stores_stay_in_bounds(void **state)
 	assert_int_equal(VERDICT(LOAD(7), BPF_STMT(BPF_ST, UINT32_MAX), RETURN_A), 7);
 }
 
+static void a_verdict_never_rests_on_an_unknown_word(void **state)
+{
+	const uint32_t second = offsetof(struct seccomp_data, args[1]);
+	const struct sock_filter program[] = { BPF_STMT(BPF_LD | BPF_ABS, second), RETURN_A };
+	uint32_t its_bit = 1U << second / sizeof second;
+
+	(void)state;
+	assert_int_equal(bpf_verdict(program, 2, &call, ~its_bit), call.args[1]);
+	assert_int_equal(bpf_verdict(program, 2, &call, its_bit), SECCOMP_RET_KILL_PROCESS);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(verdicts_are_the_kernels),
+		cmocka_unit_test(a_verdict_never_rests_on_an_unknown_word),
 		cmocka_unit_test(leaving_the_program_kills),
 		cmocka_unit_test(loads_and_stores_stay_in_bounds),
 	};

@@ -85,7 +85,7 @@ static inline uint32_t hook_index_at(uint64_t address)
 			break;
 		address += JUMP_SIZE + (int64_t)(int32_t)(word_at(address) >> 8);
 		if (word_at(address) == HOOK_CODE_START)
-			return word_at(address + 8) % HOOKS_MAX;
+			return word_at(address + HOOK_INDEX_AT) % HOOKS_MAX;
 	}
 	return 0;
 }

@@ -10,8 +10,10 @@ start:
 	.long	entry - start, regs_saved - start, flags_saved - start, saved - start
 	.long	returned - start, result_saved - start
 
-.macro for_each_register do
-	\do	rax, 0
+#define IN_BLOCK(offset) %gs:start + ANCHOR_ORIGIN_OFFSET + offset(%rip)
+
+/* The hook has saved %rax. */
+.macro for_each_other_register do
 	\do	rdx, 8
 	\do	rcx, 16
 	\do	rbx, 24
@@ -30,47 +32,49 @@ start:
 .endm
 
 .macro save register, offset
-	mov	%\register, %gs:\offset
+	mov	%\register, IN_BLOCK(\offset)
 .endm
 
 .macro restore register, offset
-	mov	%gs:\offset, %\register
+	mov	IN_BLOCK(\offset), %\register
 .endm
 
 /* Calls `function` with the block, on the block's own stack. */
 .macro call_with_block function
-	movl	$1, %gs:BLOCK_BUSY
-	mov	%gs:BLOCK_SELF, %rdi
+	movl	$1, IN_BLOCK(BLOCK_BUSY)
+	mov	IN_BLOCK(BLOCK_SELF), %rdi
 	lea	BLOCK_SIZE(%rdi), %rsp
 	call	\function
 .endm
 
 entry:
-	for_each_register save
+	mov	%eax, IN_BLOCK(BLOCK_HOOK)
+	for_each_other_register save
 regs_saved:
 	lahf
 	seto	%al
-	mov	%rax, %gs:BLOCK_FLAGS
+	mov	%rax, IN_BLOCK(BLOCK_FLAGS)
 flags_saved:
-	andq	$~STAGE_MASK, %gs:BLOCK_COMMIT
+	andq	$~STAGE_MASK, IN_BLOCK(BLOCK_COMMIT)
 saved:
 	call_with_block agent_enter
 go_on:
-	mov	%rax, %gs:BLOCK_NEXT
-	movw	$0, %gs:BLOCK_BUSY
-	mov	%gs:BLOCK_FLAGS, %rax
+	mov	%rax, IN_BLOCK(BLOCK_NEXT)
+	movw	$0, IN_BLOCK(BLOCK_BUSY)
+	mov	IN_BLOCK(BLOCK_FLAGS), %rax
 	add	$0x7f, %al
 	sahf
-	for_each_register restore
-	jmp	*%gs:BLOCK_NEXT
+	restore	rax, 0
+	for_each_other_register restore
+	jmp	*IN_BLOCK(BLOCK_NEXT)
 
 	.globl	agent_syscall, agent_trap
 	.hidden	agent_syscall, agent_trap
 agent_syscall:
 	syscall
 returned:
-	mov	%rax, %gs:BLOCK_RESULT
-	orq	$STAGE_RETURNED_BIT, %gs:BLOCK_COMMIT
+	mov	%rax, IN_BLOCK(BLOCK_RESULT)
+	orq	$STAGE_RETURNED_BIT, IN_BLOCK(BLOCK_COMMIT)
 result_saved:
 	call_with_block agent_leave
 	jmp	go_on

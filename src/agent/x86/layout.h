@@ -1,17 +1,33 @@
 /*
- * What x86-64's agent and the tracer agree on, beyond ring.h. A thread's %gs points at its block.
+ * What x86-64's agent and the tracer agree on, beyond ring.h.
+ *
+ * A thread's %gs base is the distance from ANCHOR_ORIGIN to its block. A program may set that base
+ * unseen, with wrgsbase in generated code. Its own pointer, added to the origin, is then no address
+ * that is mapped. So the hook's first instruction faults, and nothing of the program's is written.
  */
 #ifndef STRATA_AGENT_X86_LAYOUT_H
 #define STRATA_AGENT_X86_LAYOUT_H
 
 #include "ring.h"
 
-/* The anchor is the block's own address, and the agent's entry. */
-#define BLOCK_SELF BLOCK_ANCHOR
-#define BLOCK_ENTRY (BLOCK_ANCHOR + 8)
+/* It is near enough to the agent's code to be named relative to %rip. */
+#define ANCHOR_ORIGIN_OFFSET 0x10000000
+#define ANCHOR_ORIGIN (AGENT_CODE + ANCHOR_ORIGIN_OFFSET)
 
-/* In a trampoline, each hook is `movl $index, %gs:BLOCK_HOOK; jmp *%gs:BLOCK_ENTRY`. */
-#define HOOK_CODE_START (0x2504c765 | (uint64_t)BLOCK_HOOK << 32)
-#define HOOK_CODE_SIZE 20
+/* The block's own address. */
+#define BLOCK_SELF BLOCK_ANCHOR
+
+/*
+ * In a trampoline, each hook is this code. Its first eight bytes tell it from other code.
+ *
+ *   movabs %rax, %gs:ANCHOR_ORIGIN
+ *   mov    $index, %eax
+ *   jmp    *0(%rip)
+ *   .quad  entry
+ */
+#define HOOK_CODE_START (0xa34865 | (uint64_t)ANCHOR_ORIGIN << 24)
+#define HOOK_INDEX_AT 12
+#define HOOK_JUMP_AT 16
+#define HOOK_CODE_SIZE 30
 
 #endif

@@ -112,23 +112,26 @@ void anchor_learn(struct task *task, uint64_t key)
 	buckets_write(task, key, ring->thread_pointer);
 }
 
-bool anchor_is_free(struct task *task)
-{
-	(void)task;
-	return true;
-}
-
-void anchor_set(struct task *task)
+void anchor_start(struct task *task)
 {
 	struct ring *ring = task->ring;
 
 	ring->key = ring->thread_pointer = regs_thread_pointer(task_regs(task), task->tid);
 }
 
-/* The thread has nothing of ours. */
-void anchor_clear(struct task *task)
+/* No register holds anything of ours. */
+bool anchor_update(struct task *task, bool is_wanted)
 {
 	(void)task;
+	(void)is_wanted;
+	return true;
+}
+
+bool anchor_has_faulted(struct task *task, const siginfo_t *info)
+{
+	(void)task;
+	(void)info;
+	return false;
 }
 
 void anchor_fill(const struct ring *ring, struct block *block)

@@ -6,14 +6,14 @@
 #include "base/proc.h"
 #include "fast/hop.h"
 #include "symbols/maps.h"
-#include "trace/inject.h"
+#include "trace/journal.h"
 #include "trace/memory.h"
 #include "trace/tracer.h"
 
 enum {
 	HOP_AREAS_MAX = 2048,
 	LOWEST_ADDRESS = 1 << 20,
-	GROWTH_ROOM = 256 << 20, /* Left free above the heap and below the stack. */
+	GROWTH_ROOM = 256 << 20, /* Left free above the heap. */
 	ATTEMPTS = 24,
 	STAT_HEAP_START = 47,
 };
@@ -44,22 +44,18 @@ static uint64_t rule_fill(struct offset_rule *rule, uint64_t site, unsigned atte
 	return site + JUMP_SIZE + offset;
 }
 
-/* Only a jump upward can land in the way of the heap or the stack. */
+/* Only a jump upward can land in the way of the heap. To give way would cost the agent. */
 static bool is_in_the_way(struct task *task, uint64_t start)
 {
 	uint64_t heap = proc_stat_field(task->tid, STAT_HEAP_START), heap_end = heap;
 	struct maps maps = { 0 };
-	bool is_under_stack = false;
 
 	maps_read(&maps, task->tid);
-	VEC_FOR_EACH (mapping, &maps.all) {
+	VEC_FOR_EACH (mapping, &maps.all)
 		if (strcmp(mapping->path, "[heap]") == 0)
 			heap_end = mapping->end;
-		if (strcmp(mapping->path, "[stack]") == 0)
-			is_under_stack = mapping->start - start < GROWTH_ROOM;
-	}
 	maps_free(&maps);
-	return is_under_stack || (start + HOP_AREA_SIZE > heap && start < heap_end + GROWTH_ROOM);
+	return start + HOP_AREA_SIZE > heap && start < heap_end + GROWTH_ROOM;
 }
 
 static const struct hop_area *area_make(struct task *task, uint64_t address, uint64_t site)
@@ -69,7 +65,7 @@ static const struct hop_area *area_make(struct task *task, uint64_t address, uin
 
 	if ((int64_t)start < LOWEST_ADDRESS || agent->hop_areas.count == HOP_AREAS_MAX ||
 	    (start > site && is_in_the_way(task, start)) ||
-	    inject_map(task, start, HOP_AREA_SIZE, PROT_READ | PROT_EXEC) != 0)
+	    journal_map(task, start, HOP_AREA_SIZE, PROT_READ | PROT_EXEC) != 0)
 		return NULL;
 	agent->changed_at = ++tracer.clock;
 	VEC_PUSH(&agent->hop_areas, (struct hop_area){ .start = start });

@@ -2,6 +2,7 @@
 #include "fast/patch.h"
 
 #include "agent/x86/layout.h"
+#include "fast/agent.h"
 #include "fast/trampoline.h"
 #include "fast/x86/offset.h"
 #include "probe/jump.h"
@@ -17,13 +18,27 @@ const size_t hook_code_size = HOOK_CODE_SIZE;
 
 void patch_add_hook(struct stub *stub, const struct site *site, uint32_t index)
 {
-	const uint32_t set_hook[] = { (uint32_t)HOOK_CODE_START, HOOK_CODE_START >> 32, index };
-	const uint32_t enter[] = { 0x2524ff65, BLOCK_ENTRY };
+	const struct __attribute__((packed)) {
+		uint8_t save[3];
+		uint64_t origin;
+		uint8_t load;
+		uint32_t index;
+		uint8_t jump[6];
+		uint64_t entry;
+	} code = {
+		{ 0x65, 0x48, 0xa3 },
+		ANCHOR_ORIGIN,
+		0xb8,
+		index,
+		{ 0xff, 0x25 },
+		agent_address(agent_labels()->entry),
+	};
 	struct mark mark = { .original = site->address };
 
-	_Static_assert(sizeof set_hook + sizeof enter == HOOK_CODE_SIZE, "as layout.h has it");
-	stub_add(stub, mark, set_hook, sizeof set_hook);
-	stub_add(stub, mark, enter, sizeof enter);
+	_Static_assert(sizeof code == HOOK_CODE_SIZE, "as layout.h has it");
+	stub_add(stub, mark, &code, HOOK_INDEX_AT - 1);
+	stub_add(stub, mark, &code.load, HOOK_JUMP_AT - (HOOK_INDEX_AT - 1));
+	stub_add(stub, mark, code.jump, HOOK_CODE_SIZE - HOOK_JUMP_AT);
 }
 
 /* Where threads are known to arrive, a trap would cost more than it saves. */

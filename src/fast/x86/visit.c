@@ -1,6 +1,7 @@
-/* A hook's own code changes no register, so only the agent has anything to undo. */
+/* A hook's own code saves %rax and puts its index there. The agent saves the other registers. */
 #include "fast/visit.h"
 
+#include "agent/x86/layout.h"
 #include "fast/rings.h"
 
 enum { REGS_SAVED, FLAGS_SAVED }; /* The steps: from there on, the block has them. */
@@ -19,16 +20,19 @@ bool visit_undo(struct task *task, struct visit *visit)
 	const struct agent_labels *labels = agent_labels();
 	const struct block_state *state = &task->ring->state;
 	const struct agent *agent = agent_of(task);
-	uint64_t ip = regs_ip(task_regs(task)), at = ip - AGENT_CODE;
+	uint64_t ip = regs_ip(task_regs(task)), at = agent_holds(ip) ? ip - AGENT_CODE : 0;
+	uint32_t index = at > labels->entry ? state->hook : task_regs(task)->raw.rax;
 
-	if (!agent_holds(ip) || state->hook >= agent->hooks.count)
+	if (index >= agent->hooks.count ||
+	    (!at && ip != agent->hooks.items[index].resume - HOOK_CODE_SIZE + HOOK_JUMP_AT))
 		return false;
 
 	struct regs *regs = task_edit_regs(task);
 
-	*visit = (struct visit){ .hook = &agent->hooks.items[state->hook] };
+	*visit = (struct visit){ .hook = &agent->hooks.items[index] };
 	if (at >= labels->saved)
 		visit_read_stage(visit, state, at, regs_result(regs, ABI_NATIVE));
+	regs->raw.rax = state->regs[0];
 	if (at >= labels->steps[REGS_SAVED])
 		regs_from_dwarf(regs, state->regs);
 	if (at >= labels->steps[FLAGS_SAVED])

@@ -1,0 +1,66 @@
+#include "trace/access.h"
+
+#include <linux/capability.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/proc.h"
+#include "desc/syscalls.h"
+
+/* /proc/PID/status lists the real, effective, saved and file system ids. */
+enum { ID_KINDS = 4 };
+
+static bool can_enter_closed_memory(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+
+	return geteuid() == 0 && syscall(SYS_capget, &header, sets) == 0 &&
+	       (sets[0].effective & CAP_TO_MASK(CAP_SYS_PTRACE));
+}
+
+const char *access_remedy(void)
+{
+	return geteuid() == 0 ? "give strata CAP_SYS_PTRACE" : "run strata as root";
+}
+
+static bool is_every_id(pid_t tid, const char *key, uint32_t id)
+{
+	char *ids = strstr(proc_text(tid, "status"), key);
+
+	if (!ids)
+		return false;
+	ids += strlen(key);
+	for (int kind = 0; kind < ID_KINDS; kind++)
+		if (strtoul(ids, &ids, 10) != id)
+			return false;
+	return true;
+}
+
+/* Shells and posix_spawn set the ids that they already have, which closes nothing. */
+static bool changes_ids(const struct task *task)
+{
+	const struct syscall *call = &task->syscall;
+	const char *name = syscall_name(call->abi, call->number);
+	const char *key = strstr(name, "uid") ? "\nUid:" : "\nGid:";
+	unsigned count = strstr(name, "setres") ? 3 : strstr(name, "setre") ? 2 : 1;
+
+	for (unsigned i = 0; i < count; i++)
+		if ((uint32_t)call->args[i] != UINT32_MAX &&
+		    !is_every_id(task->tid, key, call->args[i]))
+			return true;
+	return false;
+}
+
+bool access_is_lost_by_call(const struct task *task)
+{
+	const struct syscall *call = &task->syscall;
+
+	if (call->duty == DUTY_PRCTL)
+		return (int)call->args[0] == PR_SET_DUMPABLE && !call->args[1] &&
+		       !can_enter_closed_memory();
+	return call->duty == DUTY_SET_IDS && !can_enter_closed_memory() && changes_ids(task);
+}
