@@ -164,6 +164,7 @@ static void unpark(struct task *task, pid_t dumping_pid)
 {
 	task->is_parked = false;
 	syscall_take_up(task);
+	task_store_regs(task);
 	if (task->process->pid == dumping_pid && !task->dumps_core)
 		task->delay_ns = DUMP_PATIENCE_NS;
 	task->dumps_core = false;

@@ -38,7 +38,7 @@ COMMAND_NOT_FOUND = 127
 # The ways in which an event can travel: (options, environment).
 PATHS = {
     "stops": (["--no-seccomp", "--no-fast"], {}),
-    "seccomp": (["--no-fast"], {}),
+    "seccomp": (["--seccomp-bpf", "--no-fast"], {}),
     "fast": ([], {"STRATA_PROMOTE_AFTER": "0"}),
     "saved": ([], {}),
 }

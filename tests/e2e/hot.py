@@ -13,7 +13,7 @@ BEATS = "--trace=lseek --func=beat"
 
 # The ways in which the agent's system calls run free, and when sites are promoted.
 WAYS = {
-    "filter": ([], {"STRATA_PROMOTE_AFTER": "0"}),
+    "filter": (["--seccomp-bpf"], {"STRATA_PROMOTE_AFTER": "0"}),
     "dispatch": (["--no-seccomp"], {"STRATA_PROMOTE_AFTER": "0"}),
     "default": ([], {}),
 }
