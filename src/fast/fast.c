@@ -87,8 +87,8 @@ static bool claim_anchor_fault(struct task *task, const siginfo_t *info)
 
 static bool signal_claimed(struct task *task, siginfo_t *info)
 {
-	return dispatch_claim_signal(task, info) || claim_anchor_fault(task, info) ||
-	       recall_claim_signal(task, info);
+	return dispatch_claim_signal(task, info) || recall_claim_signal(task, info) ||
+	       claim_anchor_fault(task, info);
 }
 
 /* The agent leaves in the other registers whatever is there. */

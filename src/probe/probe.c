@@ -1,5 +1,7 @@
 #include "probe/probe.h"
 
+#include <inttypes.h>
+
 #include "base/diag.h"
 #include "probe/area.h"
 #include "probe/bytes.h"
@@ -101,6 +103,8 @@ static void syscall_exited(struct task *task, int64_t result)
 		unwinder_forget(space->makers);
 	if (space->code)
 		rewriting_call_exited(task, result);
+	else if (task->syscall.duty == DUTY_MUNMAP && modules_hold_files(space))
+		modules_forget_unmapped(task);
 	if (space->code && !space->is_restored && modules_note_mmap(task, result) && probe_options)
 		loading_update(task);
 }
@@ -160,6 +164,15 @@ static bool fact_asked(struct task *task, enum fact fact, struct buf *answer)
 	       (fact == FACT_STACK && facts_tell_stack(task, answer));
 }
 
+static void print_stats(void)
+{
+	if (tracer.counts.steps)
+		diag_warn("%" PRIu64
+			  " breakpoints were stepped over in place, with all other threads "
+			  "stopped, for want of a stub",
+			  tracer.counts.steps);
+}
+
 static struct extension extension = {
 	.space_ready = space_ready,
 	.task_born = task_born,
@@ -177,6 +190,7 @@ static struct extension extension = {
 	.space_freed = space_freed,
 	.fact_asked = fact_asked,
 	.stream_ended = report_unmatched,
+	.print_stats = print_stats,
 };
 
 void probe_enable(const struct probe_options *options, bool with_stacks)

@@ -14,6 +14,7 @@
 #include "trace/memory.h"
 #include "trace/signals.h"
 #include "trace/status.h"
+#include "trace/tracer.h"
 
 static void (*hit_observer)(struct task *task, const struct hit *hit, enum trap_cause cause);
 
@@ -60,6 +61,7 @@ void trap_step_over(struct task *task)
 	bool has_stepped = inject_step(task, enters_kernel(task, address));
 
 	bytes_put(task, site, 0, TRAP_BYTES);
+	tracer.counts.steps += has_stepped;
 	/* A signal has come first, or the instruction repeats itself. */
 	if (regs_ip(task_regs(task)) == address && task->is_shown && site_has_openings(site))
 		frames_expect_rerun(task, address, spot);

@@ -90,6 +90,7 @@ static bool duty_needs_stop(enum duty duty)
 	case DUTY_SOCKET:
 		return tracer.has_agent && selects_messages();
 	case DUTY_MMAP:
+	case DUTY_MUNMAP:
 		return tracer.watches_code;
 	case DUTY_SET_IDS:
 		return may_alter_code();

@@ -77,6 +77,8 @@ static bool duty_enter(struct task *task)
 	case DUTY_MMAP:
 		return (task->is_shown && (task->syscall.args[2] & PROT_EXEC)) ||
 		       task_space(task)->is_altered;
+	case DUTY_MUNMAP:
+		return task_space(task)->is_altered || task_space(task)->stacks;
 	case DUTY_PTRACE:
 		return true;
 	case DUTY_USERFAULTS:

@@ -86,7 +86,7 @@ struct tracer {
 	bool is_ending;      /* The stream is over; tasks are let go. */
 	uint64_t clock;      /* Ticks at each resume, to order changes to code against forks. */
 	struct {
-		uint64_t stops, syscalls;
+		uint64_t stops, syscalls, steps;
 		uint64_t misses; /* Of evidence that was asked for after its thread had gone on. */
 	} counts;
 };

@@ -75,7 +75,7 @@ def test_a_program_and_its_debug_file_are_let_go_at_exec(live, processes, option
 
 @pytest.mark.parametrize("options", [*LAYERS, SAMPLES])
 def test_an_unloaded_library_is_let_go(live, options):
-    run, keeper = start(live, options, program("passing-through"), "unload", 1)
+    run, keeper = start(live, options, program("passing-through"), "unload", 0)
     assert "libunloaded" not in files_of(keeper)
     assert run.wait().status == 0
 

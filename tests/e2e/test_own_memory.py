@@ -26,6 +26,7 @@ def scene(processes, *words):
     [
         ("replace-code 0", 2 * HOT),
         ("replace-code 1", 2 * HOT),
+        ("discard-code", 2 * HOT),
         ("little-room", 2 * HOT),
         ("no-vdso 0", HOT + 1),
         ("no-vdso 1", HOT + 1),
@@ -39,14 +40,10 @@ def test_every_call_is_shown(strata, processes, words, calls):
     assert [call.get("end") for call in run.calls("stir")] == [None] * calls
 
 
-@pytest.mark.parametrize(
-    ("name", "words"),
-    [("run-a-copy", "calls of the copy are left out"), ("discard-code", "discarded or rewrote")],
-)
-def test_calls_that_are_missed_are_told_of(strata, processes, name, words):
-    run = strata.json("--func=stir", *scene(processes, name))
+def test_calls_of_a_copy_are_said_to_be_missed(strata, processes):
+    run = strata.json("--func=stir", *scene(processes, "run-a-copy"))
     assert (run.status, run.counts["func", "stir"]) == (0, HOT)
-    assert words in run.stderr
+    assert "calls of the copy are left out" in run.stderr
 
 
 def test_a_page_that_the_program_serves_is_not_waited_for(strata, processes):

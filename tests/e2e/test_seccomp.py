@@ -15,12 +15,13 @@ OPENAT = SYS["openat"]
 DENIED = native('mkdir("denied", 0700) = -1 EXDEV (Invalid cross-device link)')
 
 
-@pytest.mark.parametrize("follow", [[], ["-f"]], ids=["alone", "following"])
-@pytest.mark.parametrize(("options", "added"), [([], 1), (["--no-seccomp", "--no-fast"], 0)])
-def test_filter_is_on_by_default(cli, options, added, follow):
+@pytest.mark.parametrize(
+    ("options", "added"), [("", 0), ("--seccomp-bpf", 1), ("-f", 1), ("-f --no-seccomp", 0)]
+)
+def test_filter_is_on_by_default_only_when_following(cli, options, added):
     if proc_status("self", "Seccomp") != "0":
         pytest.skip("the tests themselves run under a filter")
-    run = cli.run([*options, *follow, "-e", "trace=openat"], "cat", "/proc/self/status")
+    run = cli.run(f"{options} -e trace=openat", "cat", "/proc/self/status")
     assert f"Seccomp_filters:\t{added}\n" in run.stdout
 
 
@@ -152,7 +153,8 @@ def test_daemon_is_spared_the_filters_stops_after_the_trace(cli, folder):
         "print(switches() - before, file=open('partial', 'w'), flush=True)\n"
         "os.rename('partial', 'switches')"
     )
-    cli.run("-e trace=getppid", "sh", "-c", '/usr/bin/python3 -Sc "$0" >/dev/null 2>&1 &', daemon)
+    command = "sh", "-c", '/usr/bin/python3 -Sc "$0" >/dev/null 2>&1 &', daemon
+    cli.run("--seccomp-bpf -e trace=getppid", *command)
     (folder / "go").touch()
     wait_for((folder / "switches").exists, "the daemon's count")
     assert int((folder / "switches").read_text()) < 2000

@@ -1,5 +1,5 @@
 // about: floods its ring, dies with calls still in it, or scribbles on it
-// build: cc -D_GNU_SOURCE -g -O2 -pthread -o $OUT $SRC
+// build: cc -D_GNU_SOURCE -g -O2 -pthread -I$(dirname $SRC)/../../include -o $OUT $SRC
 #include <signal.h>
 #include <stdint.h>
 #include <sys/prctl.h>
