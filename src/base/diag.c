@@ -5,8 +5,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/backlog.h"
 #include "base/utf8.h"
+
+#define PREFIX "strata: "
 
 enum { MESSAGE_MAX = 2048 };
 
@@ -50,8 +54,8 @@ static size_t printable_length(const uint8_t *text, size_t size)
 /* Allocates nothing, since it also reports the lack of memory. */
 __attribute__((format(printf, 1, 0))) static void say(const char *format, va_list args)
 {
-	char raw[MESSAGE_MAX], line[4 * MESSAGE_MAX];
-	size_t length = 0;
+	char raw[MESSAGE_MAX], line[sizeof PREFIX + 4 * sizeof raw] = PREFIX;
+	size_t length = strlen(PREFIX);
 
 	vsnprintf(raw, sizeof raw, format, args);
 	for (size_t at = 0, size = strlen(raw), plain; at < size; at += plain ? plain : 1) {
@@ -64,7 +68,8 @@ __attribute__((format(printf, 1, 0))) static void say(const char *format, va_lis
 	has_spoken = true;
 	if (before)
 		before(before_context);
-	fprintf(stderr, "strata: %.*s\n", (int)length, line);
+	line[length++] = '\n';
+	backlog_write(STDERR_FILENO, line, length);
 }
 
 void diag_warn(const char *format, ...)

@@ -2,9 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/backlog.h"
 #include "base/diag.h"
 
 static void (*on_failure)(void);
@@ -54,12 +55,24 @@ void outlet_fail(struct outlet *outlet, int error)
 		on_failure();
 }
 
-int outlet_open(const char *path, bool append, unsigned mode)
+static void make_private(int fd, const char *path)
 {
-	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (append ? O_APPEND : O_TRUNC), mode);
+	struct stat file;
+
+	if (fstat(fd, &file) == 0 && S_ISREG(file.st_mode) && fchmod(fd, PRIVATE_FILE_MODE) != 0)
+		diag_warn("cannot make %s private: %s; write to a file of your own if that matters",
+			  path, strerror(errno));
+}
+
+int outlet_open(const char *path, bool append, bool is_private)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (append ? O_APPEND : O_TRUNC),
+		      is_private ? PRIVATE_FILE_MODE : DEFFILEMODE);
 
 	if (fd < 0)
 		return -errno;
+	if (is_private)
+		make_private(fd, path);
 	if (fd > STDERR_FILENO)
 		return fd;
 
@@ -67,20 +80,6 @@ int outlet_open(const char *path, bool append, unsigned mode)
 
 	close(fd);
 	return moved < 0 ? -error : moved;
-}
-
-static void write_all(struct outlet *outlet, const char *bytes, size_t size)
-{
-	for (size_t done = 0; done < size && !outlet->failed;) {
-		ssize_t count = write(outlet->fd, bytes + done, size - done);
-
-		if (count >= 0)
-			done += count;
-		else if (errno == EAGAIN) /* The program may make a shared descriptor so. */
-			poll(&(struct pollfd){ .fd = outlet->fd, .events = POLLOUT }, 1, -1);
-		else if (errno != EINTR)
-			outlet_fail(outlet, errno);
-	}
 }
 
 static void write_up_to(struct outlet *outlet, size_t end)
@@ -96,7 +95,11 @@ static void write_up_to(struct outlet *outlet, size_t end)
 		before_write(outlet->fd, outlet->buf.bytes[end - 1]);
 	if (outlet->filter)
 		part = *outlet->filter->apply(outlet->filter, part.bytes, part.size);
-	write_all(outlet, part.bytes, part.size);
+
+	int error = backlog_write(outlet->fd, part.bytes, part.size);
+
+	if (error)
+		outlet_fail(outlet, -error);
 }
 
 void outlet_flush(struct outlet *outlet)

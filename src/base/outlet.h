@@ -10,6 +10,7 @@
 #include "base/buf.h"
 
 enum { OUTLET_FULL = 64 << 10 }; /* Enough to be worth a write. */
+enum { PRIVATE_FILE_MODE = 0600, PRIVATE_FOLDER_MODE = 0700 };
 
 /* Rewrites what an outlet is about to write. Embed this first in its own struct. */
 struct outlet_filter {
@@ -33,8 +34,11 @@ void outlet_fail(struct outlet *outlet, int error);
 /* Has `prepare` run before any outlet writes, with the last byte that it will. */
 void outlet_before_write(void (*prepare)(int fd, char last));
 
-/* Creates or opens `path` to write, above the standard descriptors. Returns a negative errno. */
-int outlet_open(const char *path, bool append, unsigned mode);
+/*
+ * Creates or opens `path` to write, above the standard descriptors. Returns a negative errno. A
+ * private file is for its owner alone, even if it was there before.
+ */
+int outlet_open(const char *path, bool append, bool is_private);
 
 /* What to do about a failure to open or write a file. */
 const char *outlet_remedy(int error);

@@ -10,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "base/buf.h"
+#include "base/proc_id.h"
 
 enum { READ_SIZE = 4096 };
 
@@ -17,7 +18,7 @@ __attribute__((format(printf, 2, 0))) static struct proc_path path_of(pid_t tid,
 								      va_list arguments)
 {
 	struct proc_path path;
-	int length = snprintf(path.text, sizeof path.text, "/proc/%d/", tid);
+	int length = snprintf(path.text, sizeof path.text, "/proc/%d/", proc_id_of(tid));
 
 	vsnprintf(path.text + length, sizeof path.text - length, format, arguments);
 	return path;
@@ -86,5 +87,13 @@ bool proc_next_number(DIR *folder, int *number)
 		if (!*end)
 			return true;
 	}
+	return false;
+}
+
+bool proc_next_tid(DIR *folder, pid_t *tid)
+{
+	for (pid_t id; proc_next_number(folder, &id);)
+		if ((*tid = proc_id_to_tid(id)))
+			return true;
 	return false;
 }

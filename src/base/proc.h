@@ -1,4 +1,7 @@
-/* A thread's files in /proc. Any of them may vanish, or be closed to us, at any time. */
+/*
+ * A thread's files in /proc. Any of them may vanish, or be closed to us, at any time. A `tid` is an
+ * id of our own namespace, but the ids within those files are not: see base/proc_id.h.
+ */
 #ifndef STRATA_BASE_PROC_H
 #define STRATA_BASE_PROC_H
 
@@ -25,7 +28,10 @@ uint64_t proc_number(const char *text, const char *key, int base);
 /* A field of /proc/TID/stat after the name, by its number in proc(5). 0 if it can't be read. */
 uint64_t proc_stat_field(pid_t tid, int number);
 
-/* The next entry whose name is a number, such as a process, a thread or a descriptor. */
+/* The next entry whose name is a number, such as a descriptor. */
 bool proc_next_number(DIR *folder, int *number);
+
+/* The next entry of /proc or of a task folder that is in our namespace. */
+bool proc_next_tid(DIR *folder, pid_t *tid);
 
 #endif

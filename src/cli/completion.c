@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "cli/options/options.h"
@@ -75,8 +76,8 @@ static void print_qualifiers(void)
 
 static void print_process(const char *pid)
 {
-	char *path = xasprintf("/proc/%s/comm", pid), name[64] = "";
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char name[64] = "";
+	int fd = open(proc_path((pid_t)strtol(pid, NULL, 10), "comm").text, O_RDONLY | O_CLOEXEC);
 	ssize_t length = fd < 0 ? -1 : read(fd, name, sizeof name);
 	struct buf note = { 0 };
 
@@ -88,7 +89,6 @@ static void print_process(const char *pid)
 	if (fd >= 0)
 		close(fd);
 	buf_free(&note);
-	free(path);
 }
 
 static void print_processes(void)
@@ -97,10 +97,13 @@ static void print_processes(void)
 
 	if (!folder)
 		return;
-	for (const struct dirent *entry; (entry = readdir(folder));)
-		if (isdigit((unsigned char)entry->d_name[0]) && is_wanted(entry->d_name) &&
-		    strtol(entry->d_name, NULL, 10) != getpid())
-			print_process(entry->d_name);
+	for (pid_t pid; proc_next_tid(folder, &pid);) {
+		char *word = xasprintf("%d", pid);
+
+		if (is_wanted(word) && pid != getpid())
+			print_process(word);
+		free(word);
+	}
 	closedir(folder);
 }
 

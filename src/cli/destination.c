@@ -15,7 +15,7 @@ static int folder_open(const char *path)
 {
 	int folder = -1;
 
-	if (mkdir(path, 0777) == 0 || errno == EEXIST)
+	if (mkdir(path, PRIVATE_FOLDER_MODE) == 0 || errno == EEXIST)
 		folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (folder < 0 || faccessat(folder, ".", W_OK | X_OK, 0) != 0)
 		diag_fail("cannot write to the folder %s: %s; %s", path, strerror(errno),
@@ -54,9 +54,9 @@ static void format_guard(const struct format *format, int fd)
 		diag_before(tell_of_mixing, (void *)format->name);
 }
 
-static int open_or_fail(const char *path, bool append, unsigned mode)
+static int open_or_fail(const char *path, bool append, bool is_private)
 {
-	int fd = outlet_open(path, append, mode);
+	int fd = outlet_open(path, append, is_private);
 
 	if (fd < 0)
 		diag_fail("cannot write to %s: %s; %s", path, strerror(-fd), outlet_remedy(-fd));
@@ -75,8 +75,6 @@ int destination_duplicate(int fd, const char *name)
 
 struct outlet destination_of_save(const char *path)
 {
-	struct stat status;
-
 	if (strcmp(path, "-") == 0) {
 		if (isatty(STDOUT_FILENO))
 			diag_fail("--save=- writes binary data; send it to a file or a pipe");
@@ -87,14 +85,7 @@ struct outlet destination_of_save(const char *path)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 		return (struct outlet){ .fd = fd, .name = "stdout" };
 	}
-
-	int fd = open_or_fail(path, false, 0600);
-
-	/* It holds whatever the program read and wrote, even if the file was there before. */
-	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && fchmod(fd, 0600) != 0)
-		diag_warn("cannot make %s private: %s; save to a file of your own if that matters",
-			  path, strerror(errno));
-	return (struct outlet){ .fd = fd, .name = path };
+	return (struct outlet){ .fd = open_or_fail(path, false, true), .name = path };
 }
 
 /* Each thread's file is made when it is needed, which is too late to refuse to start. */
@@ -134,7 +125,7 @@ struct outlet destination_of_output(const struct settings *settings)
 	} else if (reader_is_command(output->path)) {
 		outlet.fd = reader_start(output->path, settings->trace.daemonize);
 	} else if (output->path) {
-		outlet.fd = open_or_fail(output->path, output->append, 0666);
+		outlet.fd = open_or_fail(output->path, output->append, output->is_private);
 	}
 	format_guard(settings->format, outlet.fd);
 	return outlet;

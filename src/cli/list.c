@@ -10,6 +10,7 @@
 #include "base/diag.h"
 #include "base/outlet.h"
 #include "base/proc.h"
+#include "base/proc_id.h"
 #include "kernel/kernel.h"
 #include "kernel/kfunc.h"
 #include "spell/spell.h"
@@ -158,6 +159,8 @@ static struct image *main_image(pid_t pid)
 /* The loader searches the executable and then the libraries, which it maps from the top down. */
 static void load_process(struct listing *listing, pid_t pid)
 {
+	proc_id_require();
+
 	struct maps maps;
 	int error = maps_read(&maps, pid);
 
@@ -195,7 +198,7 @@ static bool print_lines(struct listing *listing, const struct output_options *ou
 
 	if (output->path) {
 		outlet.name = output->path;
-		outlet.fd = outlet_open(output->path, output->append, 0666);
+		outlet.fd = outlet_open(output->path, output->append, false);
 	}
 	if (outlet.fd < 0)
 		diag_fail("can't write %s: %s; %s", outlet.name, strerror(-outlet.fd),

@@ -1,6 +1,7 @@
 #include "cli/live.h"
 
 #include "base/diag.h"
+#include "base/proc_id.h"
 #include "cli/facts.h"
 #include "cli/query.h"
 #include "cli/reporting.h"
@@ -40,6 +41,8 @@ static struct plan_needs needs_of_stages(const struct settings *settings)
 
 int live_run(struct settings *settings)
 {
+	proc_id_require();
+
 	struct trace_options *trace = &settings->trace;
 	struct run_facts facts = facts_of_live(settings);
 

@@ -14,6 +14,7 @@
 #include "cli/loading.h"
 #include "cli/reader.h"
 #include "desc/descriptions.h"
+#include "trace/front.h"
 
 static struct settings settings;
 
@@ -80,7 +81,7 @@ int main(int argc, char **argv)
 	int status =
 		settings.load_path ? W_EXITCODE(!loading_run(&settings), 0) : live_run(&settings);
 
-	reader_await();
+	reader_await(front_is_in_a_hurry());
 	if (WIFSIGNALED(status))
 		return die_by(WTERMSIG(status));
 	return WEXITSTATUS(status) ? WEXITSTATUS(status) : *write_failed;

@@ -3,13 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <paths.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/diag.h"
 
-enum { COMMAND_NOT_FOUND = 127 };
+enum { COMMAND_NOT_FOUND = 127, HURRIED_WAIT_MS = 1000 };
 
 static pid_t reader;
 
@@ -43,11 +44,17 @@ int reader_start(const char *output, bool is_orphaned)
 	return fd;
 }
 
-void reader_await(void)
+void reader_await(bool is_in_a_hurry)
 {
 	if (!reader)
 		return;
 	closefrom(STDERR_FILENO + 1);
-	while (waitpid(reader, NULL, 0) < 0 && errno == EINTR)
-		continue;
+	if (is_in_a_hurry) {
+		for (int ms = 0; ms < HURRIED_WAIT_MS && waitpid(reader, NULL, WNOHANG) == 0; ms++)
+			poll(NULL, 0, 1);
+		return;
+	}
+	/* The front may have reaped it already. Other children are reaped meanwhile, as there. */
+	while (waitpid(reader, NULL, WNOHANG) == 0)
+		waitpid(-1, NULL, __WALL);
 }

@@ -15,7 +15,7 @@ static inline bool reader_is_command(const char *output)
  */
 int reader_start(const char *output, bool is_orphaned);
 
-/* Once nothing more will be written: lets it finish, if there is one. */
-void reader_await(void);
+/* Once nothing more will be written: lets it finish, if there is one. In a hurry, for a second. */
+void reader_await(bool is_in_a_hurry);
 
 #endif

@@ -76,6 +76,16 @@ static void quiet_settle(struct settings *settings)
 		settings->output.quiet = QUIET_ATTACH;
 }
 
+/*
+ * Any output may hold what the program read and wrote. Only what strace writes too is left to the
+ * umask, since scripts count on that.
+ */
+static bool is_like_strace(const struct settings *settings)
+{
+	return (settings->format->traits & FORMAT_TEXTUAL) && !settings->output.nested &&
+	       !settings->reports.kinds.count && !query_aggregates(settings);
+}
+
 static void limit_reached(void)
 {
 	diag_warn("System call limit has been reached, detaching tracees");
@@ -89,6 +99,7 @@ struct consumer *stages_build(struct settings *settings, const struct run_facts 
 
 	quiet_settle(settings);
 	output->nested = output->graph || (facts->layers & ~(1U << LAYER_SYSCALL));
+	output->is_private = !is_like_strace(settings);
 	output->has_kernel_calls = facts->layers & (1U << LAYER_EVENT | 1U << LAYER_KFUNC);
 	output->context = context = context_new(output->stacks);
 	context->utc_offset = facts->utc_offset;

@@ -80,7 +80,8 @@ struct ctf {
 
 static struct outlet file_create(struct ctf *ctf, const char *name)
 {
-	int fd = openat(ctf->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	int fd = openat(ctf->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+			PRIVATE_FILE_MODE);
 	struct outlet outlet = output_outlet(ctf->options, fd);
 
 	if (fd < 0)

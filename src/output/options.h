@@ -23,6 +23,7 @@ struct output_options {
 	const char *path;      /* -o, or NULL for stderr. */
 	bool append;           /* -A */
 	bool separately;       /* -ff */
+	bool is_private;       /* Its files get the mode of a saved run. */
 	unsigned quiet;        /* -q: enum quiet. */
 	unsigned launch_quiet; /* What is added to that if the run turns out to be of a command. */
 	unsigned column;       /* -a */

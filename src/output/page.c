@@ -64,7 +64,7 @@ static void own_file_flush(struct page *page, struct thread *thread)
 		bool append = page->options->append || map_get(&page->files_made, thread->tid);
 
 		own_file_close(page);
-		file->outlet.fd = outlet_open(file->outlet.name, append, 0666);
+		file->outlet.fd = outlet_open(file->outlet.name, append, page->options->is_private);
 		if (file->outlet.fd < 0)
 			outlet_fail(&file->outlet, -file->outlet.fd);
 		map_put(&page->files_made, thread->tid, page);

@@ -14,8 +14,10 @@
 #include "base/linux.h"
 #include "base/proc.h"
 #include "base/text.h"
+#include "base/tick.h"
 #include "trace/foreign.h"
 #include "trace/freeze.h"
+#include "trace/keeper.h"
 #include "trace/sandbox.h"
 #include "trace/status.h"
 #include "trace/stream.h"
@@ -58,6 +60,8 @@ static char *refusal(pid_t tid, int error)
 
 	if (!status_read(&status, tid) || error == ESRCH)
 		return xstrdup("there is no such process; check the id with ps");
+	if (error == EDEADLK)
+		return xstrdup("its process is running exec; attach again once that is done");
 	if (status.tracer)
 		return xasprintf("process %d already traces it; end that tracer or debugger first",
 				 (int)status.tracer);
@@ -65,8 +69,6 @@ static char *refusal(pid_t tid, int error)
 		return xstrdup("it has exited; name a process or thread that is alive");
 	if (status.is_kernel_thread || is_kernel_worker(tid))
 		return xstrdup("it is a kernel thread; name a process that runs a program");
-	if (status.pid == (uint64_t)getpid() || status.pid == (uint64_t)getppid())
-		return xstrdup("it is strata itself; name another process");
 	if (!is_root && status.uid != getuid())
 		return xasprintf("it belongs to another user (uid %d); run strata as that user or "
 				 "as root",
@@ -102,16 +104,69 @@ static struct task *seize(pid_t tid, struct process *process)
 	return task;
 }
 
-static bool try_seize(pid_t tid)
+typedef VEC(pid_t) tids;
+
+static bool is_dying(pid_t tid)
+{
+	siginfo_t change;
+
+	return wait_peek(tid, &change) && change.si_pid &&
+	       (change.si_code != CLD_TRAPPED || change.si_status >> 8 == PTRACE_EVENT_EXIT);
+}
+
+/* `seized` are threads of the same process that are not tasks yet. */
+static bool has_dying_sibling(pid_t tid, const tids *seized)
+{
+	struct status status;
+
+	VEC_FOR_EACH (sibling, seized)
+		if (is_dying(*sibling))
+			return true;
+	status_read(&status, tid);
+	MAP_FOR_EACH (entry, &tasks) {
+		const struct task *task = entry->value;
+
+		if (task->process->pid == (pid_t)status.pid && is_dying(task->tid))
+			return true;
+	}
+	return false;
+}
+
+struct seizure {
+	pid_t tid;
+	long options;
+	int error;
+};
+
+static void seizure_request(void *context)
+{
+	struct seizure *seizure = context;
+
+	seizure->error = ptrace(PTRACE_SEIZE, seizure->tid, 0L, seizure->options) == 0 ? 0 : errno;
+}
+
+/*
+ * Returns 0 or an errno. PTRACE_SEIZE waits for an exec in the process to finish, and the exec
+ * waits until we have seen off the threads that it kills. That is EDEADLK.
+ */
+static int try_seize(pid_t tid, const tids *seized)
 {
 	/* The command may load its filter before we have seen its first stop. */
-	long options = task_options() | (tid == tracer.command_pid ? PTRACE_O_EXITKILL : 0);
+	struct seizure seizure = {
+		.tid = tid,
+		.options = task_options() | (tid == tracer.command_pid ? PTRACE_O_EXITKILL : 0),
+	};
+	siginfo_t change;
 
-	if (is_kernel_worker(tid)) {
-		errno = EPERM;
-		return false;
+	if (wait_peek(tid, &change) || is_kernel_worker(tid))
+		return EPERM;
+	while (!tick_limit(seizure_request, &seizure)) {
+		if (wait_peek(tid, &change))
+			return 0;
+		if (has_dying_sibling(tid, seized))
+			return EDEADLK;
 	}
-	return ptrace(PTRACE_SEIZE, tid, 0L, options) == 0;
+	return seizure.error;
 }
 
 static bool has_userfaultfd(pid_t tid)
@@ -137,8 +192,10 @@ static struct process *process_discover(pid_t pid)
 
 bool attach_command(pid_t pid)
 {
-	if (!try_seize(pid)) {
-		explain("trace", pid, errno);
+	int error = try_seize(pid, &(tids){ 0 });
+
+	if (error) {
+		explain("trace", pid, error);
 		return false;
 	}
 
@@ -151,28 +208,27 @@ bool attach_command(pid_t pid)
 	return true;
 }
 
-typedef VEC(pid_t) tids;
-
-/* Adds to `seized` those threads of the process that nobody traces yet. */
-static void seize_threads(pid_t pid, tids *seized)
+/* Adds to `seized` the threads that nobody traces yet. False if an exec is in the way of that. */
+static bool seize_threads(pid_t pid, tids *seized)
 {
 	DIR *folder = opendir(proc_path(pid, "task").text);
+	int error = 0;
 
 	if (!folder)
-		return;
-	for (pid_t tid; proc_next_number(folder, &tid);)
-		if (try_seize(tid))
+		return true;
+	for (pid_t tid; error != EDEADLK && proc_next_tid(folder, &tid);)
+		if (!(error = try_seize(tid, seized)))
 			VEC_PUSH(seized, tid);
 	closedir(folder);
+	return error != EDEADLK;
 }
 
 /* Whether a thread that has been told to stop may still be in a clone that began untraced. */
 static bool may_be_cloning(pid_t tid)
 {
-	siginfo_t change = { 0 };
+	siginfo_t change;
 
-	if (waitid(P_PID, tid, &change, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 ||
-	    change.si_pid)
+	if (!wait_peek(tid, &change) || change.si_pid)
 		return false;
 
 	const char *call = proc_text(tid, "syscall");
@@ -200,8 +256,11 @@ static void await_births(struct task *task, uint64_t deadline_ns)
 	}
 }
 
-/* Makes tasks of the `seized`, and with `takes_all` of every other thread too. */
-static void gather(struct process *process, tids *seized, bool takes_all)
+/*
+ * Makes tasks of the `seized`, and with `takes_all` of every other thread too. Returns whether it
+ * took them all.
+ */
+static bool gather(struct process *process, tids *seized, bool takes_all)
 {
 	uint64_t deadline_ns = stream_now() + BIRTH_PATIENCE_NS;
 
@@ -211,8 +270,9 @@ static void gather(struct process *process, tids *seized, bool takes_all)
 		for (size_t i = first; i < known; i++)
 			await_births(task_find(seized->items[i]), deadline_ns);
 		if (takes_all)
-			seize_threads(process->pid, seized);
+			takes_all = seize_threads(process->pid, seized);
 	}
+	return takes_all;
 }
 
 static struct process *process_find(pid_t pid)
@@ -253,15 +313,26 @@ bool attach_running(pid_t tid)
 			tid, abi_name(ABI_NATIVE));
 		return false;
 	}
-	status_read(&status, tid);
-	if (try_seize(tid)) {
+	if (status_read(&status, tid) && keeper_is_strata((pid_t)status.pid)) {
+		diag_warn("can't attach to process %d: it is strata itself; name another process",
+			  tid);
+		return false;
+	}
+
+	int error = try_seize(tid, &seized);
+
+	/* It may have waited for another thread's exec, and then met the leader that this killed.
+	 */
+	if (error == EPERM)
+		error = try_seize(tid, &seized);
+	if (!error) {
 		VEC_PUSH(&seized, tid);
 	} else if (!follows || !status.is_zombie || status.threads < 2) {
-		explain("attach to", tid, errno);
+		explain("attach to", tid, error);
 		return false;
 	}
 	if (takes_all)
-		seize_threads((pid_t)status.pid, &seized);
+		takes_all = seize_threads((pid_t)status.pid, &seized);
 	if (!seized.count) {
 		explain("attach to", tid, EPERM);
 		return false;
@@ -273,7 +344,7 @@ bool attach_running(pid_t tid)
 		process = process_discover((pid_t)status.pid);
 		process->space->has_userfaults = has_userfaultfd(seized.items[0]);
 	}
-	gather(process, &seized, takes_all);
+	takes_all = gather(process, &seized, takes_all);
 	process->space->has_strangers =
 		!takes_all && status_read(&status, tid) && status.threads > 1;
 	for (size_t i = 0; i < (follows ? seized.count : 1); i++)

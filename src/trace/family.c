@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/proc.h"
+#include "base/proc_id.h"
 #include "trace/allstop.h"
 #include "trace/chaos.h"
 #include "trace/foreign.h"
@@ -26,9 +27,6 @@
 
 /* A child may stop, or die, before its parent reports it. */
 static VEC(struct waited) held;
-
-/* A leader that exits vanishes without a status if a thread that we don't trace runs exec. */
-static VEC(pid_t) uncertain_leaders;
 
 static uint64_t clone_flags(struct task *task, enum duty duty, uint64_t first_argument)
 {
@@ -162,11 +160,14 @@ static bool fetch_event_message(pid_t tid, unsigned long *message)
 /* A task that is killed within fork never reports its child, but still has it. */
 static void adopt_unreported(struct task *parent)
 {
-	char *children = xstrdup(proc_text(parent->tid, "task/%d/children", parent->tid));
+	char *children =
+		xstrdup(proc_text(parent->tid, "task/%d/children", proc_id_of(parent->tid)));
 	char *rest = children;
 	struct status status;
 
-	for (pid_t pid; (pid = (pid_t)strtol(rest, &rest, 10));) {
+	for (pid_t id; (id = (pid_t)strtol(rest, &rest, 10));) {
+		pid_t pid = proc_id_to_tid(id);
+
 		if (task_find(pid) || !status_read(&status, pid) || status.is_zombie ||
 		    status.tracer != (uint64_t)getpid())
 			continue;
@@ -337,29 +338,48 @@ void family_exiting(struct task *task)
 	if (task->process->live_tasks <= 1 || task->tid == task->process->pid)
 		task_note_cpu_time(task);
 	syscall_abandon_all(task, CALL_UNFINISHED);
-	if (task->tid == task->process->pid && task_space(task)->has_strangers)
-		VEC_PUSH(&uncertain_leaders, task->tid);
 }
 
-bool family_sweep(void)
+/*
+ * If a thread that we don't trace runs exec, it takes over the leader's id, and the leader vanishes
+ * without a status. Its exit stop is no sure warning: a task that is killed while we hold it moves
+ * on to that stop by itself, and we then resume it from there unawares.
+ */
+static bool may_vanish(const struct task *task)
 {
-	size_t kept = 0;
+	return task->tid == task->process->pid && (task_space(task)->has_strangers || task->is_new);
+}
 
-	VEC_FOR_EACH (tid, &uncertain_leaders) {
-		struct task *task = task_find(*tid);
+/* A leader sends SIGCHLD as it becomes a zombie, but not as it vanishes. So zombies are polled. */
+uint64_t family_sweep(void)
+{
+	enum { SWEEP_PAUSE_NS = 20 * NS_PER_MS, ZOMBIE_PERIOD_NS = 100 * NS_PER_MS };
+	static uint64_t due_ns;
+	uint64_t now = stream_now(), patience_ns = FOREVER;
+	VEC(struct task *) vanished = { 0 };
+
+	if (now < due_ns)
+		return due_ns - now;
+	due_ns = now + SWEEP_PAUSE_NS;
+	MAP_FOR_EACH (entry, &tasks) {
+		struct task *task = entry->value;
 		struct status status;
 
-		if (!task)
+		if (!may_vanish(task))
 			continue;
-		if (status_read(&status, *tid) && status.tracer == (uint64_t)getpid()) {
-			uncertain_leaders.items[kept++] = *tid;
-			continue;
-		}
-		stream_hide(task, (struct event){ .type = EVENT_DETACH });
-		task_free(task);
+		/* In this order, since it may vanish between the two looks. */
+		if (!status_read(&status, task->tid) || status.is_zombie)
+			patience_ns = ZOMBIE_PERIOD_NS;
+		if (!wait_is_possible(task->tid))
+			VEC_PUSH(&vanished, task);
 	}
-	uncertain_leaders.count = kept;
-	return kept > 0;
+	VEC_FOR_EACH (task, &vanished) {
+		syscall_abandon_all(*task, CALL_UNFINISHED);
+		stream_hide(*task, (struct event){ .type = EVENT_DETACH });
+		task_free(*task);
+	}
+	free(vanished.items);
+	return vanished.count ? 0 : patience_ns;
 }
 
 void family_death(struct task *task, int wait_status)

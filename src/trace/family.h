@@ -27,10 +27,9 @@ void family_space_ready(struct task *task);
 /* At the stop that a task makes as it exits. */
 void family_exiting(struct task *task);
 
-/*
- * Forgets the tasks that have vanished. Returns true if more may, so that it must be called again.
+/* Forgets the tasks that have vanished. Returns how long the tracer may sleep before the next call.
  */
-bool family_sweep(void);
+uint64_t family_sweep(void);
 
 /* Frees the task. */
 void family_death(struct task *task, int wait_status);

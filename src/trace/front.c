@@ -17,15 +17,18 @@
 enum { GRACE_MS = 1000 };
 
 struct front {
-	pid_t keeper, command; /* The command is 0 once it is reaped. */
+	pid_t keeper, command; /* Each is 0 once it is reaped. */
 	int channel;           /* -1 once the keeper has reported. */
-	int command_status;
+	int keeper_status, command_status;
 	bool command_is_stopped;
 	int stop_signal;        /* One that we got, and will obey when the command has. */
 	int fatal_signal;       /* The one that ended the trace. */
 	bool may_leave_command; /* That signal was meant for strata, not typed at the command. */
+	bool was_told_to_end;   /* The last fatal signal was sent, not typed. */
 	struct keeper_report report;
 };
+
+static bool is_in_a_hurry;
 
 static void watched_signals(sigset_t *signals)
 {
@@ -40,18 +43,36 @@ static void watched_signals(sigset_t *signals)
 		sigaddset(signals, SIGHUP);
 }
 
-static void reap_command(struct front *front)
+/*
+ * As a container's first process or a subreaper we are given orphans, and an exec may have left us
+ * children. Nobody else can reap them.
+ */
+static void reap_children(struct front *front)
 {
 	int status;
 
-	while (front->command &&
-	       waitpid(front->command, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0) {
-		front->command_is_stopped = WIFSTOPPED(status);
-		if (WIFEXITED(status) || WIFSIGNALED(status)) {
+	for (pid_t pid;
+	     (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0;) {
+		bool has_ended = WIFEXITED(status) || WIFSIGNALED(status);
+
+		if (pid == front->command)
+			front->command_is_stopped = WIFSTOPPED(status);
+		if (pid == front->command && has_ended) {
 			front->command_status = status;
 			front->command = 0;
+		} else if (pid == front->keeper && has_ended) {
+			front->keeper_status = status;
+			front->keeper = 0;
 		}
 	}
+}
+
+static void tell_keeper(const struct front *front, const struct keeper_request *request)
+{
+	if (front->channel < 0 || !front->keeper)
+		return;
+	send(front->channel, request, sizeof *request, MSG_NOSIGNAL | MSG_DONTWAIT);
+	kill(front->keeper, KEEPER_BELL);
 }
 
 static void stop_self(struct front *front)
@@ -64,6 +85,12 @@ static void stop_self(struct front *front)
 	sigprocmask(SIG_UNBLOCK, &only, NULL);
 	sigprocmask(SIG_BLOCK, &only, NULL);
 	front->stop_signal = 0;
+}
+
+static bool may_be_interrupted(void)
+{
+	return tracer.options->interruptible == INTERRUPT_DEFAULT ||
+	       tracer.options->interruptible == INTERRUPT_ALWAYS;
 }
 
 static bool is_interruptible(const struct front *front)
@@ -86,6 +113,7 @@ static void pass_on(struct front *front, const struct signalfd_siginfo *info)
 				   ? signal
 				   : 0,
 		.sender = (pid_t)info->ssi_pid,
+		.is_fatal = is_fatal && may_be_interrupted(),
 		.ends_trace = is_fatal && is_interruptible(front),
 		.dumps = dumps,
 	};
@@ -94,12 +122,11 @@ static void pass_on(struct front *front, const struct signalfd_siginfo *info)
 		front->fatal_signal = signal;
 		front->may_leave_command = !is_typed;
 	}
-	if (front->channel >= 0) {
-		send(front->channel, &request, sizeof request, MSG_NOSIGNAL | MSG_DONTWAIT);
-		kill(front->keeper, KEEPER_BELL);
-	} else if (request.forward) {
+	if (request.is_fatal)
+		front->was_told_to_end = !is_typed;
+	tell_keeper(front, &request);
+	if (front->channel < 0 && request.forward)
 		kill(front->command, signal);
-	}
 	/* As a shell does: a command that was left stopped could not act on the signal. */
 	if (front->channel < 0 && front->command && front->command_is_stopped && is_fatal)
 		kill(front->command, SIGCONT);
@@ -111,11 +138,15 @@ static void take_signal(struct front *front, int signal_fd)
 
 	if (read(signal_fd, &info, sizeof info) != sizeof info)
 		return;
-	reap_command(front);
-	if (info.ssi_signo == SIGTSTP || info.ssi_signo == SIGTTIN || info.ssi_signo == SIGTTOU)
+	reap_children(front);
+	if (info.ssi_signo == SIGTSTP || info.ssi_signo == SIGTTIN || info.ssi_signo == SIGTTOU) {
 		front->stop_signal = (int)info.ssi_signo;
-	else if (info.ssi_signo != SIGCHLD)
+		/* The command can't stop while the keeper waits for its output. */
+		if (front->command)
+			tell_keeper(front, &(struct keeper_request){ 0 });
+	} else if (info.ssi_signo != SIGCHLD) {
 		pass_on(front, &info);
+	}
 	if (tracer.options->interruptible == INTERRUPT_NEVER_STOP)
 		front->stop_signal = 0;
 	if (front->stop_signal && (!front->command || front->command_is_stopped))
@@ -124,13 +155,16 @@ static void take_signal(struct front *front, int signal_fd)
 
 static void take_report(struct front *front)
 {
-	int status = 0;
 	bool has_report = recv(front->channel, &front->report, sizeof front->report, 0) > 0;
 
 	close(front->channel);
 	front->channel = -1;
-	if (!front->report.stays)
-		waitpid(front->keeper, &status, 0);
+	if (!front->report.stays && front->keeper)
+		waitpid(front->keeper, &front->keeper_status, 0);
+	front->keeper = 0;
+
+	int status = front->keeper_status;
+
 	if (WIFSIGNALED(status))
 		diag_warn("the tracing process was killed by SIG%s, so the trace is cut short, and "
 			  "processes that had strata's filter or code in them were killed too; to "
@@ -142,6 +176,7 @@ static void take_report(struct front *front)
 
 static int front_wait(struct front *front, int signal_fd)
 {
+	reap_children(front);
 	while (front->channel >= 0 || front->command) {
 		struct pollfd ready[] = { { signal_fd, POLLIN, 0 }, { front->channel, POLLIN, 0 } };
 		bool is_leaving = front->channel < 0 && front->may_leave_command;
@@ -153,11 +188,30 @@ static int front_wait(struct front *front, int signal_fd)
 		if (ready[1].revents)
 			take_report(front);
 	}
+	is_in_a_hurry = front->report.was_signalled &&
+			(front->was_told_to_end || front->report.has_lost_output);
 	if (front->fatal_signal && (front->command || !tracer.command_pid))
 		return W_EXITCODE(0, front->fatal_signal);
 	if (front->report.has_failed && front->command_status == 0)
 		return W_EXITCODE(1, 0);
 	return front->command_status;
+}
+
+/* What is left to do, such as the wait for a reader, may block. Earlier signals are done with. */
+static void stop_watching(sigset_t watched)
+{
+	if (!may_be_interrupted())
+		return;
+	sigdelset(&watched, SIGUSR1);
+	sigdelset(&watched, SIGUSR2);
+	while (sigtimedwait(&watched, NULL, &(struct timespec){ 0 }) > 0)
+		continue;
+	sigprocmask(SIG_UNBLOCK, &watched, NULL);
+}
+
+bool front_is_in_a_hurry(void)
+{
+	return is_in_a_hurry;
 }
 
 int front_run(const struct trace_options *options, struct consumer *consumer)
@@ -195,5 +249,9 @@ int front_run(const struct trace_options *options, struct consumer *consumer)
 	front.channel = ends[0];
 	close_inherited_descriptors();
 	sigprocmask(SIG_SETMASK, &watched, NULL);
-	return front_wait(&front, signal_fd);
+
+	int status = front_wait(&front, signal_fd);
+
+	stop_watching(watched);
+	return status;
 }

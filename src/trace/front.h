@@ -12,4 +12,7 @@
 /* Returns the wait status that strata should end with. Extensions must have been added. */
 int front_run(const struct trace_options *options, struct consumer *consumer);
 
+/* After front_run: whether a signal has asked for an end that should not wait for a slow reader. */
+bool front_is_in_a_hurry(void);
+
 #endif

@@ -18,6 +18,7 @@
 #include "trace/filter.h"
 #include "trace/freeze.h"
 #include "trace/halt.h"
+#include "trace/pressure.h"
 #include "trace/release.h"
 #include "trace/signals.h"
 #include "trace/status.h"
@@ -26,17 +27,22 @@
 
 enum {
 	FLUSH_DELAY_NS = 20 * NS_PER_MS,
-	SWEEP_PERIOD_NS = 100 * NS_PER_MS,
 	CHORE_PERIOD_NS = NS_PER_MS,        /* When stops leave no pause. */
 	RELEASE_PATIENCE_NS = 2 * NS_PER_S, /* A task in the kernel may not stop for long. */
 };
 
 static int front_channel = -1;
 static bool end_is_requested, dump_is_requested;
+static VEC(struct keeper_request) to_forward;
 
 void trace_request_end(void)
 {
 	end_is_requested = true;
+}
+
+bool keeper_is_strata(pid_t pid)
+{
+	return pid == getpid() || (front_channel >= 0 && pid == getppid());
 }
 
 static void close_descriptors(bool only_inherited)
@@ -85,23 +91,56 @@ static void forward(const struct keeper_request *request)
 	    (status.shared_pending & signal_bit(request->forward)))
 		return;
 	handle_ready();
-	if (task_find(tracer.command_pid) &&
+	/* A command that has been let go is still the front's child, while its id is its own. */
+	if ((task_find(tracer.command_pid) || (status.pid && (pid_t)status.parent == getppid())) &&
 	    !signals_came_lately(request->forward, request->sender))
 		kill(tracer.command_pid, request->forward);
 }
 
-static void take_requests(void)
+static void end_by_signal(void)
+{
+	end_is_requested = true;
+	pressure_note(URGENCY_END);
+}
+
+/* It only takes notes, so it is safe amid a write. The bell stays pending for take_requests. */
+static void receive_requests(void)
 {
 	struct keeper_request request;
 	ssize_t size;
 
 	while ((size = recv(front_channel, &request, sizeof request, MSG_DONTWAIT)) > 0) {
 		if (request.forward)
-			forward(&request);
-		end_is_requested |= request.ends_trace;
+			VEC_PUSH(&to_forward, request);
+		if (request.ends_trace)
+			end_by_signal();
+		else
+			pressure_note(request.is_fatal ? URGENCY_FATAL : URGENCY_SIGNAL);
 		dump_is_requested |= request.dumps;
 	}
-	end_is_requested |= size == 0;
+	if (size == 0)
+		end_by_signal();
+}
+
+static void listen_amid_write(void)
+{
+	sigset_t pending;
+
+	receive_requests();
+	if (sigpending(&pending) == 0 && sigismember(&pending, SIGTERM))
+		end_by_signal();
+}
+
+static void take_requests(void)
+{
+	receive_requests();
+	/* Forwarding handles stops, whose output may block and so add to the list. */
+	for (size_t i = 0; i < to_forward.count; i++) {
+		struct keeper_request request = to_forward.items[i];
+
+		forward(&request);
+	}
+	to_forward.count = 0;
 }
 
 /* Like sigtimedwait, but an extension's descriptor ends the wait too. */
@@ -122,10 +161,15 @@ static int await_signal(const sigset_t *signals, siginfo_t *info, const struct t
 	return sigtimedwait(signals, info, &(struct timespec){ 0 });
 }
 
+static uint64_t sooner(uint64_t a_ns, uint64_t b_ns)
+{
+	return MIN(a_ns, b_ns);
+}
+
 /* Sleeps until a task changes, a signal comes or the time is up. */
 static void sleep_for(uint64_t timeout_ns)
 {
-	uint64_t patience_ns = wait_patience();
+	uint64_t patience_ns = sooner(wait_patience(), pressure_patience());
 
 	timeout_ns = MIN(timeout_ns, patience_ns);
 
@@ -146,13 +190,9 @@ static void sleep_for(uint64_t timeout_ns)
 		wait_expect(info.si_pid);
 	if (signal == KEEPER_BELL && front_channel >= 0)
 		take_requests();
-	end_is_requested |= signal == SIGTERM;
+	if (signal == SIGTERM)
+		end_by_signal();
 	dump_is_requested |= signal == SIGUSR1 && tracer.options->dump;
-}
-
-static uint64_t sooner(uint64_t a_ns, uint64_t b_ns)
-{
-	return MIN(a_ns, b_ns);
 }
 
 /* Sees to --duration and --interval. Returns how long they can wait. */
@@ -181,8 +221,7 @@ static uint64_t do_chores(void)
 	static uint64_t flushed_ns;
 	uint64_t patience_ns = delay_release_due();
 
-	if (family_sweep())
-		patience_ns = MIN(patience_ns, SWEEP_PERIOD_NS);
+	patience_ns = sooner(patience_ns, family_sweep());
 	for (size_t i = 0; i < tracer.extension_count; i++)
 		if (tracer.extensions[i]->poll) {
 			uint64_t its_ns = tracer.extensions[i]->poll();
@@ -190,6 +229,7 @@ static uint64_t do_chores(void)
 			patience_ns = MIN(patience_ns, its_ns);
 		}
 	patience_ns = sooner(patience_ns, keep_time());
+	pressure_relieve();
 	if (!stream_is_dirty())
 		return sooner(patience_ns, stream_settle());
 
@@ -253,11 +293,12 @@ static void serve(uint64_t timeout_ns)
 {
 	struct waited waited;
 
-	if (wait_next_eagerly(&waited))
+	if (wait_next_eagerly(&waited)) {
 		tracer_handle(&waited);
-	else if (family_sweep())
-		sleep_for(MIN(timeout_ns, SWEEP_PERIOD_NS));
-	else if (tasks.count > 0)
+		return;
+	}
+	timeout_ns = sooner(timeout_ns, family_sweep());
+	if (tasks.count > 0)
 		sleep_for(timeout_ns);
 }
 
@@ -322,11 +363,13 @@ void keeper_run(struct consumer *consumer, int channel, int gate)
 
 	front_channel = channel;
 	settle_in();
+	pressure_start(listen_amid_write);
 	stream_start(consumer, options->pids.count + (gate >= 0));
 	report.has_failed = !take_hold(gate);
 	take_requests();
 	if (!options->freeze.at_once)
 		trace_to_end();
+	take_requests();
 	if (options->freeze.at_end)
 		freeze();
 	release_all();
@@ -336,6 +379,10 @@ void keeper_run(struct consumer *consumer, int channel, int gate)
 	     release_is_pending() && stream_now() < deadline;)
 		serve(FLUSH_DELAY_NS);
 	halt_announce();
+	report.has_lost_output = !pressure_finish();
+	report.has_failed |= report.has_lost_output;
+	report.was_signalled = pressure_is_leaving();
+	take_requests();
 
 	report.stays = !freeze_has_spared_all() || (tracer.exits_slowly && !tasks.count);
 	if (report.stays && chdir("/") == 0)

@@ -10,10 +10,12 @@
 
 #include "event.h"
 
-/* What the front passes on over the channel, a datagram socket, followed by KEEPER_BELL. */
+/* For each signal that it gets, the front sends this over the channel, a datagram socket, followed
+ * by KEEPER_BELL. */
 struct keeper_request {
 	int forward; /* A signal for the command, or 0. */
 	pid_t sender;
+	bool is_fatal; /* It is a reason to stop waiting for the output. */
 	bool ends_trace;
 	bool dumps;
 };
@@ -24,10 +26,15 @@ struct keeper_request {
 struct keeper_report {
 	bool has_failed; /* Something could not be traced. */
 	bool stays;
+	bool was_signalled; /* The trace ended by, or soon after, a fatal signal. */
+	bool has_lost_output;
 };
 
 /* `gate` is the launched command's, or -1. All signals must be blocked. */
 _Noreturn void keeper_run(struct consumer *consumer, int channel, int gate);
+
+/* Whether the process is the keeper, which calls this, or its front. */
+bool keeper_is_strata(pid_t pid);
 
 /*
  * Closes the descriptors that strata inherited, but for stderr, so that pipes end when they should.

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/proc.h"
+#include "base/proc_id.h"
 
 static void status_take_line(struct status *status, const char *name, const char *value)
 {
@@ -63,5 +64,8 @@ bool status_read(struct status *status, pid_t tid)
 		}
 	}
 	fclose(file);
+	status->pid = proc_id_to_tid((pid_t)status->pid);
+	status->parent = proc_id_to_tid((pid_t)status->parent);
+	status->tracer = proc_id_to_tid((pid_t)status->tracer);
 	return status->pid != 0;
 }

@@ -1,12 +1,12 @@
 #include "trace/wait.h"
 
-#include <errno.h>
 #include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "base/linux.h"
+#include "trace/status.h"
 #include "trace/stream.h"
 #include "trace/tracer.h"
 
@@ -24,6 +24,8 @@ enum {
 	FINDS_BEFORE_ROLL_CALL = 8,
 	SEARCH_PAUSE_NS_PER_TASK = 1000, /* About twenty times what a search takes. */
 };
+
+enum { ZOMBIE_CHECK_NS = 10 * NS_PER_MS };
 
 struct expected {
 	pid_t tid;
@@ -177,21 +179,45 @@ bool wait_next_eagerly(struct waited *waited)
 	return has_come;
 }
 
+/*
+ * The task may have been killed, and resumed by us from its exit stop. If it is a leader, it then
+ * has no status until its threads are gone, and they wait for us at their own exit stops.
+ */
 bool wait_for(pid_t tid, struct waited *waited)
 {
-	/* A dead leader has no status until those of its threads are taken. */
-	pid_t whom = is_crowded() && task_find(tid)->process->pid != tid ? tid : -1;
+	const struct timespec period = { .tv_nsec = ZOMBIE_CHECK_NS };
+	struct status status;
+	sigset_t child;
 
-	for (;;) {
-		if (!reap(whom, 0, waited)) {
-			if (errno != EINTR)
-				return false;
-		} else if (waited->tid == tid) {
-			return true;
-		} else {
-			wait_put_back(waited);
-		}
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	while (!reap(tid, WNOHANG, waited)) {
+		if (waited->tid < 0)
+			return false;
+		owes_search = true; /* The signal that is taken here may be about another task. */
+		if (sigtimedwait(&child, NULL, &period) < 0 && status_read(&status, tid) &&
+		    status.is_zombie)
+			return false;
 	}
+	return true;
+}
+
+bool wait_peek(pid_t tid, siginfo_t *change)
+{
+	*change = (siginfo_t){ 0 };
+	return waitid(P_PID, tid, change, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+}
+
+bool wait_is_possible(pid_t tid)
+{
+	siginfo_t change;
+
+	if (wait_peek(tid, &change))
+		return true;
+	for (size_t i = queue_start; i < queue.count; i++)
+		if (queue.items[i].tid == tid)
+			return true;
+	return false;
 }
 
 bool wait_still_holds(pid_t tid)

@@ -39,8 +39,14 @@ void wait_expect(pid_t tid);
 /* How many statuses have been taken from the kernel, be they handled or still queued. */
 uint64_t wait_count(void);
 
-/* Blocks for one task's next status, and queues the others'. False if that task is gone. */
+/* Blocks for one task's next status. False if that task is gone, or a zombie. */
 bool wait_for(pid_t tid, struct waited *waited);
+
+/* Looks at a status without taking it; si_pid is 0 if none is ready. False if it is no tracee. */
+bool wait_peek(pid_t tid, siginfo_t *change);
+
+/* Whether a status of the task is queued, or may yet come. */
+bool wait_is_possible(pid_t tid);
 
 /*
  * False if the task has been killed since its stop. It then moves on to its exit stop by itself, so

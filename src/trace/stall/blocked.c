@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/proc.h"
+#include "base/proc_id.h"
 #include "trace/freeze.h"
 #include "trace/glimpse.h"
 #include "trace/memory.h"
@@ -67,7 +68,7 @@ static void on_waitid(struct blocked *blocked)
 		const char *info = proc_text(blocked->task->tid, "fdinfo/%d", id);
 		struct status status;
 
-		if (!status_read(&status, (pid_t)proc_number(info, "\nPid:", 10)))
+		if (!status_read(&status, proc_id_to_tid((pid_t)proc_number(info, "\nPid:", 10))))
 			return;
 		id = (pid_t)status.inner_tid;
 	}

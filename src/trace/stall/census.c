@@ -19,7 +19,7 @@ size_t census_residents(const struct resident **residents)
 	DIR *folder = all.count ? NULL : opendir("/proc");
 	struct status status;
 
-	for (pid_t pid; folder && proc_next_number(folder, &pid);)
+	for (pid_t pid; folder && proc_next_tid(folder, &pid);)
 		if (status_read(&status, pid))
 			VEC_PUSH(&all, (struct resident){
 					       .pid = pid,
