@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "base/buf.h"
+#include "base/proc_id.h"
 #include "base/text.h"
 #include "symbols/symtab.h"
 
@@ -48,7 +49,7 @@ static bool is_proven(struct elffile *file, const struct proof *proof)
 static struct elffile *open_proven(const struct image *image, const char *path,
 				   const struct proof *proof)
 {
-	char *rooted = xasprintf("/proc/%d/root%s", image->pid, path);
+	char *rooted = xasprintf("/proc/%d/root%s", proc_id_of(image->pid), path);
 	const char *paths[] = { rooted, path }, *why;
 	struct elffile *file = NULL;
 	struct stat status;

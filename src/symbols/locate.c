@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/map.h"
+#include "base/proc_id.h"
 #include "symbols/parts.h"
 #include "symbols/salvage.h"
 
@@ -202,12 +203,13 @@ static struct image *image_if_mapped(const char *path, const struct mapping *map
 
 static struct image *image_from_disk(pid_t pid, const struct mapping *mapping, const char **why)
 {
+	pid_t id = proc_id_of(pid);
 	/* Only a privileged user may follow map_files, but it never misses. */
 	char *paths[] = {
-		xasprintf("/proc/%d/map_files/%lx-%lx", pid, mapping->start, mapping->end),
-		xasprintf("/proc/%d/root%s", pid, mapping->path),
+		xasprintf("/proc/%d/map_files/%lx-%lx", id, mapping->start, mapping->end),
+		xasprintf("/proc/%d/root%s", id, mapping->path),
 		xstrdup(mapping->path),
-		xasprintf("/proc/%d/exe", pid),
+		xasprintf("/proc/%d/exe", id),
 	};
 	struct image *image = NULL;
 

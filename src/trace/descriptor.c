@@ -19,6 +19,7 @@
 
 #include "base/alloc.h"
 #include "base/proc.h"
+#include "base/proc_id.h"
 #include "base/text.h"
 #include "event/facts.h"
 
@@ -268,7 +269,12 @@ int descriptor_tell_detail(const struct task *task, int fd, struct buf *answer)
 	}
 	if (!info_number(task, fd, "Pid:", 10, &number) || (int64_t)number <= 0)
 		return ENODATA;
-	buf_printf(answer, "%cpid:%" PRIu64, DETAIL_PIDFD, number);
+
+	pid_t pid = proc_id_to_tid((pid_t)number);
+
+	if (!pid)
+		return ENODATA;
+	buf_printf(answer, "%cpid:%d", DETAIL_PIDFD, pid);
 	return 0;
 }
 
