@@ -208,6 +208,22 @@ bool attach_command(pid_t pid)
 	return true;
 }
 
+/* If PTRACE_SEIZE had to wait for the thread's own exec, the thread has its leader's id by now. */
+static void add_seized(tids *seized, pid_t tid, pid_t pid)
+{
+	siginfo_t change;
+
+	if (wait_peek(tid, &change)) {
+		VEC_PUSH(seized, tid);
+		return;
+	}
+	VEC_FOR_EACH (known, seized)
+		if (*known == pid)
+			return;
+	if (!task_find(pid))
+		VEC_PUSH(seized, pid);
+}
+
 /* Adds to `seized` the threads that nobody traces yet. False if an exec is in the way of that. */
 static bool seize_threads(pid_t pid, tids *seized)
 {
@@ -216,9 +232,11 @@ static bool seize_threads(pid_t pid, tids *seized)
 
 	if (!folder)
 		return true;
-	for (pid_t tid; error != EDEADLK && proc_next_tid(folder, &tid);)
-		if (!(error = try_seize(tid, seized)))
-			VEC_PUSH(seized, tid);
+	for (pid_t tid; error != EDEADLK && proc_next_tid(folder, &tid);) {
+		error = try_seize(tid, seized);
+		if (!error)
+			add_seized(seized, tid, pid);
+	}
 	closedir(folder);
 	return error != EDEADLK;
 }
@@ -326,7 +344,7 @@ bool attach_running(pid_t tid)
 	if (error == EPERM)
 		error = try_seize(tid, &seized);
 	if (!error) {
-		VEC_PUSH(&seized, tid);
+		add_seized(&seized, tid, (pid_t)status.pid);
 	} else if (!follows || !status.is_zombie || status.threads < 2) {
 		explain("attach to", tid, error);
 		return false;

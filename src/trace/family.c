@@ -272,8 +272,9 @@ static struct task *find_who_ran_exec(pid_t pid)
 {
 	unsigned long former_tid;
 
+	/* A thread that was seized late in its exec is known only by the id that it has taken. */
 	if (fetch_event_message(pid, &former_tid))
-		return task_find((pid_t)former_tid);
+		return task_find(task_find((pid_t)former_tid) ? (pid_t)former_tid : pid);
 	MAP_FOR_EACH (entry, &tasks) {
 		struct task *task = entry->value;
 

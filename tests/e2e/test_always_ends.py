@@ -74,6 +74,7 @@ def test_attach_amid_execs_from_threads(live, processes, options):
     target = processes.start(program("thread-exec"), FOREVER)
     for _ in range(5):
         await_end(live.spawn(*options, "--duration=50ms", "-o", "log", "-p", target.pid))
+        wait_for(lambda: not tracer_of(target.pid), "the detach", LIMIT_S)
         assert not target.has_ended()
 
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static char *self;
+static char *self, *leader_exits;
 static long execs_left;
 
 static void *work(void *unused)
@@ -20,7 +20,7 @@ static void *replace(void *unused)
 	char next[32];
 
 	snprintf(next, sizeof next, "%ld", execs_left - 1);
-	execl(self, self, next, NULL);
+	execl(self, self, next, leader_exits, NULL);
 	exit(1);
 	return unused;
 }
@@ -37,13 +37,14 @@ int main(int argc, char **argv)
 	pthread_t thread;
 
 	self = argv[0];
+	leader_exits = argc > 2 ? argv[2] : NULL;
 	execs_left = strtol(argv[1], NULL, 10);
 	if (execs_left == 0)
 		return 7;
 	for (int i = 0; execs_left > 1 && i < 8; i++)
 		pthread_create(&thread, NULL, rest, NULL);
 	pthread_create(&thread, NULL, replace, NULL);
-	if (argc > 2)
+	if (leader_exits)
 		pthread_exit(NULL);
 	work(NULL);
 }
