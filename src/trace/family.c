@@ -354,14 +354,16 @@ static bool may_vanish(const struct task *task)
 /* A leader sends SIGCHLD as it becomes a zombie, but not as it vanishes. So zombies are polled. */
 uint64_t family_sweep(void)
 {
-	enum { SWEEP_PAUSE_NS = 20 * NS_PER_MS, ZOMBIE_PERIOD_NS = 100 * NS_PER_MS };
-	static uint64_t due_ns;
-	uint64_t now = stream_now(), patience_ns = FOREVER;
+	enum { PAUSE_NS = 2 * NS_PER_MS, PAUSE_NS_PER_TASK = 10 * NS_PER_US };
+	enum { ZOMBIE_PERIOD_MAX_NS = 100 * NS_PER_MS };
+	static uint64_t due_ns, zombie_free_ns;
+	uint64_t now = stream_now();
+	bool has_zombie = false;
 	VEC(struct task *) vanished = { 0 };
 
 	if (now < due_ns)
 		return due_ns - now;
-	due_ns = now + SWEEP_PAUSE_NS;
+	due_ns = now + PAUSE_NS + tasks.count * PAUSE_NS_PER_TASK;
 	MAP_FOR_EACH (entry, &tasks) {
 		struct task *task = entry->value;
 		struct status status;
@@ -369,8 +371,7 @@ uint64_t family_sweep(void)
 		if (!may_vanish(task))
 			continue;
 		/* In this order, since it may vanish between the two looks. */
-		if (!status_read(&status, task->tid) || status.is_zombie)
-			patience_ns = ZOMBIE_PERIOD_NS;
+		has_zombie |= !status_read(&status, task->tid) || status.is_zombie;
 		if (!wait_is_possible(task->tid))
 			VEC_PUSH(&vanished, task);
 	}
@@ -380,7 +381,12 @@ uint64_t family_sweep(void)
 		task_free(*task);
 	}
 	free(vanished.items);
-	return vanished.count ? 0 : patience_ns;
+	if (!has_zombie)
+		zombie_free_ns = now;
+	if (vanished.count)
+		return 0;
+	/* In an exec, it is a zombie only for a moment. */
+	return has_zombie ? MIN(now - zombie_free_ns, ZOMBIE_PERIOD_MAX_NS) : FOREVER;
 }
 
 void family_death(struct task *task, int wait_status)

@@ -10,8 +10,8 @@ static long execs_left;
 
 static void *work(void *unused)
 {
-	for (;;)
-		access("/", F_OK);
+	while (access("/", F_OK) == 0)
+		continue;
 	return unused;
 }
 
