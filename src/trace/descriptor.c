@@ -61,6 +61,13 @@ int32_t descriptor_option(int copy, int option)
 	return value;
 }
 
+bool descriptor_is_pipe(const struct task *task, int fd)
+{
+	struct stat file;
+
+	return stat(proc_path(task->tid, "fd/%d", fd).text, &file) == 0 && S_ISFIFO(file.st_mode);
+}
+
 bool descriptor_is_netlink(const struct task *task, int fd)
 {
 	char name[NAME_SIZE];

@@ -12,6 +12,7 @@ int descriptor_tell_socket(const struct task *task, int fd, struct buf *answer);
 int descriptor_tell_watches(const struct task *task, int fd, struct buf *answer, size_t room);
 int descriptor_tell_all_sockets(const struct task *task, struct buf *answer, size_t room);
 
+bool descriptor_is_pipe(const struct task *task, int fd);
 bool descriptor_is_netlink(const struct task *task, int fd);
 
 /* A copy of it for the caller to close, or -1. */

@@ -78,7 +78,8 @@ void freeze_stopped(struct task *task)
 static bool is_untouched(const struct task *task)
 {
 	return !tracer.alters_all && !task_space(task)->is_altered && !task->syscall.injection &&
-	       !task->syscall.was_untraced && !task->transfer && !restart_is_shortened(task);
+	       !task->syscall.was_untraced && !restart_needs_tracer(task) &&
+	       (task->is_filtered || !(task->ring || (task->options & PTRACE_O_EXITKILL)));
 }
 
 bool freeze_spare(struct task *task)

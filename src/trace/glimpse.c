@@ -1,16 +1,14 @@
 #include "trace/glimpse.h"
 
+#include <sched.h>
 #include <stdlib.h>
-#include <sys/socket.h>
-#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/proc.h"
-#include "base/text.h"
-#include "desc/syscalls.h"
-#include "trace/descriptor.h"
+#include "trace/blocking.h"
+#include "trace/stream.h"
 
-enum { LONG_TIMEOUT_MS = 200 };
+enum { LONG_TIMEOUT_NS = 200 * NS_PER_MS };
 
 bool glimpse_take(struct glimpse *glimpse, pid_t tid)
 {
@@ -27,38 +25,58 @@ bool glimpse_take(struct glimpse *glimpse, pid_t tid)
 	return glimpse->ip != 0;
 }
 
-static bool has_receive_timeout(const struct task *task, int fd)
+bool glimpse_is_fragile(const struct glimpse *glimpse, struct task *task)
 {
-	int copy = starts_with(proc_fd_target(task->tid, fd), "socket:")
-			   ? descriptor_borrow(task, fd)
-			   : -1;
-	struct timeval timeout = { 0 };
+	const struct blocking *blocking = blocking_find(glimpse->abi, glimpse->number);
 
-	if (copy < 0)
-		return false;
-	getsockopt(copy, SOL_SOCKET, SO_RCVTIMEO, &timeout, &(socklen_t){ sizeof timeout });
-	close(copy);
-	return timeout.tv_sec || timeout.tv_usec / 1000 >= LONG_TIMEOUT_MS;
+	return blocking &&
+	       (blocking_moves_all(blocking, glimpse->args) ||
+		blocking_examine(blocking, task, glimpse->abi, glimpse->args).timeout_ns >=
+			LONG_TIMEOUT_NS);
 }
 
-bool glimpse_is_fragile(const struct glimpse *glimpse, const struct task *task)
+/* When the thread last ran, by its processor's clock, which is given in milliseconds. Or 0. */
+static uint64_t last_run_ns(pid_t tid)
 {
-	const char *name = syscall_name(glimpse->abi, glimpse->number);
+	const char *line = strstr(proc_text(tid, "sched"), "\nse.exec_start");
+	const char *colon = line ? strchr(line, ':') : NULL;
 
-	if (!name)
-		return false;
-	if (strcmp(name, "epoll_pwait2") == 0 || starts_with(name, "semtimedop"))
-		return glimpse->args[3];
-	if (starts_with(name, "epoll_"))
-		return (int32_t)glimpse->args[3] >= LONG_TIMEOUT_MS;
-	if (starts_with(name, "rt_sigtimedwait"))
-		return glimpse->args[2];
-	if (starts_with(name, "recv") &&
-	    glimpse->args[strcmp(name, "recvmsg") == 0 ? 2 : 3] & MSG_WAITALL)
-		return true;
-	if (starts_with(name, "recv") || starts_with(name, "read") || starts_with(name, "accept"))
-		return has_receive_timeout(task, (int)glimpse->args[0]);
-	return starts_with(name, "write") || starts_with(name, "send");
+	return colon ? strtoull(colon + 1, NULL, 10) * NS_PER_MS : 0;
+}
+
+/* The fields of /proc/TID/stat are counted from the end of the name, which is the second. */
+static int last_processor(pid_t tid)
+{
+	enum { NAME_FIELD = 2, PROCESSOR_FIELD = 39 };
+	const char *field = strrchr(proc_text(tid, "stat"), ')');
+
+	for (int i = NAME_FIELD; field && i < PROCESSOR_FIELD; i++)
+		field = strchr(field + 1, ' ');
+	return field ? (int)strtol(field, NULL, 10) : -1;
+}
+
+/*
+ * Each processor's scheduler clock leaves out its own interrupts and stolen time, so the clocks
+ * drift apart. We move to the thread's processor, where our own last run is the present time.
+ */
+uint64_t glimpse_slept_ns(pid_t tid)
+{
+	int processor = last_processor(tid);
+	uint64_t then_ns = last_run_ns(tid);
+	cpu_set_t own, one;
+
+	if (!then_ns || processor < 0 || sched_getaffinity(0, sizeof own, &own) != 0 ||
+	    !CPU_ISSET(processor, &own))
+		return 0;
+	CPU_ZERO(&one);
+	CPU_SET(processor, &one);
+	if (sched_setaffinity(0, sizeof one, &one) != 0)
+		return 0;
+
+	uint64_t now_ns = last_run_ns(gettid());
+
+	sched_setaffinity(0, sizeof own, &own);
+	return now_ns > then_ns + NS_PER_MS ? now_ns - then_ns - NS_PER_MS : 0;
 }
 
 uint64_t glimpse_sleeps(pid_t tid)

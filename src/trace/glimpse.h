@@ -17,7 +17,10 @@ struct glimpse {
 bool glimpse_take(struct glimpse *glimpse, pid_t tid);
 
 /* Whether to wake the thread would cut a transfer short, or start a long timeout again. */
-bool glimpse_is_fragile(const struct glimpse *glimpse, const struct task *task);
+bool glimpse_is_fragile(const struct glimpse *glimpse, struct task *task);
+
+/* How long the sleeping thread has slept at least. 0 if the scheduler does not say. */
+uint64_t glimpse_slept_ns(pid_t tid);
 
 /* A number that changes whenever the thread has run and slept again. */
 uint64_t glimpse_sleeps(pid_t tid);

@@ -2,58 +2,43 @@
 
 #include <errno.h>
 
-#include "trace/memory.h"
+#include "trace/blocking.h"
+#include "trace/glimpse.h"
 #include "trace/rewind.h"
 #include "trace/status.h"
 #include "trace/stream.h"
+#include "trace/syscall.h"
 #include "trace/tracer.h"
+#include "trace/transfer.h"
 
-/* The waits that nothing but a signal ends with EINTR. */
-static const struct wait_call {
-	const char *name;
-	enum {
-		TIMEOUT_NONE,
-		TIMEOUT_OF_SOCKET,
-		TIMEOUT_MS,
-		TIMEOUT_TIMESPEC,
-		TIMEOUT_TIMESPEC64
-	} timeout;
-	int argument;
-} wait_calls[] = {
-	{ "epoll_wait", TIMEOUT_MS, 3 },
-	{ "epoll_pwait", TIMEOUT_MS, 3 },
-	{ "epoll_pwait2", TIMEOUT_TIMESPEC64, 3 },
-	{ "rt_sigtimedwait", TIMEOUT_TIMESPEC, 2 },
-	{ "rt_sigtimedwait_time64", TIMEOUT_TIMESPEC64, 2 },
-	{ "semop", TIMEOUT_NONE, 0 },
-	{ "semtimedop", TIMEOUT_TIMESPEC, 3 },
-	{ "semtimedop_time64", TIMEOUT_TIMESPEC64, 3 },
-	{ "io_getevents", TIMEOUT_TIMESPEC, 4 },
-	{ "io_uring_enter", TIMEOUT_NONE, 0 },
-	{ "accept", TIMEOUT_OF_SOCKET, 0 },
-	{ "accept4", TIMEOUT_OF_SOCKET, 0 },
-	{ "recvfrom", TIMEOUT_OF_SOCKET, 0 },
-	{ "recvmsg", TIMEOUT_OF_SOCKET, 0 },
-	{ "sendto", TIMEOUT_OF_SOCKET, 0 },
-	{ "sendmsg", TIMEOUT_OF_SOCKET, 0 },
+enum {
+	/*
+	 * While we keep a task, no debugger can have it. So at a detach, a timeout is left to the
+	 * kernel if it will end late by no more than this time, or this part of its length.
+	 */
+	LATENESS_MAX_NS = 20 * NS_PER_MS,
+	LATENESS_MAX_PART = 20,
+	SOON_NS = 250 * NS_PER_MS,
 };
 
-static const struct wait_call *wait_call_of(enum abi abi, uint64_t number)
-{
-	const char *name = syscall_name(abi, number);
+/* Why a call has left the kernel early. */
+enum cause {
+	CAUSE_PROGRAM, /* It would have done so untraced. */
+	CAUSE_IGNORED_SIGNAL,
+	CAUSE_INTERRUPT,
+	CAUSE_UNKNOWN, /* A reason of its own, or a signal that another thread has taken since. */
+};
 
-	for (size_t i = 0; name && i < ARRAY_LENGTH(wait_calls); i++)
-		if (strcmp(name, wait_calls[i].name) == 0)
-			return &wait_calls[i];
-	return NULL;
-}
+/* The tasks that may be in RESTART_RUNNING with a deadline. */
+static VEC(pid_t) timed;
 
 bool restart_guards(enum abi abi, uint64_t number)
 {
-	const struct wait_call *wait = wait_call_of(abi, number);
+	const struct blocking *blocking = blocking_find(abi, number);
 
-	return wait && (wait->timeout != TIMEOUT_OF_SOCKET || RESULT_REPLACES_ARGUMENT ||
-			(tracer.has_agent && abi == ABI_NATIVE));
+	return blocking && !blocking->is_for_any_file &&
+	       (!blocking_is_on_descriptor(blocking) || RESULT_REPLACES_ARGUMENT ||
+		(tracer.has_agent && abi == ABI_NATIVE));
 }
 
 static uint64_t signals_without_effect(const struct status *status)
@@ -64,169 +49,466 @@ static uint64_t signals_without_effect(const struct status *status)
 	return status->ignored | (by_default & ~status->caught);
 }
 
-static bool hide(struct task *task, uint64_t number, uint64_t began_ns)
+static enum cause cause_find(const struct task *task)
 {
-	if (!rewind_repeat(task))
-		return false;
-	task->restart = (struct restart){
-		.state = RESTART_AWAITED,
-		.number = number,
-		.sp = regs_sp(task_regs(task)),
-		.began_ns = began_ns,
-		.changed_argument = -1,
-	};
-	return true;
+	struct status status;
+
+	if (task->stop == STOP_GROUP || !status_read(&status, task->tid))
+		return CAUSE_PROGRAM;
+
+	/* Another thread may take the process's signal. If this one does, that ends the call. */
+	bool counts_shared = !task->was_interrupted || status.threads == 1;
+	uint64_t waiting =
+		(status.pending | (counts_shared ? status.shared_pending : 0)) & ~status.blocked;
+
+	/* A SIGTRAP that is not yet known to be the program's may be the agent's. */
+	if (task->arrived_signal && (task->arrived_signal != SIGTRAP || task->signal))
+		waiting |= signal_bit(task->arrived_signal);
+	if (waiting & ~signals_without_effect(&status))
+		return CAUSE_PROGRAM;
+	if (waiting)
+		return CAUSE_IGNORED_SIGNAL;
+	if (task->was_interrupted)
+		return CAUSE_INTERRUPT;
+	/* A filter of the program's own can give any result. */
+	return task->process->sandbox || task->process->is_job_stopping ? CAUSE_PROGRAM
+									: CAUSE_UNKNOWN;
 }
 
-/* close() has let go of its descriptor even when it fails. */
-static bool can_repeat(enum abi abi, int64_t number)
+static uint64_t deadline_of(const struct restart *restart)
 {
-	return number >= 0 && number != syscall_number(abi, "close");
+	return restart->timeout_ns && restart->began_ns ? restart->began_ns + restart->timeout_ns
+							: FOREVER;
 }
 
-static bool left_with_eintr(struct task *task, struct left_call *call)
+static struct wait_facts facts_learn(struct task *task)
 {
-	if (!rewind_find_call(task, call))
+	struct restart *restart = &task->restart;
+	struct wait_facts facts = { 0 };
+
+	if (restart->blocking)
+		facts = blocking_examine(restart->blocking, task, restart->abi, restart->args);
+	restart->timeout_ns = facts.timeout_ns;
+	restart->is_on_socket = facts.object == WAITS_ON_SOCKET;
+	restart->is_on_network = restart->is_on_socket && !facts.is_local;
+	return facts;
+}
+
+/* The kernel acts on a changed result only if the task passes through signal handling. */
+static void pass_signal_handling(struct task *task)
+{
+	if (task->stop == STOP_EXIT)
+		task_interrupt(task);
+}
+
+/* Sets the call to be made again, and returns the result that it leaves with for now. */
+static int64_t await(struct task *task, int64_t result)
+{
+	struct restart *restart = &task->restart;
+
+	if (restart->done || !result_asks_restart(result)) {
+		if (!rewind_repeat(task))
+			return restart->done ? (int64_t)restart->done : result;
+		pass_signal_handling(task);
+		result = -ERESTARTNOHAND;
+	}
+	restart->state = RESTART_AWAITED;
+	restart->result = result;
+	return result;
+}
+
+/* Ends a transfer with its count. No later stop is to take that for a new short count. */
+static int64_t transfer_end(struct task *task)
+{
+	regs_set_syscall_number(task_edit_regs(task), -1);
+	return (int64_t)task->restart.done;
+}
+
+/*
+ * Each message has the whole timeout. A local socket also gives it to a sender again whenever the
+ * reader has made room.
+ */
+static bool timeout_was_renewed(const struct restart *restart, const struct wait_facts *facts)
+{
+	return restart->blocking->data == DATA_MESSAGES ||
+	       (facts->is_local && restart->blocking->timeout != TIMEOUT_RECEIVE &&
+		facts->unread < restart->done);
+}
+
+/* With no sign of a wake-up, a transfer goes on only if it can't have had a reason to end. */
+static bool may_have_lost_its_signal(const struct task *task, const struct wait_facts *facts)
+{
+	const struct blocking *blocking = task->restart.blocking;
+
+	return task->process->tasks > 1 && blocking->timeout != TIMEOUT_RECEIVE &&
+	       blocking->data != DATA_FILE && blocking->data != DATA_PIPE && !facts->timeout_ns;
+}
+
+static bool is_sigpipe_due(const struct task *task)
+{
+	struct status status;
+
+	return status_read(&status, task->tid) &&
+	       (status.pending & ~status.blocked & signal_bit(SIGPIPE));
+}
+
+/*
+ * Untraced, a send on a connection that is lost returns its count, and the next send reports the
+ * loss. A part that has moved nothing takes that report, so the next send would raise SIGPIPE.
+ */
+static bool has_taken_connection_error(const struct restart *restart, int64_t result)
+{
+	return restart->is_on_network && restart->blocking->timeout != TIMEOUT_RECEIVE &&
+	       (result == -ECONNRESET || result == -ETIMEDOUT || result == -EHOSTUNREACH);
+}
+
+/* `result` is that of the last part, which `restart->done` already includes. */
+static int64_t transfer_judge(struct task *task, int64_t result, bool is_part_complete)
+{
+	struct restart *restart = &task->restart;
+
+	restart->has_stray_sigpipe =
+		result == -EPIPE && restart->is_on_socket && is_sigpipe_due(task);
+	if (has_taken_connection_error(restart, result))
+		return result;
+	if ((result <= 0 && result != -EINTR && !result_asks_restart(result)) ||
+	    !transfer_has_rest(task, restart))
+		return restart->part_size ? transfer_end(task) : result;
+
+	struct wait_facts facts = facts_learn(task);
+
+	if (!transfer_would_wait(task, restart, &facts))
+		return transfer_end(task);
+
+	enum cause cause = is_part_complete ? CAUSE_INTERRUPT : cause_find(task);
+
+	if (cause == CAUSE_PROGRAM ||
+	    (cause == CAUSE_UNKNOWN && result > 0 && !may_have_lost_its_signal(task, &facts)))
+		return transfer_end(task);
+	if (result > 0 && timeout_was_renewed(restart, &facts))
+		restart->began_ns = 0;
+	if (stream_now() >= deadline_of(restart))
+		return transfer_end(task);
+	restart->stays_open = true;
+	return await(task, result);
+}
+
+/* `result` is EINTR, or one of the kernel's own codes for a restart. */
+static int64_t wait_judge(struct task *task, int64_t result)
+{
+	struct restart *restart = &task->restart;
+	struct wait_facts facts = facts_learn(task);
+
+	if (result != -EINTR && !facts.timeout_ns && !(task->was_interrupted && task->syscall.call))
+		return result;
+
+	enum cause cause = cause_find(task);
+	bool fails_only_for_signals =
+		restart->blocking &&
+		(!blocking_is_on_descriptor(restart->blocking) || restart->is_on_socket);
+
+	if (cause == CAUSE_PROGRAM ||
+	    (cause == CAUSE_UNKNOWN && result == -EINTR && !fails_only_for_signals)) {
+		restart->state = result == -EINTR ? RESTART_EARNED : RESTART_NONE;
+		return result;
+	}
+	if (stream_now() >= deadline_of(restart)) {
+		pass_signal_handling(task); /* That is also where a wait's own mask is taken off. */
+		return facts.timeout_result;
+	}
+	restart->stays_open = cause == CAUSE_INTERRUPT;
+	return await(task, result);
+}
+
+/* Decides what becomes of the call that `task->restart` describes. Returns its result as of now. */
+static int64_t judge(struct task *task, int64_t result)
+{
+	struct restart *restart = &task->restart;
+	bool is_part_complete = transfer_account(task, result);
+	bool is_cut = result == -EINTR || result_asks_restart(result);
+
+	restart->state = RESTART_NONE;
+	if (restart->done)
+		return transfer_judge(task, result, is_part_complete);
+	/* A connect that was made again finds its own first attempt under way. */
+	if (result == -EALREADY && restart->entered_ns && restart->blocking &&
+	    restart->blocking->timeout == TIMEOUT_CONNECT)
+		return -EINPROGRESS;
+	/* close() has let go of its descriptor even when it fails. sigreturn leaves no number. */
+	if (!is_cut || (int64_t)restart->number == syscall_number(restart->abi, "close") ||
+	    (task->stop == STOP_EXIT && regs_syscall_number(task_regs(task)) < 0))
+		return result;
+	return wait_judge(task, result);
+}
+
+static void judge_and_store(struct task *task, int64_t *result)
+{
+	int64_t left = *result;
+
+	*result = judge(task, left);
+	if (task->restart.state == RESTART_AWAITED) {
+		task->restart.return_ip = regs_ip(task_regs(task));
+		task->restart.sp = regs_sp(task_regs(task));
+		return;
+	}
+	task->restart.done = 0;
+	if (*result != left)
+		regs_set_result(task_edit_regs(task), *result);
+}
+
+static void restart_begin(struct task *task, enum abi abi, uint64_t number, const uint64_t *args,
+			  uint64_t began_ns)
+{
+	task->restart = (struct restart){ .blocking = blocking_find(abi, number),
+					  .abi = abi,
+					  .number = number,
+					  .began_ns = began_ns };
+	memcpy(task->restart.args, args, sizeof task->restart.args);
+}
+
+bool restart_call_exited(struct task *task, int64_t *result)
+{
+	const struct syscall *syscall = &task->syscall;
+	struct restart *restart = &task->restart;
+
+	if (restart->state != RESTART_RUNNING)
+		restart_begin(task, syscall->abi, syscall->number, syscall->args,
+			      syscall->entry_ns);
+	if (*result == -ERESTART_RESTARTBLOCK && syscall->duty != DUTY_RESTART)
+		task->interrupted_number = syscall->number;
+	if (syscall->injection && (syscall->tampering & TAMPERED_RESULT) && !restart->done) {
+		restart->state = RESTART_NONE;
 		return false;
-	if (call->result == -ERESTART_RESTARTBLOCK &&
-	    duty_of(call->abi, call->number) != DUTY_RESTART)
-		task->interrupted_number = call->number;
-	return call->result == -EINTR && can_repeat(call->abi, (int64_t)call->number);
+	}
+	judge_and_store(task, result);
+	return restart->state == RESTART_AWAITED && restart->stays_open && syscall->call;
+}
+
+void restart_before_interrupt(struct task *task)
+{
+	struct glimpse glimpse;
+
+	if (task->stop != STOP_NONE || task->syscall.is_open || task->was_interrupted ||
+	    !glimpse_take(&glimpse, task->tid))
+		return;
+
+	const struct blocking *blocking = blocking_find(glimpse.abi, glimpse.number);
+	uint64_t timeout_ns =
+		blocking ? blocking_examine(blocking, task, glimpse.abi, glimpse.args).timeout_ns
+			 : 0;
+
+	if (!timeout_ns)
+		return;
+
+	uint64_t sleeps = glimpse_sleeps(task->tid), slept_ns = glimpse_slept_ns(task->tid);
+
+	/* If it is running by now, it may be in another call when it stops. */
+	if (slept_ns && glimpse_take(&glimpse, task->tid))
+		task->found_asleep =
+			(struct found_asleep){ sleeps, stream_now() - MIN(slept_ns, timeout_ns) };
+}
+
+/* When the call began that the task is leaving with no exit stop, at the latest. Or 0. */
+static uint64_t entry_time(struct task *task, const struct left_call *call)
+{
+	const struct syscall *last = &task->syscall;
+	struct found_asleep found = task->found_asleep;
+
+	task->found_asleep.sleeps = 0;
+	/* Its only sleep since then must be this stop, or it has gone on to another call. */
+	if (found.sleeps && glimpse_sleeps(task->tid) == found.sleeps + 1)
+		return found.since_ns;
+
+	/* Every instance of a guarded call stops at the filter, so the last entry is its own. */
+	bool is_same = task->is_filtered && restart_guards(call->abi, call->number) &&
+		       last->number == call->number && last->sp == regs_sp(task_regs(task));
+
+	return is_same ? last->entry_ns : 0;
+}
+
+/* Looks at the call that the task is leaving, if its exit has brought no stop. */
+static void examine_unseen_exit(struct task *task, bool may_go_on)
+{
+	uint64_t args[SYSCALL_ARGUMENTS];
+	struct left_call call;
+
+	if (!rewind_find_call(task, &call))
+		return;
+	if (call.result == -ERESTART_RESTARTBLOCK) {
+		if (duty_of(call.abi, call.number) != DUTY_RESTART)
+			task->interrupted_number = call.number;
+		return;
+	}
+	if (!may_go_on || !rewind_read_arguments(task, call.abi, args))
+		return;
+	restart_begin(task, call.abi, call.number, args, entry_time(task, &call));
+	judge_and_store(task, &call.result);
+}
+
+static void shown_call_end(struct task *task, int64_t result)
+{
+	if (task->syscall.call)
+		syscall_finish(task, result);
+}
+
+/* Something that the program would have met untraced has come before the call was made again. */
+static void give_up(struct task *task)
+{
+	struct restart *restart = &task->restart;
+
+	if (restart->done)
+		rewind_cancel(task, restart->return_ip, (int64_t)restart->done);
+	shown_call_end(task, restart->done ? (int64_t)restart->done : restart->result);
+	*restart = (struct restart){ 0 };
+}
+
+bool restart_claims_signal(struct task *task, int signal)
+{
+	bool is_stray = signal == SIGPIPE && task->restart.has_stray_sigpipe;
+
+	task->restart.has_stray_sigpipe &= !is_stray;
+	return is_stray;
 }
 
 void restart_signalled(struct task *task, int signal)
 {
-	struct left_call call;
+	struct restart *restart = &task->restart;
 	struct status status;
 
-	if (task->restart.state == RESTART_EARNED || !left_with_eintr(task, &call))
+	if (restart->state == RESTART_NONE)
+		examine_unseen_exit(task, true);
+	if (restart->state == RESTART_NONE || !status_read(&status, task->tid))
 		return;
-	if (status_read(&status, task->tid) &&
-	    (signals_without_effect(&status) & signal_bit(signal)))
-		hide(task, call.number, stream_now());
-	else
-		task->restart.state = RESTART_EARNED;
+	if (restart->state == RESTART_EARNED && (status.caught & signal_bit(signal)))
+		restart->state = RESTART_NONE;
+	if (restart->state != RESTART_AWAITED)
+		return;
+	if (!(signals_without_effect(&status) & signal_bit(signal)))
+		give_up(task);
+	else if (!restart->done)
+		shown_call_end(task, restart->result);
 }
 
 void restart_interrupted(struct task *task)
 {
-	bool was_earned = task->restart.state == RESTART_EARNED;
-	struct left_call call;
+	struct restart *restart = &task->restart;
+	bool was_earned = restart->state == RESTART_EARNED;
 
-	if (was_earned)
-		task->restart.state = RESTART_NONE;
-	if (left_with_eintr(task, &call) && !was_earned && !task->is_job_stopped)
-		hide(task, call.number, stream_now());
-}
-
-/* Returns the address of a copy with `elapsed_ns` taken off, or `address` if there can be none. */
-static uint64_t timespec_shorten(struct task *task, uint64_t address, size_t word_size,
-				 uint64_t elapsed_ns)
-{
-	uint64_t seconds = 0, ns = 0, spare = memory_spare_stack(task, 2 * word_size);
-
-	if (!memory_read(task, address, &seconds, word_size) ||
-	    !memory_read(task, address + word_size, &ns, sizeof(uint32_t)) || seconds > INT32_MAX)
-		return address;
-	ns += seconds * NS_PER_S;
-	ns -= MIN(ns, elapsed_ns);
-	seconds = ns / NS_PER_S;
-	ns %= NS_PER_S;
-	if (!memory_poke(task, spare, &seconds, word_size) ||
-	    !memory_poke(task, spare + word_size, &ns, word_size))
-		return address;
-	return spare;
-}
-
-static void timeout_shorten(struct task *task, const struct wait_call *wait)
-{
-	enum abi abi = task->syscall.abi;
-	uint64_t elapsed_ns = stream_now() - task->restart.began_ns;
-	uint64_t original = task->syscall.args[wait->argument], shorter = original;
-
-	if (wait->timeout == TIMEOUT_MS && (int32_t)original > 0)
-		shorter = (uint32_t)original - MIN((uint32_t)original, elapsed_ns / NS_PER_MS);
-	else if (wait->timeout == TIMEOUT_TIMESPEC && original)
-		shorter = timespec_shorten(task, original, abi_word_size(abi), elapsed_ns);
-	else if (wait->timeout == TIMEOUT_TIMESPEC64 && original)
-		shorter = timespec_shorten(task, original, sizeof(uint64_t), elapsed_ns);
-	if (shorter == original)
+	if (restart->state == RESTART_AWAITED) {
+		if (task->stop == STOP_GROUP)
+			give_up(task);
 		return;
-	task->restart.changed_argument = wait->argument;
-	task->restart.original_value = original;
-	regs_set_syscall_argument(task_edit_regs(task), abi, wait->argument, shorter);
+	}
+	examine_unseen_exit(task, !was_earned && !task->is_job_stopped);
+	if (restart->state == RESTART_EARNED)
+		restart->state = RESTART_NONE;
+}
+
+bool restart_continues_shown_call(struct task *task, uint64_t sp)
+{
+	struct restart *restart = &task->restart;
+
+	if (restart->state == RESTART_AWAITED && restart->sp == sp)
+		return task->syscall.call;
+	if (restart->state == RESTART_AWAITED)
+		shown_call_end(task, restart->result);
+	*restart = (struct restart){ 0 };
+	return false;
+}
+
+static void timer_start(const struct task *task)
+{
+	VEC_FOR_EACH (tid, &timed)
+		if (*tid == task->tid)
+			return;
+	VEC_PUSH(&timed, task->tid);
+}
+
+/* A call is followed from its start only if its exit would destroy what its rest needs. */
+static void first_entry(struct task *task)
+{
+	const struct syscall *syscall = &task->syscall;
+	struct restart *restart = &task->restart;
+
+	restart_begin(task, syscall->abi, syscall->number, syscall->args, syscall->entry_ns);
+	restart->control_size = transfer_control_size(task, restart);
+	if (restart->control_size)
+		restart->state = RESTART_RUNNING;
 }
 
 void restart_call_entered(struct task *task)
 {
 	struct restart *restart = &task->restart;
-	const struct syscall *syscall = &task->syscall;
 
-	if (restart->state != RESTART_AWAITED || restart->number != syscall->number ||
-	    restart->sp != syscall->sp) {
-		restart->state = RESTART_NONE;
+	if (restart->state != RESTART_AWAITED) {
+		first_entry(task);
 		return;
 	}
-
-	const struct wait_call *wait = wait_call_of(syscall->abi, syscall->number);
-
 	restart->state = RESTART_RUNNING;
-	if (wait && (task->is_filtered || !tracer.is_ending))
-		timeout_shorten(task, wait);
+	restart->entered_ns = stream_now();
+	if (!restart->began_ns)
+		restart->began_ns = restart->entered_ns;
+	if (restart->timeout_ns)
+		timer_start(task);
+	if (!restart->done)
+		return;
+	restart->part_size = transfer_aim(task);
+	if (!restart->part_size) {
+		/* With its own arguments, the call would move its first bytes twice. */
+		regs_skip_syscall(task_edit_regs(task), 0);
+		restart->part_size = UINT64_MAX;
+	}
 }
 
-bool restart_is_shortened(const struct task *task)
+uint64_t restart_expire_due(void)
 {
-	return task->restart.state == RESTART_RUNNING && task->restart.changed_argument >= 0;
+	uint64_t patience_ns = FOREVER;
+
+	for (size_t i = timed.count; i-- > 0;) {
+		struct task *task = task_find(timed.items[i]);
+		bool is_timed =
+			task && task->restart.state == RESTART_RUNNING && task->restart.timeout_ns;
+		uint64_t now = stream_now();
+
+		if (is_timed && deadline_of(&task->restart) > now) {
+			patience_ns = MIN(patience_ns, deadline_of(&task->restart) - now);
+			continue;
+		}
+		timed.items[i] = timed.items[--timed.count];
+		if (is_timed)
+			task_interrupt(task);
+	}
+	return patience_ns;
+}
+
+bool restart_needs_tracer(const struct task *task)
+{
+	const struct restart *restart = &task->restart;
+
+	if (restart->has_stray_sigpipe)
+		return true;
+	if (restart->state < RESTART_AWAITED || task->is_job_stopped)
+		return false;
+	if (restart->done || (restart->timeout_ns && restart->blocking->timeout == TIMEOUT_CONNECT))
+		return true;
+	if (!restart->timeout_ns)
+		return false;
+
+	uint64_t again_ns = restart->state == RESTART_RUNNING ? restart->entered_ns : stream_now();
+
+	return restart->began_ns &&
+	       again_ns - restart->began_ns >
+		       MAX(LATENESS_MAX_NS, restart->timeout_ns / LATENESS_MAX_PART);
 }
 
 bool restart_fears_detach(const struct task *task)
 {
 	return task->stop == STOP_ENTRY && task->syscall.is_open &&
 	       (task->restart.state == RESTART_RUNNING ||
-		wait_call_of(task->syscall.abi, task->syscall.number));
+		blocking_find(task->syscall.abi, task->syscall.number));
 }
 
-static bool only_tracing_interrupted(struct task *task)
+bool restart_lingers(const struct task *task)
 {
-	struct status status;
-
-	if (!status_read(&status, task->tid))
-		return false;
-
-	uint64_t waiting = (status.pending | status.shared_pending) & ~status.blocked;
-
-	if (task->arrived_signal && task->arrived_signal != SIGTRAP)
-		waiting |= signal_bit(task->arrived_signal);
-	if (waiting)
-		return !(waiting & ~signals_without_effect(&status));
-	/* Our interrupt, or a signal that another thread has taken. Or a filter's own answer. */
-	return task->was_interrupted ||
-	       (wait_call_of(task->syscall.abi, task->syscall.number) && !task->process->sandbox &&
-		!task->process->is_job_stopping);
-}
-
-int64_t restart_call_exited(struct task *task, int64_t result, uint64_t began_ns)
-{
-	const struct syscall *syscall = &task->syscall;
-	struct restart *restart = &task->restart;
-
-	if (restart_is_shortened(task))
-		regs_restore_syscall_argument(task_edit_regs(task), syscall->abi,
-					      restart->changed_argument, restart->original_value);
-	if (restart->state == RESTART_RUNNING)
-		began_ns = restart->began_ns;
-	restart->state = RESTART_NONE;
-	if (result == -ERESTART_RESTARTBLOCK && syscall->duty != DUTY_RESTART)
-		task->interrupted_number = syscall->number;
-	if (result != -EINTR || !can_repeat(syscall->abi, regs_syscall_number(task_regs(task))))
-		return result;
-	if (!only_tracing_interrupted(task)) {
-		restart->state = RESTART_EARNED;
-		return result;
-	}
-	/* The kernel acts on the new result only if the task passes through signal handling. */
-	task_interrupt(task);
-	return hide(task, regs_syscall_number(task_regs(task)), began_ns) ? -ERESTARTNOHAND
-									  : result;
+	return task->is_carried && deadline_of(&task->restart) > stream_now() + SOON_NS;
 }

@@ -28,10 +28,16 @@ bool rewind_find_call(struct task *task, struct left_call *call);
 bool rewind_read_arguments(struct task *task, enum abi abi, uint64_t args[SYSCALL_ARGUMENTS]);
 
 /*
- * Has a call that failed with EINTR made again, or returns false. A signal with a handler still
+ * Has the call that the task is leaving made again, or returns false. A signal with a handler still
  * ends it. The signal that the task is to get at this stop, if any, must be one without effect.
  */
 bool rewind_repeat(struct task *task);
+
+/*
+ * Takes back rewind_repeat at a later stop, before the call has been entered again. The task goes
+ * on after the call with `result`. `return_ip` is where it stood just after rewind_repeat.
+ */
+void rewind_cancel(struct task *task, uint64_t return_ip, int64_t result);
 
 /*
  * Readies the task, whose signals are blocked, to run elsewhere and then get its registers back.

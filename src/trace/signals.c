@@ -242,9 +242,10 @@ void signals_stopped(struct task *task, int signal)
 	siginfo_t info;
 
 	if (ptrace(PTRACE_GETSIGINFO, task->tid, 0L, &info) != 0 || is_claimed(task, &info) ||
-	    !wait_still_holds(task->tid))
+	    !wait_still_holds(task->tid) || restart_claims_signal(task, signal))
 		return;
 	task->signal = signal;
+	restart_signalled(task, signal);
 	/*
 	 * No handler sees SIGSTOP, and it can't be put off for a call whose entry has been shown.
 	 */
@@ -252,7 +253,6 @@ void signals_stopped(struct task *task, int signal)
 		surface(task, &info);
 	if (handler_was_rescued(task, signal))
 		return;
-	restart_signalled(task, signal);
 	if (!task->is_launching)
 		stream_emit(task, (struct event){ .type = EVENT_SIGNAL, .signal = signal });
 	if (signals_are_followed(task))

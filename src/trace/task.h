@@ -77,7 +77,7 @@ struct syscall {
 	bool was_untraced; /* We took CLONE_UNTRACED out of its flags. */
 };
 
-/* A wait that only tracing interrupted, and that is being made again: see trace/restart.h. */
+/* A call that only tracing has woken, and that is being made again: see trace/restart.h. */
 struct restart {
 	enum {
 		RESTART_NONE,
@@ -85,9 +85,26 @@ struct restart {
 		RESTART_AWAITED,
 		RESTART_RUNNING,
 	} state;
-	uint64_t number, sp, began_ns;
-	int changed_argument; /* -1 if none. */
-	uint64_t original_value;
+	const struct blocking *blocking; /* NULL if the call is not listed there. */
+	enum abi abi;
+	uint64_t number, args[SYSCALL_ARGUMENTS], return_ip, sp;
+	int64_t result;      /* What it last left the kernel with. */
+	uint64_t timeout_ns; /* 0 if it has none. */
+	uint64_t began_ns;   /* When that timeout began, or 0 if we don't know. */
+	uint64_t entered_ns; /* When it was last made again, or 0. */
+	uint64_t done;       /* The bytes that it has moved, or the messages if it counts those. */
+	uint64_t part_size;  /* How much it was last made again for. */
+	uint64_t part_message; /* Our msghdr for that part, or 0. */
+	uint64_t control_size; /* The room for ancillary data that recvmsg had at first, or 0. */
+	bool stays_open;       /* The trace does not show that it left the kernel. */
+	bool is_on_socket, is_on_network;
+	bool has_stray_sigpipe; /* A socket raises none for a call that has moved some bytes. */
+};
+
+/* The timed wait that a task was found in as we interrupted it, unless `sleeps` is 0. */
+struct found_asleep {
+	uint64_t sleeps;   /* By glimpse_sleeps. */
+	uint64_t since_ns; /* It wraps around if that was before the trace began. */
 };
 
 /* Of trace/rewind.h, on a machine whose kernel winds calls back before the stops. */
@@ -115,6 +132,7 @@ struct task {
 	bool is_launching;        /* It still runs strata's code, ahead of the command. */
 	bool is_new;              /* It has not stopped yet. */
 	bool is_exiting;          /* It will not stop again. */
+	bool is_carried;          /* It is let go as soon as its call ends: see trace/restart.h. */
 	bool is_fresh_exec;       /* Its next exit stop is that of a successful exec. */
 	bool is_vforked;          /* It borrows its parent's space until it runs exec. */
 	bool hides_child;         /* It was in a clone at the attach, and has not come out yet. */
@@ -141,7 +159,7 @@ struct task {
 	uint64_t blocked; /* Its signal mask, if tracer.watches_masks. */
 	struct syscall syscall;
 	struct restart restart;
-	struct transfer *transfer; /* One that an attach has cut short, or NULL. */
+	struct found_asleep found_asleep; /* Of trace/restart.h. */
 	struct rewind rewind;
 	uint64_t *turns; /* How often it made each call that an injection names. */
 	uint64_t delay_ns, held_until_ns;
@@ -169,6 +187,9 @@ void process_renew_space(struct process *process);
 
 struct task *task_new(pid_t tid, struct process *process);
 void task_note_exiting(struct task *task);
+
+/* From here on the task no longer counts among its space's live tasks, as if it were detached. */
+void task_note_carried(struct task *task);
 
 /* Updates its process's cpu_ns, unless the process is gone. */
 void task_note_cpu_time(struct task *task);

@@ -1,228 +1,303 @@
 #include "trace/transfer.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
-#include <sys/ptrace.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
+#include <sys/ioctl.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "base/proc.h"
-#include "desc/syscalls.h"
+#include "base/alloc.h"
 #include "trace/descriptor.h"
 #include "trace/memory.h"
-#include "trace/rewind.h"
-#include "trace/tracer.h"
 
-enum { FD, DATA, COUNT }; /* The arguments that all of these calls start with. */
-enum { MESSAGE_IOV = 2, MESSAGE_IOV_COUNT, MESSAGE_CONTROL_SIZE = 5 };
-enum { EDITS_MAX = 5 };
+enum { DATA = 1, COUNT, SENDFILE_COUNT, SPLICE_COUNT }; /* Arguments. */
+enum { IOV_BASE, IOV_SIZE, IOV_WORDS };
+/* The words of a msghdr. An mmsghdr has one more, whose first 32 bits say how much has moved. */
+enum {
+	MESSAGE_IOV = 2,
+	MESSAGE_IOV_COUNT,
+	MESSAGE_CONTROL,
+	MESSAGE_CONTROL_SIZE,
+	MESSAGE_FLAGS,
+	MESSAGE_WORDS,
+	MESSAGE_MOVED = MESSAGE_WORDS,
+	ENTRY_WORDS
+};
+enum { CALL_SIZE_MAX = 0x7ffff000 }; /* The kernel's MAX_RW_COUNT. */
 
-static const struct mover {
-	const char *name;
-	enum { SHAPE_BUFFER, SHAPE_VECTOR, SHAPE_MESSAGE } shape;
-	int flags_argument; /* 0 if it has none. */
-	unsigned needed_flags;
-} movers[] = {
-	{ "write", SHAPE_BUFFER, 0, 0 },
-	{ "writev", SHAPE_VECTOR, 0, 0 },
-	{ "sendto", SHAPE_BUFFER, 3, 0 },
-	{ "sendmsg", SHAPE_MESSAGE, 2, 0 },
-	{ "recvfrom", SHAPE_BUFFER, 3, MSG_WAITALL },
+/* What moves next. */
+struct part {
+	uint64_t size;       /* 0 if nothing is left. */
+	uint64_t base;       /* Where the rest of a vector's element begins, or 0. */
+	uint64_t iov, count; /* Without that, the program's own elements, if any. */
 };
 
-struct transfer {
-	enum abi abi;
-	uint64_t number, done;
-	uint64_t args[SYSCALL_ARGUMENTS], rest[SYSCALL_ARGUMENTS];
-	/* Words of the program's iovec and msghdr that describe the rest while the call lasts. */
-	struct edit {
-		uint64_t address, own, rest;
-	} edits[EDITS_MAX];
-	size_t edit_count;
-};
-
-static const struct mover *mover_of(const struct left_call *call)
+static bool words_read(struct task *task, enum abi abi, uint64_t address, uint64_t *words,
+		       size_t count)
 {
-	const char *name = syscall_name(call->abi, call->number);
+	size_t size = abi_word_size(abi);
 
-	for (size_t i = 0; name && i < ARRAY_LENGTH(movers); i++)
-		if (strcmp(name, movers[i].name) == 0)
-			return &movers[i];
-	return NULL;
+	if (!memory_read(task, address, words, count * size))
+		return false;
+	for (size_t i = count; size < sizeof *words && i-- > 0;) {
+		uint32_t narrow;
+
+		memcpy(&narrow, (const char *)words + i * size, sizeof narrow);
+		words[i] = narrow;
+	}
+	return true;
 }
 
-static bool is_stream_socket(const struct task *task, int fd)
+static bool words_write(struct task *task, enum abi abi, uint64_t address, const uint64_t *words,
+			size_t count)
 {
-	int copy = descriptor_borrow(task, fd);
+	size_t size = abi_word_size(abi);
+
+	for (size_t i = 0; i < count; i++)
+		if (!memory_poke(task, address + i * size, &words[i], size))
+			return false;
+	return true;
+}
+
+static struct part vector_part(struct task *task, const struct restart *restart, uint64_t iov,
+			       uint64_t count, uint64_t skipped)
+{
+	uint64_t elements[UIO_MAXIOV][IOV_WORDS];
+	size_t first = 0;
+
+	if (count > UIO_MAXIOV ||
+	    !words_read(task, restart->abi, iov, (uint64_t *)elements, count * IOV_WORDS))
+		return (struct part){ 0 };
+	while (first < count && skipped >= elements[first][IOV_SIZE])
+		skipped -= elements[first++][IOV_SIZE];
+	if (first < count && skipped)
+		return (struct part){ .base = elements[first][IOV_BASE] + skipped,
+				      .size = elements[first][IOV_SIZE] - skipped };
+
+	struct part part = { .iov = iov + first * IOV_WORDS * abi_word_size(restart->abi),
+			     .count = count - first };
+
+	for (size_t i = first; i < count; i++)
+		part.size += elements[i][IOV_SIZE];
+	return part;
+}
+
+static int count_argument(const struct blocking *blocking)
+{
+	return blocking->data == DATA_FILE   ? SENDFILE_COUNT
+	       : blocking->data == DATA_PIPE ? SPLICE_COUNT
+					     : COUNT;
+}
+
+static bool receives(const struct restart *restart)
+{
+	return restart->blocking->timeout == TIMEOUT_RECEIVE;
+}
+
+static uint64_t word_address(const struct restart *restart, uint64_t start, uint64_t index)
+{
+	return start + index * abi_word_size(restart->abi);
+}
+
+static uint64_t entry_address(const struct restart *restart, uint64_t index)
+{
+	return word_address(restart, restart->args[DATA], index * ENTRY_WORDS);
+}
+
+/* On a stream, sendmmsg counts a message of which it has sent only the start. */
+static struct part messages_part(struct task *task, const struct restart *restart)
+{
+	uint64_t last[ENTRY_WORDS], count = MIN((uint32_t)restart->args[COUNT], UIO_MAXIOV);
+	struct part part = { 0 };
+
+	if (!receives(restart) &&
+	    words_read(task, restart->abi, entry_address(restart, restart->done - 1), last,
+		       ENTRY_WORDS))
+		part = vector_part(task, restart, last[MESSAGE_IOV], last[MESSAGE_IOV_COUNT],
+				   (uint32_t)last[MESSAGE_MOVED]);
+	return part.size ? part : (struct part){ .size = count - MIN(count, restart->done) };
+}
+
+static struct part next_part(struct task *task, const struct restart *restart)
+{
+	const uint64_t *args = restart->args;
+	uint64_t message[MESSAGE_WORDS];
+
+	if (restart->done >= CALL_SIZE_MAX)
+		return (struct part){ 0 };
+	if (restart->blocking->data == DATA_MESSAGES)
+		return messages_part(task, restart);
+	if (restart->blocking->data == DATA_VECTOR)
+		return vector_part(task, restart, args[DATA], args[COUNT], restart->done);
+	if (restart->blocking->data == DATA_MESSAGE)
+		return words_read(task, restart->abi, args[DATA], message, MESSAGE_WORDS)
+			       ? vector_part(task, restart, message[MESSAGE_IOV],
+					     message[MESSAGE_IOV_COUNT], restart->done)
+			       : (struct part){ 0 };
+
+	uint64_t size = MIN(args[count_argument(restart->blocking)], CALL_SIZE_MAX);
+
+	return (struct part){ .size = size - MIN(size, restart->done) };
+}
+
+bool transfer_has_rest(struct task *task, const struct restart *restart)
+{
+	return restart->blocking && blocking_moves_all(restart->blocking, restart->args) &&
+	       next_part(task, restart).size > 0;
+}
+
+static bool pipe_has_bytes(const struct task *task, int fd)
+{
+	int copy = descriptor_borrow(task, fd), size = 0;
 
 	if (copy < 0)
 		return false;
-
-	int type = descriptor_option(copy, SO_TYPE);
-
+	ioctl(copy, FIONREAD, &size);
 	close(copy);
-	return type == SOCK_STREAM;
+	return size > 0;
 }
 
-/* Elsewhere a short count has reasons of its own. */
-static bool waits_for_all(const struct task *task, const struct mover *mover, const uint64_t *args)
+uint64_t transfer_control_size(struct task *task, const struct restart *restart)
 {
-	uint64_t flags = mover->flags_argument ? args[mover->flags_argument] : 0;
-	uint64_t telling = mover->needed_flags | MSG_DONTWAIT | MSG_PEEK | MSG_OOB | MSG_FASTOPEN |
-			   MSG_ZEROCOPY;
+	uint64_t message[MESSAGE_WORDS];
 
-	struct stat file;
-	bool is_stream = stat(proc_path(task->tid, "fd/%d", (int)args[FD]).text, &file) == 0 &&
-			 (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode));
-
-	return is_stream && (flags & telling) == mover->needed_flags &&
-	       !(proc_number(proc_text(task->tid, "fdinfo/%d", (int)args[FD]), "\nflags:", 8) &
-		 O_NONBLOCK) &&
-	       (!mover->needed_flags || is_stream_socket(task, (int)args[FD]));
+	if (!restart->blocking || restart->blocking->data != DATA_MESSAGE || !receives(restart) ||
+	    !blocking_moves_all(restart->blocking, restart->args) ||
+	    !words_read(task, restart->abi, restart->args[DATA], message, MESSAGE_WORDS))
+		return 0;
+	return message[MESSAGE_CONTROL] ? message[MESSAGE_CONTROL_SIZE] : 0;
 }
 
-static void edit_add(struct task *task, struct transfer *transfer, uint64_t address, uint64_t rest)
+/*
+ * A local socket ends a receive where descriptors have come with the data. The kernel overwrites
+ * the size of their buffer, so unless we saw that before, those that come later would be lost.
+ */
+static bool descriptors_forbid_rest(struct task *task, const struct restart *restart)
 {
-	transfer->edits[transfer->edit_count++] =
-		(struct edit){ address, memory_word(task, address), rest };
+	uint64_t message[MESSAGE_WORDS];
+
+	return !words_read(task, restart->abi, restart->args[DATA], message, MESSAGE_WORDS) ||
+	       (message[MESSAGE_CONTROL] &&
+		(message[MESSAGE_CONTROL_SIZE] || !restart->control_size));
 }
 
-/* Moves `*iov` and `*count` past the bytes that are done. False if none are left. */
-static bool vector_advance(struct task *task, struct transfer *transfer, uint64_t *iov,
-			   uint64_t *count)
+bool transfer_would_wait(struct task *task, const struct restart *restart,
+			 const struct wait_facts *facts)
 {
-	size_t word = abi_word_size(transfer->abi);
+	const struct blocking *blocking = restart->blocking;
 
-	for (uint64_t done = transfer->done; *count > 0 && *count <= UIO_MAXIOV; --*count) {
-		uint64_t size = memory_word(task, *iov + word);
-
-		if (done < size) {
-			edit_add(task, transfer, *iov, memory_word(task, *iov) + done);
-			edit_add(task, transfer, *iov + word, size - done);
-			return true;
-		}
-		done -= size;
-		*iov += 2 * word;
-	}
-	return false;
-}
-
-/* Ancillary data has gone with the first bytes. */
-static bool message_advance(struct task *task, struct transfer *transfer)
-{
-	uint64_t message = transfer->args[DATA], word = abi_word_size(transfer->abi);
-	uint64_t iov = memory_word(task, message + MESSAGE_IOV * word);
-	uint64_t count = memory_word(task, message + MESSAGE_IOV_COUNT * word);
-
-	if (!vector_advance(task, transfer, &iov, &count))
+	/* recvmmsg leaves its interruption as the socket's error, and the next call takes that off.
+	 */
+	if (blocking->data == DATA_MESSAGES && receives(restart))
+		return facts->object == WAITS_ON_SOCKET;
+	if (facts->object == WAITS_ON_OTHER || facts->is_broken)
 		return false;
-	edit_add(task, transfer, message + MESSAGE_IOV * word, iov);
-	edit_add(task, transfer, message + MESSAGE_IOV_COUNT * word, count);
-	edit_add(task, transfer, message + MESSAGE_CONTROL_SIZE * word, 0);
+	if (receives(restart))
+		return facts->is_stream && !(blocking->data == DATA_MESSAGE && facts->is_local &&
+					     descriptors_forbid_rest(task, restart));
+	/* Into a pipe, sendfile and splice move what fits. Out of one, splice moves what is there.
+	 */
+	if (blocking->data == DATA_FILE)
+		return facts->object != WAITS_ON_PIPE;
+	if (blocking->data == DATA_PIPE)
+		return descriptor_is_pipe(task, (int)restart->args[0]) &&
+		       facts->object == WAITS_ON_SOCKET &&
+		       pipe_has_bytes(task, (int)restart->args[0]);
 	return true;
 }
 
-static bool plan_rest(struct task *task, struct transfer *transfer, const struct mover *mover)
+static void argument_set(struct task *task, unsigned index, uint64_t value)
 {
-	uint64_t *rest = memcpy(transfer->rest, transfer->args, sizeof transfer->rest);
-
-	if (mover->shape == SHAPE_MESSAGE)
-		return message_advance(task, transfer);
-	if (mover->shape == SHAPE_VECTOR)
-		return vector_advance(task, transfer, &rest[DATA], &rest[COUNT]);
-	rest[DATA] += transfer->done;
-	rest[COUNT] -= transfer->done;
-	return transfer->done < transfer->args[COUNT];
+	regs_set_syscall_argument(task_edit_regs(task), task->restart.abi, index, value);
 }
 
-void transfer_examine(struct task *task)
+/* A sender's address and ancillary data have gone with its first bytes. */
+static bool vector_aim(struct task *task, struct part part)
 {
-	struct left_call call;
+	struct restart *restart = &task->restart;
+	uint64_t spare = memory_spare_stack(task, (IOV_WORDS + ENTRY_WORDS) * sizeof(uint64_t));
+	uint64_t element[IOV_WORDS] = { part.base, part.size };
+	uint64_t message[ENTRY_WORDS] = { [MESSAGE_IOV] = part.base ? spare : part.iov,
+					  [MESSAGE_IOV_COUNT] = part.base ? 1 : part.count,
+					  [MESSAGE_CONTROL_SIZE] = restart->control_size };
 
-	if (!rewind_find_call(task, &call) || call.result <= 0 || call.abi != task->process->abi)
-		return;
-
-	const struct mover *mover = mover_of(&call);
-	struct transfer transfer = { .abi = call.abi, .number = call.number, .done = call.result };
-
-	if (mover && rewind_read_arguments(task, call.abi, transfer.args) &&
-	    plan_rest(task, &transfer, mover) && waits_for_all(task, mover, transfer.args))
-		task->transfer = xmemdup(&transfer, sizeof transfer);
-}
-
-static void transfer_drop(struct task *task)
-{
-	free(task->transfer);
-	task->transfer = NULL;
-}
-
-/* Passes over our own interrupts. False if the task is gone. */
-static bool run_to_next_stop(struct task *task, struct waited *waited)
-{
-	do {
-		if (ptrace(PTRACE_SYSCALL, task->tid, 0L, 0L) != 0 || !wait_for(task->tid, waited))
-			return false;
-	} while (waited->status >> 8 == (PTRACE_EVENT_STOP << 8 | SIGTRAP));
-	return true;
-}
-
-/* If a signal comes first, it is what has cut the call short. */
-void transfer_reenter(struct task *task)
-{
-	const struct transfer *transfer = task->transfer;
-	struct regs own = *task_regs(task), *regs = task_edit_regs(task);
-	uint64_t address = regs_ip(&own) - SYSCALL_INSTRUCTION_SIZE;
-	struct waited waited;
-
-	/* A breakpoint or a patch may have taken the instruction's place. */
-	if (task->stop == STOP_NONE || tracer.is_ending || task->delay_ns ||
-	    !memory_holds_syscall(task, transfer->abi, address)) {
-		transfer_drop(task);
-		return;
+	if (!words_write(task, restart->abi, spare, element, IOV_WORDS))
+		return false;
+	if (restart->blocking->data == DATA_VECTOR) {
+		argument_set(task, DATA, message[MESSAGE_IOV]);
+		argument_set(task, COUNT, message[MESSAGE_IOV_COUNT]);
+		return true;
 	}
-	task_set_options(task, PTRACE_O_EXITKILL);
-	regs_aim_syscall(regs, address, transfer->number);
-	regs_set_syscall_argument(regs, transfer->abi, FD, transfer->args[FD]);
-	task_store_regs(task);
-	task->stop = STOP_NONE;
-	task->was_interrupted = false;
-	if (!run_to_next_stop(task, &waited))
-		return;
-	wait_put_back(&waited);
-	if (waited.status >> 8 == SYSCALL_STOP_SIGNAL)
-		return;
-	if (waited.status >> 16 != PTRACE_EVENT_EXEC)
-		regs_store(&own, task->tid);
-	transfer_drop(task);
+	if (restart->control_size)
+		words_read(task, restart->abi,
+			   word_address(restart, restart->args[DATA], MESSAGE_CONTROL),
+			   &message[MESSAGE_CONTROL], 1);
+	restart->part_message = word_address(restart, spare, IOV_WORDS);
+	argument_set(task, DATA, restart->part_message);
+	if (restart->blocking->data == DATA_MESSAGES)
+		argument_set(task, COUNT, 1);
+	return words_write(task, restart->abi, restart->part_message, message, ENTRY_WORDS);
 }
 
-static void describe(struct task *task, bool only_rest)
+uint64_t transfer_aim(struct task *task)
 {
-	const struct transfer *transfer = task->transfer;
+	struct restart *restart = &task->restart;
+	const struct blocking *blocking = restart->blocking;
+	struct part part = next_part(task, restart);
 
-	for (unsigned i = DATA; i <= COUNT; i++)
-		regs_set_syscall_argument(task_edit_regs(task), transfer->abi, i,
-					  only_rest ? transfer->rest[i] : transfer->args[i]);
-	for (size_t i = 0; i < transfer->edit_count; i++) {
-		const struct edit *edit = &transfer->edits[i];
+	restart->part_message = 0;
+	if (!part.size)
+		return 0;
+	if (part.base || part.count)
+		return vector_aim(task, part) ? part.size : 0;
+	if (blocking->data == DATA_BUFFER)
+		argument_set(task, DATA, restart->args[DATA] + restart->done);
+	else if (blocking->data == DATA_MESSAGES)
+		argument_set(task, DATA, entry_address(restart, restart->done));
+	argument_set(task, count_argument(blocking), part.size);
+	return part.size;
+}
 
-		memory_poke(task, edit->address, only_rest ? &edit->rest : &edit->own,
-			    abi_word_size(transfer->abi));
+/* Adds what a part has sent to the message that it belongs to, and returns how much that is. */
+static uint32_t entry_account(struct task *task, const struct restart *restart)
+{
+	uint64_t own =
+		word_address(restart, entry_address(restart, restart->done - 1), MESSAGE_MOVED);
+	uint32_t before = 0, moved = 0;
+
+	if (memory_read(task, own, &before, sizeof before) &&
+	    memory_read(task, word_address(restart, restart->part_message, MESSAGE_MOVED), &moved,
+			sizeof moved))
+		memory_poke(task, own, &(uint32_t){ before + moved }, sizeof(uint32_t));
+	return moved;
+}
+
+/* Passes on what recvmsg has written into our msghdr: the ancillary data's size, and the flags. */
+static void message_account(struct task *task, const struct restart *restart)
+{
+	uint8_t outputs[sizeof(uint64_t) + sizeof(int)];
+	size_t size = abi_word_size(restart->abi) + sizeof(int);
+
+	if (memory_read(task, word_address(restart, restart->part_message, MESSAGE_CONTROL_SIZE),
+			outputs, size))
+		memory_poke(task, word_address(restart, restart->args[DATA], MESSAGE_CONTROL_SIZE),
+			    outputs, size);
+}
+
+bool transfer_account(struct task *task, int64_t result)
+{
+	struct restart *restart = &task->restart;
+	const struct blocking *blocking = restart->blocking;
+
+	if (restart->done) {
+		argument_set(task, DATA, restart->args[DATA]);
+		argument_set(task, count_argument(blocking),
+			     restart->args[count_argument(blocking)]);
 	}
-}
-
-void transfer_call_entered(struct task *task)
-{
-	describe(task, true);
-}
-
-int64_t transfer_call_exited(struct task *task, int64_t result)
-{
-	int64_t sum = (int64_t)task->transfer->done + MAX(result, 0);
-
-	describe(task, false);
-	transfer_drop(task);
-	return sum;
+	if (result <= 0 || !blocking || blocking->data == DATA_NONE)
+		return false;
+	if (restart->part_message && blocking->data == DATA_MESSAGES)
+		return entry_account(task, restart) == restart->part_size;
+	if (restart->part_message && receives(restart))
+		message_account(task, restart);
+	restart->done += result;
+	return (uint64_t)result == restart->part_size;
 }

@@ -1,23 +1,35 @@
 /*
- * A blocked write that has moved some of its bytes returns their count when an attach wakes it,
- * where it would have waited to move them all. So does a receive with MSG_WAITALL. The thread is
- * sent back into the call for the rest. The program and the trace see one call, with its own
- * arguments and the sum of the two counts.
+ * Works out the arguments with which a call moves the rest of its data. The program's own iovec
+ * and msghdr are never changed, since other threads may be using them. Where the rest begins within
+ * a vector's element, that element's rest goes first, as a part of its own, and is described in
+ * stack space that the thread does not use.
  */
 #ifndef STRATA_TRACE_TRANSFER_H
 #define STRATA_TRACE_TRANSFER_H
 
-#include "trace/task.h"
+#include "trace/blocking.h"
 
-/* At the stop that the attach has caused, before anything is injected. */
-void transfer_examine(struct task *task);
+/* Whether the call, which has moved `restart->done` bytes, has more to move and can be made to. */
+bool transfer_has_rest(struct task *task, const struct restart *restart);
 
-/* Takes the task to the entry of the call that was cut, if any. That stop is handled as usual. */
-void transfer_reenter(struct task *task);
+/* Whether such a call waits on this object until all has moved, so that only a wake-up cuts it. */
+bool transfer_would_wait(struct task *task, const struct restart *restart,
+			 const struct wait_facts *facts);
 
-void transfer_call_entered(struct task *task);
+/*
+ * At the entry of the call that is made again: gives it the arguments of the next part. Returns
+ * that part's size, or 0 if the program's memory no longer describes one.
+ */
+uint64_t transfer_aim(struct task *task);
 
-/* Returns the result that the program is to get. */
-int64_t transfer_call_exited(struct task *task, int64_t result);
+/*
+ * At any exit of the call: adds what it has moved to `restart->done`, and gives the program's own
+ * arguments back. Returns whether it was made for a part, and has moved all of that.
+ */
+bool transfer_account(struct task *task, int64_t result);
+
+/* At a call's first entry: the size of recvmsg's buffer for ancillary data, if a rest may need it.
+ */
+uint64_t transfer_control_size(struct task *task, const struct restart *restart);
 
 #endif

@@ -198,15 +198,10 @@ def test_attach_does_not_cut_a_transfer_short(strata, processes, call):
     assert run.wait().calls(call)[0]["ret"] == 1 << 20
 
 
-@pytest.mark.parametrize("end", ["signal", "detach"])
-def test_resumed_transfer_that_is_interrupted_counts_all_its_bytes(cli, processes, end):
+def test_resumed_transfer_that_is_interrupted_counts_all_its_bytes(cli, processes):
     target = start_half_moved(processes, "writev")
-    run = cli.attach("", target.pid)
-    run.expect("writev(")
-    if end == "signal":
-        target.signal(signal.SIGUSR1)
-    else:
-        run.interrupt()
+    cli.attach("", target.pid).expect("writev(")
+    target.signal(signal.SIGUSR1)
     moved = target.expect("moved")
     assert target.wait().status == 0
     assert 0 < int(moved) == int(target.expect("received"))

@@ -113,6 +113,22 @@ bool rewind_repeat(struct task *task)
 }
 
 /*
+ * By now the kernel or we have wound the call back, and the kernel leaves a thread alone that is no
+ * longer at its svc. Where we did so, `return_ip` is that of the svc.
+ */
+void rewind_cancel(struct task *task, uint64_t return_ip, int64_t result)
+{
+	struct regs *regs = task_edit_regs(task);
+
+	if (!is_at_svc(task))
+		regs_set_ip(regs, return_ip);
+	if (is_at_svc(task))
+		regs_set_ip(regs, regs_ip(regs) + SYSCALL_INSTRUCTION_SIZE);
+	regs_skip_syscall(regs, result);
+	task->rewind.is_pending = false;
+}
+
+/*
  * Lets the thread go as far as its svc, to see whether the kernel changes the number. With
  * PTRACE_SYSEMU the call is not made, and no seccomp filter hears of it.
  */

@@ -4,6 +4,8 @@
  */
 #include "trace/rewind.h"
 
+#include "trace/memory.h"
+
 bool rewind_find_call(struct task *task, struct left_call *call)
 {
 	const struct regs *regs = task_regs(task);
@@ -27,6 +29,19 @@ bool rewind_repeat(struct task *task)
 {
 	regs_set_result(task_edit_regs(task), -ERESTARTNOHAND);
 	return true;
+}
+
+/* Once the kernel has wound the call back, the thread may be on its way through a patched site. */
+void rewind_cancel(struct task *task, uint64_t return_ip, int64_t result)
+{
+	struct regs *regs = task_edit_regs(task);
+	enum abi abi = task->restart.abi;
+
+	if (regs_result(regs, abi) != -ERESTARTNOHAND)
+		regs_set_ip(regs, memory_holds_syscall(task, abi, regs_ip(regs))
+					  ? regs_ip(regs) + SYSCALL_INSTRUCTION_SIZE
+					  : return_ip);
+	regs_skip_syscall(regs, result);
 }
 
 bool rewind_before_detour(struct task *task)
