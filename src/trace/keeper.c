@@ -19,6 +19,7 @@
 #include "trace/freeze.h"
 #include "trace/halt.h"
 #include "trace/release.h"
+#include "trace/restart.h"
 #include "trace/signals.h"
 #include "trace/status.h"
 #include "trace/stream.h"
@@ -181,6 +182,7 @@ static uint64_t do_chores(void)
 	static uint64_t flushed_ns;
 	uint64_t patience_ns = delay_release_due();
 
+	patience_ns = sooner(patience_ns, restart_expire_due());
 	if (family_sweep())
 		patience_ns = MIN(patience_ns, SWEEP_PERIOD_NS);
 	for (size_t i = 0; i < tracer.extension_count; i++)
@@ -253,6 +255,7 @@ static void serve(uint64_t timeout_ns)
 {
 	struct waited waited;
 
+	timeout_ns = sooner(timeout_ns, restart_expire_due());
 	if (wait_next_eagerly(&waited))
 		tracer_handle(&waited);
 	else if (family_sweep())
@@ -341,7 +344,7 @@ void keeper_run(struct consumer *consumer, int channel, int gate)
 	if (report.stays && chdir("/") == 0)
 		close_descriptors(false);
 	send(channel, &report, sizeof report, MSG_NOSIGNAL);
-	while (report.stays && tasks.count > 0)
+	while (report.stays && !freeze_has_spared_all())
 		serve(FOREVER);
 	exit(0);
 }
