@@ -179,7 +179,7 @@ void sandbox_call_entered(struct task *task)
 	MAP_FOR_EACH (entry, &tasks) {
 		struct task *other = entry->value;
 
-		if (other->process == process && other != task && !other->syscall.is_open)
+		if (other->process == process && other != task)
 			task_interrupt(other);
 	}
 }
