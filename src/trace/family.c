@@ -275,7 +275,7 @@ struct task *family_exec(pid_t pid)
 		stream_hide(task, (struct event){ .type = EVENT_DETACH });
 	}
 	task->is_launching = task->is_vforked = task->is_dispatched = false;
-	task->restart.state = RESTART_NONE;
+	task->restart = (struct restart){ 0 };
 	stream_emit(task, (struct event){ .type = EVENT_EXEC });
 	sandbox_explain_exec(task);
 

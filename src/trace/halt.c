@@ -28,7 +28,8 @@ bool halt_puts_off_call(struct task *task)
 
 	if (halt.state != HALT_REQUESTED || task->tid != halt.tid)
 		return false;
-	if (task->is_launching || syscall->injection || task->transfer || task->process->sandbox) {
+	if (task->is_launching || syscall->injection || task->restart.done ||
+	    task->process->sandbox) {
 		halt.moment = "within or just after";
 		return false;
 	}

@@ -9,6 +9,7 @@
 
 #include "base/diag.h"
 #include "trace/delay.h"
+#include "trace/freeze.h"
 #include "trace/halt.h"
 #include "trace/inject.h"
 #include "trace/restart.h"
@@ -51,8 +52,10 @@ static bool tidy(struct task *task)
 {
 	struct space *space = task_space(task);
 
-	if (task->syscall.was_untraced || task->syscall.injection || task->transfer ||
-	    restart_is_shortened(task) || restart_fears_detach(task)) {
+	if (task->is_carried && (restart_needs_tracer(task) || !restart_fears_detach(task)))
+		return true;
+	if (task->syscall.was_untraced || (task->syscall.injection && task->syscall.is_open) ||
+	    restart_fears_detach(task)) {
 		task_interrupt(task);
 		return false;
 	}
@@ -104,7 +107,14 @@ void release_or_resume(struct task *task)
 {
 	if (task->stop == STOP_NONE)
 		return;
-	if (!task->is_filtered && !is_needed(task) && tidy(task) && !has_call_to_reenter(task))
+
+	bool is_free = !task->is_filtered && !is_needed(task) && tidy(task);
+
+	if (is_free && !task->is_exiting && restart_needs_tracer(task)) {
+		task_note_carried(task);
+		is_free = false;
+	}
+	if (is_free && !has_call_to_reenter(task))
 		detach(task);
 	else
 		task_resume(task);
@@ -180,7 +190,7 @@ void release_all(void)
 
 		if (tracer.options->kill_on_exit && task->is_shown)
 			VEC_PUSH(&doomed, task->tid);
-		if (!task->is_filtered && !task->spared_at)
+		if (!task->is_filtered && !task->spared_at && !freeze_spare(task))
 			task_interrupt(task);
 	}
 	MAP_FOR_EACH (entry, &tasks)
@@ -201,7 +211,8 @@ bool release_is_pending(void)
 	MAP_FOR_EACH (entry, &tasks) {
 		const struct task *task = entry->value;
 
-		if (!task->is_filtered && !task->is_exiting && !task->spared_at)
+		if (!task->is_filtered && !task->is_exiting && !task->spared_at &&
+		    !restart_lingers(task))
 			return true;
 	}
 	return false;

@@ -19,7 +19,6 @@
 #include "trace/stream.h"
 #include "trace/tamper.h"
 #include "trace/tracer.h"
-#include "trace/transfer.h"
 
 static bool is_selected(const struct syscall *syscall)
 {
@@ -86,7 +85,7 @@ static bool duty_enter(struct task *task)
 	}
 }
 
-static void syscall_entered(struct task *task, const struct __ptrace_syscall_info *info)
+static void syscall_begin(struct task *task, const struct __ptrace_syscall_info *info)
 {
 	struct syscall *syscall = &task->syscall;
 
@@ -109,14 +108,22 @@ static void syscall_entered(struct task *task, const struct __ptrace_syscall_inf
 		tamper_entered(task, call);
 		stream_enter(task, call, syscall->entry_ns);
 	}
+}
+
+static void syscall_entered(struct task *task, const struct __ptrace_syscall_info *info)
+{
+	struct syscall *syscall = &task->syscall;
+
+	if (restart_continues_shown_call(task, info->stack_pointer))
+		syscall->is_open = true;
+	else
+		syscall_begin(task, info);
 	if (halt_puts_off_call(task) || task->is_launching)
 		return;
-	if (task->transfer)
-		transfer_call_entered(task);
 	restart_call_entered(task);
 	if (task->is_strict)
 		sandbox_enforce_strict(task);
-	if (!duty_enter(task) && !call && !syscall->is_awaited &&
+	if (!duty_enter(task) && !syscall->call && !syscall->is_awaited &&
 	    task->restart.state == RESTART_NONE && info->op == PTRACE_SYSCALL_INFO_SECCOMP)
 		syscall->is_open = false;
 }
@@ -165,21 +172,29 @@ static int64_t duty_exit(struct task *task, int64_t result)
 void syscall_exited(struct task *task, int64_t result)
 {
 	struct syscall *syscall = &task->syscall;
-	struct call *call = syscall->call;
-	uint64_t now = stream_now();
 
 	syscall->is_open = false;
-	syscall->call = NULL;
 	if (!task->is_launching) {
-		int64_t corrected = task->transfer ? transfer_call_exited(task, result)
-						   : duty_exit(task, result);
+		int64_t corrected = duty_exit(task, result);
 
 		if (corrected != result)
 			regs_set_result(task_edit_regs(task), corrected);
-		result = restart_call_exited(task, corrected, syscall->entry_ns);
+		result = corrected;
+		if (restart_call_exited(task, &result))
+			return;
 	} else if (syscall->duty == DUTY_SECCOMP && result == 0) {
 		task->is_filtered = true;
 	}
+	syscall_finish(task, result);
+}
+
+void syscall_finish(struct task *task, int64_t result)
+{
+	struct syscall *syscall = &task->syscall;
+	struct call *call = syscall->call;
+	uint64_t now = stream_now();
+
+	syscall->call = NULL;
 	result = tamper_exited(task, call, result);
 	if (call) {
 		call->results[0] = result;

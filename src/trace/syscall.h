@@ -13,6 +13,9 @@ struct call *syscall_open(struct task *task);
 /* Does what the exit stop of the task's open call does. */
 void syscall_exited(struct task *task, int64_t result);
 
+/* Ends the call in the trace. syscall_exited does that itself, unless the call is to go on. */
+void syscall_finish(struct task *task, int64_t result);
+
 /* Ends the task's open calls, at every layer, without results. */
 void syscall_abandon_all(struct task *task, enum call_end end);
 

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "trace/memory.h"
+#include "trace/restart.h"
 #include "trace/rewind.h"
 #include "trace/sandbox.h"
 #include "trace/stream.h"
@@ -95,6 +96,16 @@ void task_note_exiting(struct task *task)
 		return;
 	task->is_exiting = true;
 	task->process->live_tasks--;
+	if (!task->is_carried)
+		space_lose_live_task(task_space(task));
+}
+
+void task_note_carried(struct task *task)
+{
+	if (task->is_carried)
+		return;
+	task->is_carried = true;
+	EXTENSIONS_CALL(task_freed, task);
 	space_lose_live_task(task_space(task));
 }
 
@@ -104,7 +115,6 @@ void task_free(struct task *task)
 	task_note_exiting(task);
 	map_remove(&tasks, task->tid);
 	process_leave(task->process);
-	free(task->transfer);
 	free(task->turns);
 	free(task);
 }
@@ -152,7 +162,7 @@ long task_options(void)
  */
 static bool depends_on_tracer(const struct task *task)
 {
-	return task->is_launching || task->is_filtered || task->transfer ||
+	return task->is_launching || task->is_filtered || task->restart.done ||
 	       task_space(task)->is_altered;
 }
 
@@ -169,6 +179,7 @@ bool task_set_options(struct task *task, long extra)
 
 void task_interrupt(struct task *task)
 {
+	restart_before_interrupt(task);
 	rewind_before_interrupt(task);
 	task->was_interrupted = true;
 	ptrace(PTRACE_INTERRUPT, task->tid, 0L, 0L);

@@ -16,7 +16,6 @@
 #include "trace/signals.h"
 #include "trace/stream.h"
 #include "trace/syscall.h"
-#include "trace/transfer.h"
 
 struct tracer tracer;
 
@@ -66,7 +65,7 @@ static void event_stopped(struct task *task, int event)
 
 static void stopped(struct task *task, int signal, int event)
 {
-	bool was_interrupted = task->was_interrupted, was_new = task->is_new;
+	bool was_interrupted = task->was_interrupted;
 
 	task->stop = stop_of(signal, event);
 	task->stopped_ns = stream_now();
@@ -87,8 +86,6 @@ static void stopped(struct task *task, int signal, int event)
 		group_stopped(task, signal);
 	} else if (task->stop == STOP_INTERRUPT) {
 		interrupted(task);
-		if (was_new && was_interrupted)
-			transfer_examine(task);
 	} else {
 		signals_stopped(task, signal);
 	}
@@ -102,8 +99,6 @@ static void stopped(struct task *task, int signal, int event)
 		family_space_ready(task);
 	freeze_stopped(task);
 	halt_at_stop(task);
-	if (was_new && task->transfer)
-		transfer_reenter(task);
 	if (!delay_holds(task))
 		release_or_resume(task);
 }
