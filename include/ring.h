@@ -195,6 +195,7 @@ struct block {
 	uint64_t plan, cpu_ns, next_blocked; /* Of the system call that is being made. */
 	uint64_t values[PLAN_VALUES];
 	struct pending pending[PENDING_COUNT];
+	uint64_t entry_ticks; /* When its system call began, if that has no record. */
 };
 
 _Static_assert(offsetof(struct block, state.flags) == BLOCK_FLAGS &&

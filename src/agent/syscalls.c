@@ -154,10 +154,12 @@ uint64_t syscall_enter(struct block *block, const struct hook *hook)
 	block->plan = block->settings.mode & MODE_SHOWN ? rule.plan : 0;
 	if (!require(block, DECLINE_DUTY, duties_allow(block, rule.flags)))
 		return way_back(hook);
-	if (!block->plan)
+	if (!block->plan) {
+		block->entry_ticks = ticks_read();
 		stage_set(block, STAGE_ENTERED);
-	else if (!entry_publish(block, hook, plan_at(block->plan)))
+	} else if (!entry_publish(block, hook, plan_at(block->plan))) {
 		return way_back(hook);
+	}
 	return (uintptr_t)agent_syscall;
 }
 

@@ -8,6 +8,7 @@
 #include "fast/hop.h"
 #include "fast/patch.h"
 #include "fast/rings.h"
+#include "fast/scale.h"
 #include "fast/visit.h"
 #include "probe/trap.h"
 #include "trace/memory.h"
@@ -31,6 +32,17 @@ struct requeued {
 
 static VEC(struct requeued) requeued_signals;
 
+/* A call with a plan has a record, and is open already unless the trace has ended. */
+static uint64_t unshown_entry_ns(struct task *task)
+{
+	struct block block;
+
+	if (!memory_peek(task, ring_block(task->ring), &block, sizeof block) || block.plan)
+		return stream_now();
+	scale_update();
+	return scale_ns_of(block.entry_ticks);
+}
+
 /* The tracer hears of a call that is not shown only now, but has its duties all the same. */
 static void syscall_adopt(struct task *task, const struct hook *hook)
 {
@@ -45,7 +57,7 @@ static void syscall_adopt(struct task *task, const struct hook *hook)
 		.duty = duty_of(ABI_NATIVE, task->ring->state.number),
 		.ip = hook->address + SYSCALL_INSTRUCTION_SIZE,
 		.sp = regs_sp(task_regs(task)),
-		.entry_ns = stream_now(),
+		.entry_ns = unshown_entry_ns(task),
 	};
 	for (unsigned i = 0; i < SYSCALL_ARGUMENTS; i++)
 		syscall->args[i] = regs_syscall_argument(task_regs(task), ABI_NATIVE, i);
