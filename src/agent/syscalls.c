@@ -156,6 +156,7 @@ uint64_t syscall_enter(struct block *block, const struct hook *hook)
 		return way_back(hook);
 	if (!block->plan) {
 		block->entry_ticks = ticks_read();
+		block->values[0] = block->state.regs[SYSCALL_0];
 		stage_set(block, STAGE_ENTERED);
 	} else if (!entry_publish(block, hook, plan_at(block->plan))) {
 		return way_back(hook);
@@ -181,6 +182,44 @@ static bool exit_publish(struct block *block, const struct plan *plan)
 	return true;
 }
 
+/* `iov` is that of a call which the kernel has just accepted. */
+static uint64_t vector_size(uint64_t iov, uint64_t count)
+{
+	enum { IOVEC_SIZE = 16, LENGTH_OFFSET = 8 };
+	uint64_t size = 0;
+
+	for (uint64_t i = 0; i < count; i++)
+		size += word_at(iov + i * IOVEC_SIZE + LENGTH_OFFSET);
+	return size;
+}
+
+/* A signal that cuts a transfer short may be taken by another thread, and so bring no stop here. */
+static bool is_cut_short(const struct block_state *state)
+{
+	enum { DONT_WAIT = 0x40, WAIT_ALL = 0x100, IOV_OFFSET = 16, IOV_COUNT_OFFSET = 24 };
+	const uint64_t *regs = state->regs;
+	uint64_t data = regs[SYSCALL_1], moved = state->result;
+
+	if ((int64_t)moved <= 0)
+		return false;
+	switch (state->number) {
+	case __NR_write:
+		return moved < regs[SYSCALL_2];
+	case __NR_writev:
+		return moved < vector_size(data, (uint32_t)regs[SYSCALL_2]);
+	case __NR_sendto:
+		return !(regs[SYSCALL_3] & DONT_WAIT) && moved < regs[SYSCALL_2];
+	case __NR_recvfrom:
+		return (regs[SYSCALL_3] & WAIT_ALL) && moved < regs[SYSCALL_2];
+	case __NR_sendmsg:
+		return !(regs[SYSCALL_2] & DONT_WAIT) &&
+		       moved < vector_size(word_at(data + IOV_OFFSET),
+					   word_at(data + IOV_COUNT_OFFSET));
+	default:
+		return false;
+	}
+}
+
 uint64_t agent_leave(struct block *block)
 {
 	struct block_state *state = &block->state;
@@ -191,7 +230,7 @@ uint64_t agent_leave(struct block *block)
 	/*
 	 * No handler has run, or the tracer would have taken over: only tracing can be the cause.
 	 */
-	if ((int64_t)state->result == INTERRUPTED)
+	if ((int64_t)state->result == INTERRUPTED || is_cut_short(state))
 		return (uintptr_t)agent_trap;
 	if (block->plan && (block->settings.mode & MODE_SHOWN) &&
 	    !exit_publish(block, plan_at(block->plan)))

@@ -32,21 +32,11 @@ struct requeued {
 
 static VEC(struct requeued) requeued_signals;
 
-/* A call with a plan has a record, and is open already unless the trace has ended. */
-static uint64_t unshown_entry_ns(struct task *task)
-{
-	struct block block;
-
-	if (!memory_peek(task, ring_block(task->ring), &block, sizeof block) || block.plan)
-		return stream_now();
-	scale_update();
-	return scale_ns_of(block.entry_ticks);
-}
-
 /* The tracer hears of a call that is not shown only now, but has its duties all the same. */
 static void syscall_adopt(struct task *task, const struct hook *hook)
 {
 	struct syscall *syscall = &task->syscall;
+	struct block block;
 
 	if (syscall->is_open)
 		return;
@@ -57,10 +47,18 @@ static void syscall_adopt(struct task *task, const struct hook *hook)
 		.duty = duty_of(ABI_NATIVE, task->ring->state.number),
 		.ip = hook->address + SYSCALL_INSTRUCTION_SIZE,
 		.sp = regs_sp(task_regs(task)),
-		.entry_ns = unshown_entry_ns(task),
+		.entry_ns = stream_now(),
 	};
 	for (unsigned i = 0; i < SYSCALL_ARGUMENTS; i++)
 		syscall->args[i] = regs_syscall_argument(task_regs(task), ABI_NATIVE, i);
+	if (!memory_peek(task, ring_block(task->ring), &block, sizeof block))
+		return;
+	/* The result may have taken the first argument's register. */
+	syscall->args[0] = block.values[0];
+	if (!block.plan) {
+		scale_update();
+		syscall->entry_ns = scale_ns_of(block.entry_ticks);
+	}
 }
 
 /* Under a long jump, the instruction after the call is in the trampoline too. */
