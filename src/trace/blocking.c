@@ -118,8 +118,11 @@ static void socket_examine(struct wait_facts *facts, int copy, bool receives)
 	facts->timeout_ns = timeout_of(timeout.tv_sec, timeout.tv_usec * NS_PER_US);
 	facts->is_stream = descriptor_option(copy, SO_TYPE) == SOCK_STREAM;
 	facts->is_local = descriptor_option(copy, SO_DOMAIN) == AF_UNIX;
-	facts->is_broken = poll(&state, 1, 0) > 0 &&
-			   !(receives && ioctl(copy, SIOCINQ, &unread) == 0 && unread > 0);
+	facts->has_reason_to_end = poll(&state, 1, 0) > 0;
+	if (receives && ioctl(copy, SIOCINQ, &unread) == 0 && unread > 0)
+		facts->has_reason_to_end = false;
+	if (receives && sockatmark(copy) > 0)
+		facts->has_reason_to_end = true;
 	if (facts->is_local && ioctl(copy, SIOCOUTQ, &unread) == 0)
 		facts->unread = unread;
 }

@@ -42,7 +42,7 @@ struct blocking {
 struct wait_facts {
 	enum { WAITS_ON_OTHER, WAITS_ON_PIPE, WAITS_ON_SOCKET, WAITS_ON_TERMINAL } object;
 	bool is_stream, is_local; /* Of a socket. */
-	bool is_broken;           /* The socket has an error to report, or is shut down. */
+	bool has_reason_to_end;   /* An error, a shutdown or urgent data has come. */
 	uint64_t unread;          /* The memory that a local socket's unread bytes take up. */
 	uint64_t timeout_ns;      /* 0 if there is none. */
 	int64_t timeout_result;

@@ -135,13 +135,21 @@ static bool timeout_was_renewed(const struct restart *restart, const struct wait
 		facts->unread < restart->done);
 }
 
-/* With no sign of a wake-up, a transfer goes on only if it can't have had a reason to end. */
+/*
+ * Another thread may have taken the signal that cut a transfer, which leaves no sign of it. If the
+ * call ended for an error or at the end of its data, its rest ends at once for the same reason. But
+ * a timeout that has run out would begin again.
+ */
 static bool may_have_lost_its_signal(const struct task *task, const struct wait_facts *facts)
 {
-	const struct blocking *blocking = task->restart.blocking;
+	const struct restart *restart = &task->restart;
+	struct status status;
 
-	return task->process->tasks > 1 && blocking->timeout != TIMEOUT_RECEIVE &&
-	       blocking->data != DATA_FILE && blocking->data != DATA_PIPE && !facts->timeout_ns;
+	if (restart->blocking->data == DATA_MESSAGES &&
+	    restart->blocking->timeout == TIMEOUT_RECEIVE)
+		return false;
+	return (!facts->timeout_ns || (restart->began_ns && stream_now() < deadline_of(restart))) &&
+	       status_read(&status, task->tid) && status.threads > 1;
 }
 
 static bool is_sigpipe_due(const struct task *task)

@@ -188,7 +188,7 @@ bool transfer_would_wait(struct task *task, const struct restart *restart,
 	 */
 	if (blocking->data == DATA_MESSAGES && receives(restart))
 		return facts->object == WAITS_ON_SOCKET;
-	if (facts->object == WAITS_ON_OTHER || facts->is_broken)
+	if (facts->object == WAITS_ON_OTHER || facts->has_reason_to_end)
 		return false;
 	if (receives(restart))
 		return facts->is_stream && !(blocking->data == DATA_MESSAGE && facts->is_local &&

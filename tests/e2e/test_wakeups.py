@@ -311,3 +311,11 @@ def test_own_interrupt_leaves_a_call_open_until_its_thread_dies(live, scene):
     scene.process.send()
     calls = [call for call in run.wait().calls("write") if call["args"]["fd"] == scene.fd]
     assert [call.get("ret") for call in calls] == [None]
+
+
+@pytest.mark.parametrize("signals", ["ignored", "handled"])
+def test_each_byte_moves_once_in_a_storm_of_signals(live, signals):
+    run = live.run("-f -e trace=write,writev", program("pestered"), signals)
+    assert run.status == 0
+    assert run.process.expect("read") == run.process.expect("written")
+    assert (run.process.expect("short") == "0") == (signals == "ignored")
