@@ -55,13 +55,14 @@ static struct plan *plan_shared(const struct symbol *symbol)
 
 const struct plan *plans_for_probed(struct probed *probed)
 {
-	while (by_symbol.count <= probed->symbol.id)
-		VEC_PUSH(&by_symbol, (struct made){ 0 });
+	const struct symbol *symbol = probed_symbol(probed);
 
-	struct made *made = &by_symbol.items[probed->symbol.id];
+	VEC_REACH(&by_symbol, symbol->id);
+
+	struct made *made = &by_symbol.items[symbol->id];
 
 	if (!made->is_made)
-		*made = (struct made){ true, plan_shared(probed_symbol(probed)) };
+		*made = (struct made){ true, plan_shared(symbol) };
 	return made->plan;
 }
 
@@ -76,7 +77,18 @@ static uint32_t flags_for(uint64_t number)
 	case DUTY_MESSAGE:
 		return SYSCALL_MESSAGES;
 	case DUTY_MMAP:
-		return SYSCALL_MAPS;
+		return SYSCALL_RANGE | SYSCALL_GROWS | SYSCALL_MAPS;
+	case DUTY_MUNMAP:
+	case DUTY_MADVISE:
+		return SYSCALL_RANGE;
+	case DUTY_MPROTECT:
+		return SYSCALL_RANGE | SYSCALL_GROWS;
+	case DUTY_MREMAP:
+		return SYSCALL_RANGE | SYSCALL_GROWS | SYSCALL_REMAPS;
+	case DUTY_BRK:
+		return SYSCALL_GROWS | SYSCALL_BREAKS;
+	case DUTY_PRLIMIT:
+		return SYSCALL_LIMITS;
 	case DUTY_SIGACTION:
 		return SYSCALL_HANDLES;
 	case DUTY_SIGMASK:

@@ -12,9 +12,11 @@
 #include "fast/stats.h"
 #include "probe/jump.h"
 #include "probe/modules.h"
-#include "trace/inject.h"
+#include "probe/shadow.h"
+#include "trace/journal.h"
 #include "trace/memory.h"
 #include "trace/sandbox.h"
+#include "trace/signals.h"
 #include "trace/tracer.h"
 
 /* Each step is taken when the stops so far have cost about as much as it will. */
@@ -25,6 +27,8 @@ static const char not_hot[] = "it was not hot yet";
 
 static unsigned long site_stops = SITE_STOPS;
 static const char *trace_refusal;
+
+const char promote_shadow_refusal[] = "the program has a shadow stack";
 
 void promote_start(const char *refusal)
 {
@@ -50,17 +54,23 @@ static const char *why_declined(const struct task *task)
 	return reasons[task->ring ? task->ring->state.decline % DECLINE_COUNT : DECLINE_DUTY];
 }
 
+static void cleared_free(void *cleared)
+{
+	map_free(cleared);
+}
+
 static const char *modules_refusal(struct task *task)
 {
-	static struct map cleared;
+	/* The code that was found harmless, by its offset in the file. */
+	static const struct image_memo cleared_kind = { sizeof(struct map), cleared_free };
 
 	VEC_FOR_EACH (module, &code_of(task)->modules) {
-		uint64_t key =
-			(uintptr_t)module->image + ((module->start - module->file_base) << 32);
+		struct map *cleared = image_memo(module->image, &cleared_kind);
+		uint64_t key = module->start - module->file_base;
 
-		if (!map_get(&cleared, key) && anchor_is_moved_by_code(module))
+		if (!map_get(cleared, key) && anchor_is_moved_by_code(module))
 			return anchor_conflict;
-		map_put(&cleared, key, module->image);
+		map_put(cleared, key, module->image);
 	}
 	return NULL;
 }
@@ -73,6 +83,7 @@ void promote_check_new_code(struct task *task)
 	if (!agent->is_installed || agent->refusal)
 		return;
 	modules_update(task);
+	agent_of(task)->guarded_at = 0;
 	if ((refusal = modules_refusal(task)))
 		agent_retire(task, refusal);
 }
@@ -99,10 +110,14 @@ static const char *space_prepare(struct task *task)
 
 	if (!code_open(task))
 		return "its memory is closed to you";
+	if (shadow_stack_is_on(task))
+		return promote_shadow_refusal;
 	if (dispatch_is_taken(task))
 		return "the program dispatches its own system calls";
+	if (!signals_can_repair_all(task))
+		return "its seccomp filter would keep strata from mending a signal's action";
 	if (!task->ring && !ring_assign(task))
-		return anchor_conflict;
+		return "it has too many threads";
 	modules_update(task);
 	if ((refusal = modules_refusal(task)))
 		return refusal;
@@ -138,16 +153,17 @@ static bool space_count(struct task *task)
 
 static bool can_work(const struct task *task)
 {
-	return inject_is_possible(task) && !task->signal;
+	return journal_can_map(task) && !task_space(task)->lenders;
 }
 
 /* Returns whether the agent is there. */
 static bool space_promote(struct task *task)
 {
 	struct agent *agent = agent_of(task);
+	const char *refusal = agent->is_installed ? NULL : space_prepare(task);
 
-	if (!agent->is_installed)
-		agent->refusal = space_prepare(task);
+	if (refusal)
+		agent_retire(task, refusal);
 	return !agent->refusal;
 }
 

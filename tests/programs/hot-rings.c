@@ -1,11 +1,12 @@
 // about: floods its ring, dies with calls still in it, or scribbles on it
-// build: cc -D_GNU_SOURCE -g -O2 -pthread -o $OUT $SRC
+// build: cc -D_GNU_SOURCE -g -O2 -pthread -I$(dirname $SRC)/../../include -o $OUT $SRC
 #include <signal.h>
 #include <stdint.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "../../include/ring.h"
+#include "../../src/agent/x86/layout.h"
 #include "machine.h"
 #include "scenes.h"
 
@@ -94,7 +95,7 @@ static uint64_t *own_head(void)
 	struct block *block;
 
 #ifdef __x86_64__
-	__asm__("mov %%gs:%c1, %0" : "=r"(block) : "i"(BLOCK_ANCHOR));
+	__asm__("mov %%gs:(%1), %0" : "=r"(block) : "r"(ANCHOR_ORIGIN + BLOCK_SELF));
 #else
 	block = (struct block *)AGENT_BLOCKS;
 #endif
