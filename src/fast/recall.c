@@ -8,6 +8,7 @@
 #include "fast/hop.h"
 #include "fast/patch.h"
 #include "fast/rings.h"
+#include "fast/scale.h"
 #include "fast/visit.h"
 #include "probe/trap.h"
 #include "trace/memory.h"
@@ -35,6 +36,7 @@ static VEC(struct requeued) requeued_signals;
 static void syscall_adopt(struct task *task, const struct hook *hook)
 {
 	struct syscall *syscall = &task->syscall;
+	struct block block;
 
 	if (syscall->is_open)
 		return;
@@ -49,6 +51,14 @@ static void syscall_adopt(struct task *task, const struct hook *hook)
 	};
 	for (unsigned i = 0; i < SYSCALL_ARGUMENTS; i++)
 		syscall->args[i] = regs_syscall_argument(task_regs(task), ABI_NATIVE, i);
+	if (!memory_peek(task, ring_block(task->ring), &block, sizeof block))
+		return;
+	/* The result may have taken the first argument's register. */
+	syscall->args[0] = block.values[0];
+	if (!block.plan) {
+		scale_update();
+		syscall->entry_ns = scale_ns_of(block.entry_ticks);
+	}
 }
 
 /* Under a long jump, the instruction after the call is in the trampoline too. */

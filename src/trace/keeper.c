@@ -20,6 +20,7 @@
 #include "trace/halt.h"
 #include "trace/pressure.h"
 #include "trace/release.h"
+#include "trace/restart.h"
 #include "trace/signals.h"
 #include "trace/status.h"
 #include "trace/stream.h"
@@ -222,6 +223,7 @@ static uint64_t do_chores(void)
 	uint64_t patience_ns = delay_release_due();
 
 	patience_ns = sooner(patience_ns, family_sweep());
+	patience_ns = sooner(patience_ns, restart_expire_due());
 	for (size_t i = 0; i < tracer.extension_count; i++)
 		if (tracer.extensions[i]->poll) {
 			uint64_t its_ns = tracer.extensions[i]->poll();
@@ -293,6 +295,7 @@ static void serve(uint64_t timeout_ns)
 {
 	struct waited waited;
 
+	timeout_ns = sooner(timeout_ns, restart_expire_due());
 	if (wait_next_eagerly(&waited)) {
 		tracer_handle(&waited);
 		return;
@@ -388,7 +391,7 @@ void keeper_run(struct consumer *consumer, int channel, int gate)
 	if (report.stays && chdir("/") == 0)
 		close_descriptors(false);
 	send(channel, &report, sizeof report, MSG_NOSIGNAL);
-	while (report.stays && tasks.count > 0)
+	while (report.stays && !freeze_has_spared_all())
 		serve(FOREVER);
 	exit(0);
 }

@@ -17,7 +17,6 @@
 #include "trace/signals.h"
 #include "trace/stream.h"
 #include "trace/syscall.h"
-#include "trace/transfer.h"
 #include "trace/vfork.h"
 
 struct tracer tracer;
@@ -68,7 +67,7 @@ static void event_stopped(struct task *task, int event)
 
 static void stopped(struct task *task, int signal, int event)
 {
-	bool was_interrupted = task->was_interrupted, was_new = task->is_new;
+	bool was_interrupted = task->was_interrupted;
 
 	task->stop = stop_of(signal, event);
 	task->stopped_ns = stream_now();
@@ -92,8 +91,6 @@ static void stopped(struct task *task, int signal, int event)
 		group_stopped(task, signal);
 	} else if (task->stop == STOP_INTERRUPT) {
 		interrupted(task);
-		if (was_new && was_interrupted)
-			transfer_examine(task);
 	} else {
 		signals_stopped(task, signal);
 		allstop_before_signal(task);
@@ -108,8 +105,6 @@ static void stopped(struct task *task, int signal, int event)
 		family_space_ready(task);
 	freeze_stopped(task);
 	halt_at_stop(task);
-	if (was_new && task->transfer)
-		transfer_reenter(task);
 	if (!delay_holds(task))
 		release_or_resume(task);
 }

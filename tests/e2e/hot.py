@@ -49,7 +49,8 @@ def assert_fast(run, syscalls=0, others=0):
 
 def offsets(run):
     """The numbers that the system calls of beat() show."""
-    return [call["args"]["offset"] for call in run.calls("lseek") if call["args"]["fd"] == -1]
+    calls = run.calls("lseek", "syscall")
+    return [call["args"]["offset"] for call in calls if call["args"]["fd"] == -1]
 
 
 def assert_beats(run, count, status=0, needs_dispatch=False):

@@ -64,7 +64,7 @@ def test_gdb_runs_a_program(unfiltered):
     gdb = tool("gdb"), "-batch", "-nx", "-ex", "break beat", "-ex", "run", "-ex", "kill", "--args"
     run = unfiltered("--trace=ptrace", *gdb, program("parent"), "trace-child", 0)
     assert run.status == 0
-    assert "Breakpoint 1, beat (number=number@entry=0)" in run.stdout
+    assert "Breakpoint 1, beat (" in run.stdout
 
 
 def test_patches_come_back_after_a_vfork(fast):

@@ -49,7 +49,7 @@ def test_filter_of_one_thread(live, processes, user):
     attach_and_beat(live, target, f"-f {BEATS}", user=user)
 
 
-@pytest.mark.parametrize("rule", ["harmless", "no-replace", "madvise"])
+@pytest.mark.parametrize("rule", ["harmless", "no-replace", "dont-fork"])
 def test_inherited_filter_is_tried_out(fast, rule):
     container = [program("picky-sandbox"), rule, FOR_COMMAND]
     run = fast.json(BEATS, program("parent"), "close-memory", 2, under=container)

@@ -30,6 +30,9 @@ static int add_rule(scmp_filter_ctx filter)
 		return seccomp_rule_add(
 			filter, kill, SCMP_SYS(mmap), 1,
 			SCMP_A3(SCMP_CMP_MASKED_EQ, MAP_FIXED_NOREPLACE, MAP_FIXED_NOREPLACE));
+	if (is(rule, "dont-fork"))
+		return seccomp_rule_add(filter, kill, SCMP_SYS(madvise), 1,
+					SCMP_A2(SCMP_CMP_EQ, MADV_DONTFORK));
 	if (is(rule, "harmless"))
 		return seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(kcmp), 0);
 	return seccomp_rule_add(filter, kill, seccomp_syscall_resolve_name(rule), 0);
