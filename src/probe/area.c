@@ -11,14 +11,14 @@
 #include "trace/tracer.h"
 
 enum {
-	AREA_SIZE = 256 << 10,
+	AREA_SIZE = 64 << 10,
 	STUB_SIZE_MAX = 512,
 	STUB_ALIGNMENT = 16,
 	/* Below the code, where no heap grows, and clear of the libraries that load next. */
 	CLEARANCE = STUB_REACH / 2,
 	PLACES_IN_REACH = STUB_REACH / AREA_SIZE - 1,
 	LOWEST_ADDRESS = 64 << 10,
-	PLACES_MAX = 1 << 23, /* They span 2 TiB. */
+	PLACES_MAX = 1 << 25, /* They span 2 TiB. */
 	TRIES_MAX = 1024,
 };
 
@@ -63,6 +63,20 @@ static uint64_t place_for(uint64_t address, unsigned attempt)
 	return is_near ? base + STUB_REACH - distance : base + distance;
 }
 
+int area_map_code(struct task *task, uint64_t start, uint64_t size)
+{
+	int error = journal_map(task, start, size, PROT_READ | PROT_EXEC);
+
+	if (error || !ZEROS_CAN_RUN)
+		return error;
+
+	uint8_t *traps = memset(xmalloc(size), TRAP_BYTES[0], size);
+
+	error = memory_poke(task, start, traps, size) ? 0 : -EIO;
+	free(traps);
+	return error;
+}
+
 /* Returns its start, or 0. The first place is mostly free, so the map is read only after that. */
 static uint64_t area_map(struct task *task, uint64_t address)
 {
@@ -75,7 +89,7 @@ static uint64_t area_map(struct task *task, uint64_t address)
 		start = place_for(address, attempt);
 		if (is_taken(code_of(task), &maps, start))
 			continue;
-		error = journal_map(task, start, AREA_SIZE, PROT_READ | PROT_EXEC);
+		error = area_map_code(task, start, AREA_SIZE);
 		if (error == -EEXIST && tries == 0)
 			maps_read(&maps, task->tid);
 		tries++;

@@ -11,6 +11,7 @@
 #include "probe/rewriting.h"
 #include "trace/allstop.h"
 #include "trace/inject.h"
+#include "trace/journal.h"
 #include "trace/memory.h"
 #include "trace/signals.h"
 #include "trace/status.h"
@@ -210,23 +211,34 @@ static bool claim_copied(struct task *task, uint64_t address)
 	return true;
 }
 
-/* A copied jump ends in a fault at the fetch of the next instruction. */
+/* A copied jump ends where nothing is mapped to run, or in an unused part of strata's memory. */
+static bool is_astray(struct task *task, const siginfo_t *info, uint64_t ip)
+{
+	if (info->si_signo == SIGSEGV)
+		return (uintptr_t)info->si_addr == ip;
+	return info->si_signo == (ZEROS_CAN_RUN ? SIGTRAP : SIGILL) &&
+	       !site_find(code_of(task), ip) &&
+	       journal_overlaps(task_space(task)->journal, range_of(ip, 1)) &&
+	       !area_mark_at(code_of(task), ip);
+}
+
 static bool claim_stray_jump(struct task *task, const siginfo_t *info)
 {
-	uint64_t ip = regs_ip(task_regs(task)), copy;
+	uint64_t ip = regs_ip(task_regs(task)) - (info->si_signo == SIGTRAP ? TRAP_ADVANCE : 0);
+	uint64_t copy = is_astray(task, info, ip) ? copy_mend_jump(task, ip) : 0;
 
-	if ((uintptr_t)info->si_addr != ip || !(copy = copy_mend_jump(task, ip)))
+	if (!copy)
 		return false;
 	regs_set_ip(task_edit_regs(task), copy);
-	signals_repair(task, SIGSEGV);
+	signals_repair(task, info->si_signo);
 	return true;
 }
 
 bool trap_claim(struct task *task, siginfo_t *info)
 {
-	if (info->si_signo == SIGSEGV && info->si_code > 0 && code_of(task) &&
-	    code_of(task)->has_jumps)
-		return claim_stray_jump(task, info);
+	if (info->si_code > 0 && code_of(task) && code_of(task)->has_jumps &&
+	    claim_stray_jump(task, info))
+		return true;
 	if (JUMP_COVERS_SITES && info->si_signo == SIGILL && info->si_code > 0 && code_of(task))
 		return claim_illegal(task);
 	if (info->si_signo != SIGTRAP || !code_of(task))

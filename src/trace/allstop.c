@@ -160,27 +160,35 @@ static void do_jobs(struct task *caller, const tids *parked, unsigned jobs)
 	}
 }
 
-static void unpark(struct task *task, pid_t dumping_pid)
+/* A thread that is in a call waits at its exit stop. */
+static void hold_for_dump(const struct task *dumper)
 {
-	task->is_parked = false;
+	MAP_FOR_EACH (entry, &tasks) {
+		struct task *task = entry->value;
+
+		if (task->process == dumper->process && !task->dumps_core)
+			task->delay_ns = DUMP_PATIENCE_NS;
+	}
+}
+
+static void unpark(struct task *task)
+{
+	task->is_parked = task->dumps_core = false;
 	syscall_take_up(task);
-	task_store_regs(task);
-	if (task->process->pid == dumping_pid && !task->dumps_core)
-		task->delay_ns = DUMP_PATIENCE_NS;
-	task->dumps_core = false;
 	if (!delay_holds(task))
 		release_or_resume(task);
 }
 
 static void unpark_all(const tids *parked)
 {
-	pid_t dumping_pid = 0;
-
-	VEC_FOR_EACH (tid, parked)
+	/* Once a dump has begun, the other threads' registers can no longer be set. */
+	VEC_FOR_EACH (tid, parked) {
+		task_store_regs(task_find(*tid));
 		if (task_find(*tid)->dumps_core)
-			dumping_pid = task_find(*tid)->process->pid;
+			hold_for_dump(task_find(*tid));
+	}
 	VEC_FOR_EACH (tid, parked)
-		unpark(task_find(*tid), dumping_pid);
+		unpark(task_find(*tid));
 }
 
 static void finish(struct space *space, const tids *parked)

@@ -62,6 +62,12 @@ static char *refusal(pid_t tid, int error)
 		return xstrdup("there is no such process; check the id with ps");
 	if (error == EDEADLK)
 		return xstrdup("its process is running exec; attach again once that is done");
+	if (status.tracer &&
+	    strcmp(proc_text((pid_t)status.tracer, "comm"), "strata-keeper\n") == 0)
+		return xasprintf(
+			"process %d already traces it; that is another strata, or stays from "
+			"one until a blocked call ends, so end that trace or try again later",
+			(int)status.tracer);
 	if (status.tracer)
 		return xasprintf("process %d already traces it; end that tracer or debugger first",
 				 (int)status.tracer);

@@ -9,7 +9,7 @@ static VEC(pid_t) held;
 
 bool delay_holds(struct task *task)
 {
-	if (!task->delay_ns)
+	if (!task->delay_ns || task->is_exiting)
 		return false;
 	task->held_until_ns = stream_now() + task->delay_ns;
 	task->delay_ns = 0;

@@ -246,10 +246,8 @@ void syscall_stopped(struct task *task)
 
 void syscall_take_up(struct task *task)
 {
-	if (task->syscall.is_put_off && task->stop == STOP_ENTRY) {
-		task_store_regs(task);
+	if (task->syscall.is_put_off && task->stop == STOP_ENTRY)
 		syscall_stopped(task);
-	}
 	task->syscall.is_put_off = false;
 }
 

@@ -12,6 +12,7 @@ enum { INSN_SIZE_MAX = 4, SYSCALL_INSTRUCTION_SIZE = 4 };
 enum { TRAP_SIZE = 4 };
 /* How far past it the thread stops, and how. */
 enum { TRAP_ADVANCE = 0, TRAP_SI_CODE = TRAP_BRKPT };
+enum { ZEROS_CAN_RUN = 0 };
 enum { CALL_PUSHES = 0 };
 /* Of stubs from their code. One that is farther still works, but ends in a trap. */
 enum { STUB_REACH = 127 << 20 };

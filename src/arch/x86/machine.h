@@ -13,6 +13,7 @@ enum { INSN_SIZE_MAX = 15, SYSCALL_INSTRUCTION_SIZE = 2 };
 enum { TRAP_BYTE = 0xcc, TRAP_SIZE = 1 };
 /* How far past it the thread stops, and how. */
 enum { TRAP_ADVANCE = 1, TRAP_SI_CODE = SI_KERNEL };
+enum { ZEROS_CAN_RUN = 1 }; /* They are an instruction, which writes to memory. */
 enum { CALL_PUSHES = 1 };
 /*
  * Of stubs from their code. What is left of a 32-bit offset must reach from the code to its data.

@@ -1,12 +1,11 @@
 #include "fast/x86/offset.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "base/proc.h"
 #include "fast/hop.h"
+#include "probe/area.h"
 #include "symbols/maps.h"
-#include "trace/journal.h"
 #include "trace/memory.h"
 #include "trace/tracer.h"
 
@@ -65,7 +64,7 @@ static const struct hop_area *area_make(struct task *task, uint64_t address, uin
 
 	if ((int64_t)start < LOWEST_ADDRESS || agent->hop_areas.count == HOP_AREAS_MAX ||
 	    (start > site && is_in_the_way(task, start)) ||
-	    journal_map(task, start, HOP_AREA_SIZE, PROT_READ | PROT_EXEC) != 0)
+	    area_map_code(task, start, HOP_AREA_SIZE) != 0)
 		return NULL;
 	agent->changed_at = ++tracer.clock;
 	VEC_PUSH(&agent->hop_areas, (struct hop_area){ .start = start });
