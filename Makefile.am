@@ -25,8 +25,8 @@ check_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
 dist_man_MANS = man/strata.1 man/strata-file.5
-doc_DATA = $(wildcard $(srcdir)/docs/*.md $(srcdir)/docs/*.png)
-EXTRA_DIST = LICENSE docs debian/changelog debian/control debian/copyright debian/rules \
+doc_DATA = NEWS.md $(wildcard $(srcdir)/docs/*.md $(srcdir)/docs/*.png)
+EXTRA_DIST = LICENSE NEWS.md docs debian/changelog debian/control debian/copyright debian/rules \
 	debian/source
 
 # A folder in EXTRA_DIST comes with all that lies in it.
