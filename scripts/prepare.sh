@@ -17,6 +17,8 @@ declare -A packages=(
 	[aarch64-whole]="g++-aarch64-linux-gnu"
 	[packages]="build-essential debhelper lintian"
 	[cpython]="libpython3.11-testsuite iproute2"
+	[programs]="ruby luajit openjdk-17-jdk-headless sqlite3 redis-server redis-tools bubblewrap gdb
+		strace stress-ng"
 	[load]="python3 time"
 	[bench]="python3 strace ltrace uftrace valgrind sqlite3 redis-server redis-tools time
 		linux-perf trace-cmd"
