@@ -1,5 +1,7 @@
 #include "trace/access.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,10 +57,22 @@ static bool changes_ids(const struct task *task)
 	return false;
 }
 
+static bool is_closed(pid_t tid)
+{
+	int fd = open(proc_path(tid, "mem").text, O_RDWR | O_CLOEXEC);
+
+	if (fd < 0)
+		return errno == EACCES || errno == EPERM;
+	close(fd);
+	return false;
+}
+
 bool access_is_lost_by_call(const struct task *task)
 {
 	const struct syscall *call = &task->syscall;
 
+	if (duty_gives_birth(call->duty))
+		return task_space(task)->is_altered && is_closed(task->tid);
 	if (call->duty == DUTY_PRCTL)
 		return (int)call->args[0] == PR_SET_DUMPABLE && !call->args[1] &&
 		       !can_enter_closed_memory();

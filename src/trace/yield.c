@@ -140,7 +140,7 @@ bool yield_to_call(struct task *task)
 	struct space *space = task_space(task);
 	enum duty duty = task->syscall.duty;
 
-	if (task->is_launching || !duty_may_need_room(duty))
+	if (task->is_launching || !(duty_may_need_room(duty) || duty_gives_birth(duty)))
 		return false;
 	if (conflicts_with_extension(task))
 		allstop_request(task, JOB_VACATE);
