@@ -5,6 +5,7 @@
 
 /* The kernel's values, which are the same in every libc. */
 enum { INTERRUPTED = -4, EXECUTABLE = 4, THREAD_CPU_CLOCK = 3, NETLINK = 16, MAY_MOVE = 1 };
+enum { FIXED_PLACE = 0x10 | 0x100000 }; /* MAP_FIXED and MAP_FIXED_NOREPLACE */
 enum { MASK_BLOCK, MASK_UNBLOCK };
 enum { ILL = 4, TRAP = 5, BUS = 7, KILL = 9, SEGV = 11, STOP = 19, SYS = 31 };
 
@@ -59,7 +60,7 @@ static bool guard_allows(const uint64_t *regs, uint32_t flags)
 		return false;
 	if (flags & SYSCALL_BREAKS)
 		return regs[SYSCALL_0] < guard->heap_limit;
-	if ((flags & SYSCALL_MAPS) && !range.start)
+	if ((flags & SYSCALL_MAPS) && !range.start && !(regs[SYSCALL_3] & FIXED_PLACE))
 		return true;
 	if ((flags & SYSCALL_REMAPS) && regs[SYSCALL_3] != MAY_MOVE)
 		return false;

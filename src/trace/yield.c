@@ -31,6 +31,14 @@ static struct demand demand_of_brk(const struct journal *journal, uint64_t end)
 	};
 }
 
+/* Even a hint counts, since the program would get that address if not traced. */
+static struct demand demand_of_mmap(const uint64_t *args)
+{
+	bool names_place = args[0] || (args[3] & (MAP_FIXED | MAP_FIXED_NOREPLACE));
+
+	return (struct demand){ { range_of(args[0], names_place ? args[1] : 0) }, args[1] };
+}
+
 /* A segment that can't be asked about may be of any size. */
 static struct demand demand_of_shmat(int segment, uint64_t address)
 {
@@ -46,8 +54,7 @@ static struct demand demand_of(const struct task *task)
 
 	switch (task->syscall.duty) {
 	case DUTY_MMAP:
-		/* Even a hint counts, since the program would get that address if not traced. */
-		return (struct demand){ { range_of(args[0], args[0] ? args[1] : 0) }, args[1] };
+		return demand_of_mmap(args);
 	case DUTY_MPROTECT:
 		return (struct demand){ { range_of(args[0], args[1]) },
 					args[2] & PROT_WRITE ? args[1] : 0 };
