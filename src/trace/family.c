@@ -10,6 +10,7 @@
 
 #include "base/proc.h"
 #include "base/proc_id.h"
+#include "base/units.h"
 #include "trace/allstop.h"
 #include "trace/chaos.h"
 #include "trace/foreign.h"
@@ -24,6 +25,8 @@
 #include "trace/tracer.h"
 #include "trace/vfork.h"
 #include "trace/yield.h"
+
+enum { RELEASE_PATIENCE_NS = 2 * NS_PER_S };
 
 /* A child may stop, or die, before its parent reports it. */
 static VEC(struct waited) held;
@@ -179,6 +182,15 @@ static void adopt_unreported(struct task *parent)
 	free(children);
 }
 
+/* The parent may attach to its child as soon as it knows its id, as a tracer or a debugger does. */
+static void await_release(struct task *parent, struct task *child)
+{
+	if (child->is_shown || child->is_filtered || task_space(child)->is_stuck)
+		return;
+	child->waiting_parent = parent->tid;
+	parent->delay_ns = RELEASE_PATIENCE_NS;
+}
+
 void family_birth(struct task *parent)
 {
 	enum abi abi = task_syscall_abi(parent);
@@ -200,6 +212,8 @@ void family_birth(struct task *parent)
 	    status.pid != tid)
 		flags = CLONE_THREAD | CLONE_VM;
 	adopt(parent, (pid_t)tid, flags);
+	if (!(flags & CLONE_VM))
+		await_release(parent, task_find((pid_t)tid));
 }
 
 void family_hold(const struct waited *waited)

@@ -116,6 +116,10 @@ void task_note_carried(struct task *task)
 
 void task_free(struct task *task)
 {
+	struct task *parent = task_find(task->waiting_parent);
+
+	if (parent && parent->stop == STOP_EVENT)
+		parent->held_until_ns = 0;
 	EXTENSIONS_CALL(task_freed, task);
 	task_note_exiting(task);
 	map_remove(&tasks, task->tid);

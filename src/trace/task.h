@@ -150,6 +150,8 @@ struct task {
 	bool is_job_stopped;
 	bool was_interrupted; /* By us, since its last stop. */
 
+	pid_t waiting_parent; /* The thread that is held in its fork until this child is let go. */
+
 	/* Of trace/allstop.h. */
 	bool is_parked, awaits_step, dumps_core;
 	uint64_t
