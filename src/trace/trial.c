@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { REMEMBERED_COUNT = 61 };
+enum { REMEMBERED_COUNT = 1021 };
 
 struct trial {
 	uint64_t number, args[SYSCALL_ARGUMENTS];
@@ -33,10 +33,17 @@ static bool try_in_child(uint64_t number, const uint64_t *args)
 	return WIFSIGNALED(status) ? WTERMSIG(status) == SIGSEGV : WEXITSTATUS(status) == 0;
 }
 
+static uint64_t hash_of(uint64_t number, const uint64_t *args)
+{
+	for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
+		number = number * 31 + args[i];
+	return number;
+}
+
 bool trial_passes(uint64_t number, const uint64_t args[SYSCALL_ARGUMENTS])
 {
 	static struct trial remembered[REMEMBERED_COUNT];
-	struct trial *trial = &remembered[(number + args[0]) % REMEMBERED_COUNT];
+	struct trial *trial = &remembered[hash_of(number, args) % REMEMBERED_COUNT];
 
 	if (trial->verdict == UNTRIED || trial->number != number ||
 	    memcmp(trial->args, args, sizeof trial->args) != 0) {
