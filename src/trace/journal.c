@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/proc.h"
+#include "symbols/maps.h"
 #include "trace/inject.h"
 #include "trace/tracer.h"
 
@@ -25,6 +26,7 @@ void journal_fork(struct space *child, const struct task *parent)
 
 	journal->limits = from->limits;
 	journal->heap = from->heap;
+	journal->stack_reach = from->stack_reach;
 	journal->changed_at = ++tracer.clock;
 	VEC_FOR_EACH (mapping, &from->mappings)
 		if (mapping->made_at <= parent->resumed_at && !mapping->is_kept_from_children)
@@ -45,12 +47,32 @@ bool journal_can_map(const struct task *task)
 	       inject_is_possible(task);
 }
 
+/* However far its limit is raised, the stack ends at the files that are mapped below it. */
+static struct range find_stack_reach(pid_t tid)
+{
+	struct range reach = { 0, proc_stat_field(tid, STAT_STACK_START) };
+	struct maps maps = { 0 };
+
+	maps_read(&maps, tid);
+	VEC_FOR_EACH (mapping, &maps.all)
+		if (mapping->inode && mapping->is_executable && mapping->end < reach.end)
+			reach.start = mapping->end;
+	maps_free(&maps);
+	return reach;
+}
+
 static bool is_in_stack_room(const struct task *task, struct range range)
 {
-	uint64_t top = proc_stat_field(task->tid, STAT_STACK_START);
-	uint64_t room = MIN(task_space(task)->journal->limits.stack, top / STACK_SHARE);
+	struct journal *journal = task_space(task)->journal;
 
-	return top && range_overlaps(range, (struct range){ top - room - STACK_GUARD_GAP, top });
+	if (!journal->stack_reach.end)
+		journal->stack_reach = find_stack_reach(task->tid);
+
+	uint64_t top = journal->stack_reach.end;
+	uint64_t room = MIN(journal->limits.stack, top / STACK_SHARE);
+	uint64_t bottom = MAX(top - room - STACK_GUARD_GAP, journal->stack_reach.start);
+
+	return top && range_overlaps(range, (struct range){ bottom, top });
 }
 
 static int64_t call_on_range(struct task *task, const char *name, struct range range, int third)

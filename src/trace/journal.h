@@ -32,6 +32,7 @@ struct journal {
 	/* These are known while there are mappings. */
 	struct limits limits;
 	struct range heap;
+	struct range stack_reach; /* Where the stack could grow if it had no limit. */
 };
 
 /* Gives a forked child the mappings that are sure to have been there at the fork. */
