@@ -35,12 +35,22 @@ static bool area_serves(const struct task *task, const struct area *area, uint64
 		is_within(CLEARANCE / 2, area->made_for, address));
 }
 
+static int compare_with_place(const void *key, const void *element)
+{
+	uint64_t start = *(const uint64_t *)key;
+	const struct mapping *mapping = element;
+
+	return (start >= mapping->end) - (start + AREA_SIZE <= mapping->start);
+}
+
 static bool is_taken(const struct code *code, const struct maps *maps, uint64_t start)
 {
 	VEC_FOR_EACH (area, &code->areas)
 		if (area->start == start)
 			return true;
-	return code_module_at(code, start) || maps_find(maps, start);
+	return code_module_at(code, start) ||
+	       (maps->all.count && bsearch(&start, maps->all.items, maps->all.count,
+					   sizeof(struct mapping), compare_with_place));
 }
 
 /*
