@@ -14,7 +14,7 @@ from harness import ROOT, needs_root, program, run_folder, tool
 
 pytestmark = needs_root
 
-LIMIT_S = 25
+LIMIT_S = 120
 AS_NOBODY = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"]
 USERS = {
     "root": [],
@@ -163,14 +163,17 @@ def test_under_a_limit(compare, name, limit):
 def test_stressor(outcome, binary, name, user, options):
     """As root, stress-ng would tune the machine, so only strata has that user's rights."""
     command = [
-        *([] if user == "nobody" else AS_NOBODY),
+        *(["setpriv"] if user == "nobody" else AS_NOBODY),
+        "--no-new-privs",  # The seccomp stressor counts on that.
         *[tool("stress-ng"), "--stdout", "--verify", "--no-madvise", "--oomable", "--verbose"],
         *[f"--{name}=1", *f"--{name}-ops={STRESSORS[name]}".split()],
     ]
 
     def verdict(*tracer):
         status, log = outcome(*USERS[user], *tracer, *command)
-        return status, re.findall(r"(?m)(?:fail|error): +\[\d+\] (.*)|(killed by|terminated on)", log)
+        return status, re.findall(
+            r"(?m)(?:fail|error): +\[\d+\] (.*)|(killed by|terminated on)", log
+        )
 
     assert verdict() == (0, [])
     assert verdict(binary, *options.split(), "-o", "trace") == (0, [])

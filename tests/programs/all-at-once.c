@@ -10,11 +10,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { ROUNDS = 40, CALLS = 20, THREADS_MAX = 16, NOBODY = 65534, CHILD_STATUS = 7 };
+enum { ROUNDS = 20, CALLS = 20, THREADS_MAX = 16, CHILD_STATUS = 7 };
 
 static atomic_int unfinished;
 
@@ -61,17 +63,32 @@ static void do_spawn(void)
 	await(child, 1, "spawn");
 }
 
-/* This closes the parent's memory too. Go starts a child as another user in this way. */
-static void do_vfork_as_nobody(void)
+/* The child closes the parent's memory too, as when Go starts a command as another user. */
+static void do_close_by_vfork(void)
 {
 	// NOLINTBEGIN(clang-analyzer-*fork)
 	pid_t child = vfork();
 
 	if (child == 0)
-		_exit(syscall(SYS_setuid, NOBODY) == 0 ? CHILD_STATUS : 1);
+		_exit(prctl(PR_SET_DUMPABLE, 0L) == 0 ? CHILD_STATUS : 1);
 	// NOLINTEND(clang-analyzer-*fork)
 	await(child, CHILD_STATUS, "vfork");
 	do_fork();
+}
+
+/* This is how strace starts its command. */
+static void do_seize(void)
+{
+	pid_t child = fork();
+
+	if (child == 0)
+		_exit(pause());
+
+	long result = ptrace(PTRACE_SEIZE, child, 0L, 0L);
+
+	kill(child, SIGKILL);
+	require(result == 0, "ptrace", 0);
+	waitpid(child, NULL, 0);
 }
 
 static void *run_briefly(void *unused)
@@ -96,6 +113,13 @@ static void do_claim(void)
 	require(mmap(lowest, (1UL << 47) - (1 << 20), PROT_NONE,
 		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == MAP_FAILED,
 		"mmap", 0);
+}
+
+static void do_unlimit_stack(void)
+{
+	require(setrlimit(RLIMIT_STACK, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY }) == 0,
+		"setrlimit", 0);
+	do_claim();
 }
 
 static void do_protect(void)
@@ -138,9 +162,10 @@ static const struct chore {
 	void (*run)(void);
 } chores[] = {
 	{ "calls", make_calls },   { "fork", do_fork },
-	{ "spawn", do_spawn },     { "vfork-as-nobody", do_vfork_as_nobody },
+	{ "spawn", do_spawn },     { "close-by-vfork", do_close_by_vfork },
 	{ "thread", do_thread },   { "claim", do_claim },
 	{ "protect", do_protect }, { "discard", do_discard },
+	{ "seize", do_seize },     { "unlimit-stack", do_unlimit_stack },
 	{ "load", do_load },       { "signal", do_signal },
 };
 

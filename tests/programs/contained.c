@@ -7,10 +7,17 @@
 int main(int argc, char **argv)
 {
 	static const int refused[] = {
-		SCMP_SYS(bpf),         SCMP_SYS(io_uring_setup),   SCMP_SYS(kcmp),
-		SCMP_SYS(keyctl),      SCMP_SYS(mount),            SCMP_SYS(perf_event_open),
-		SCMP_SYS(pidfd_getfd), SCMP_SYS(process_vm_readv), SCMP_SYS(process_vm_writev),
-		SCMP_SYS(setns),       SCMP_SYS(userfaultfd),
+		SCMP_SYS(bpf),
+		SCMP_SYS(io_uring_setup),
+		SCMP_SYS(kcmp),
+		SCMP_SYS(keyctl),
+		SCMP_SYS(mount),
+		SCMP_SYS(perf_event_open),
+		SCMP_SYS(pidfd_getfd),
+		SCMP_SYS(process_vm_readv),
+		SCMP_SYS(process_vm_writev),
+		SCMP_SYS(setns),
+		SCMP_SYS(userfaultfd),
 	};
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
 
