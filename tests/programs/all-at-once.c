@@ -187,7 +187,8 @@ int main(int argc, char **argv)
 	pthread_t threads[THREADS_MAX];
 	int count = 0;
 
-	signal(SIGUSR1, on_signal);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal, .sa_flags = SA_RESTART },
+		  NULL);
 	unfinished = argc - 1;
 	for (int i = 1; i < argc && i <= THREADS_MAX; i++)
 		for (size_t j = 0; j < sizeof chores / sizeof *chores; j++)
