@@ -41,13 +41,23 @@ static bool is_after_trap(const struct task *task, uint64_t ip)
 	return site && site->changed_at;
 }
 
+/* A call is opened before the samples that precede it are passed on, so the stream is asked. */
+static bool is_in_shown_call(const struct task *task)
+{
+	for (const struct call *call = task->current; call; call = call->parent)
+		if (call == task->syscall.call)
+			return true;
+	return false;
+}
+
 void sample_stack_walk(struct task *task, struct unwinder *unwinder, struct unwind_start start,
 		       bool is_in_kernel, struct buf *stack)
 {
 	static const struct stack_frame agent = { MODULE_STRATA, "[strata agent]", .file = "" };
 
 	if (agent_holds(start.ip) && has_agent(task)) {
-		if (start.ip != agent_address(agent_labels()->returned) || !task->syscall.is_open) {
+		if (start.ip != agent_address(agent_labels()->returned) ||
+		    !is_in_shown_call(task)) {
 			stack_add_frame(stack, &agent);
 			return;
 		}
