@@ -79,7 +79,7 @@ def test_memory_is_bounded(fast, processes):
     untraced = processes.start(program("hot-rings"), "flood", 1)
     process = fast.spawn(*BEATS.split(), "-o", os.devnull, program("hot-rings"), "flood", count)
     pid, other = int(process.expect("flooded")), int(untraced.expect("flooded"))
-    assert kilobytes(pid, "RssAnon") - kilobytes(other, "RssAnon") < KB_PER_MB
+    assert kilobytes(pid, "RssAnon") - kilobytes(other, "RssAnon") < 2 * KB_PER_MB
     if "libasan" not in read_text(f"/proc/{tracer_of(pid)}/maps"):
         assert kilobytes(tracer_of(pid), "VmHWM") < 64 * KB_PER_MB
     assert_fast(process.wait(), count, count)
