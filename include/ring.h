@@ -2,11 +2,13 @@
  * What the agent and the tracer share: the agent's place in the tracee, and the layout of its
  * memory.
  *
- * All of it is the tracee's private memory, which the tracer reads and writes from outside. So it
- * needs no descriptor, works in any namespace, and is copied out before it is believed.
+ * But for one page, it is the tracee's private memory, which the tracer reads and writes from
+ * outside. So it needs no descriptor, works in any namespace, and is copied out before it is
+ * believed.
  *
  *   AGENT_CODE     the agent, read-only
- *   AGENT_TABLES   hooks and plans, which only the tracer writes
+ *   AGENT_TABLES   hooks and plans, which the tracer writes
+ *   AGENT_LIFELINE the one page that is shared with the keeper: see trace/lifeline.h
  *   AGENT_BLOCKS   a block for each thread, which finds its own by an anchor: see fast/anchor.h
  *   AGENT_RINGS    a ring for each thread that has needed one
  */
@@ -20,6 +22,7 @@
 #define AGENT_CODE 0x7e8000000000
 #define AGENT_CODE_SIZE 0x10000
 #define AGENT_TABLES (AGENT_CODE + AGENT_CODE_SIZE)
+#define AGENT_LIFELINE (AGENT_BLOCKS - 0x10000)
 #define AGENT_BLOCKS (AGENT_CODE + 0xb5a00000)
 #define AGENT_RINGS (AGENT_CODE + 0x100000000)
 
@@ -117,8 +120,22 @@ struct guard {
 	struct range ranges[GUARDED_MAX];
 };
 
+enum { CHANGED_CODE_MAX = 63 };
+enum { ADVICE_POPULATE_READ = 22 }; /* It fails, harmlessly, where memory can't be read. */
+
+/* How the agent puts the code back by itself: see fast/orphan.h. */
+struct undoing {
+	uint64_t lifeline; /* The address of a word that is zero once the keeper is gone. */
+	uint64_t is_done, count;
+	struct changed_code {
+		struct range range;
+		uint64_t first, last; /* The words at its ends. */
+	} code[CHANGED_CODE_MAX];
+};
+
 enum {
-	PLANS_SIZE = (2 << 20) - SYSCALL_RULES * sizeof(struct syscall_rule) - sizeof(struct guard)
+	PLANS_SIZE = (2 << 20) - SYSCALL_RULES * sizeof(struct syscall_rule) -
+		     sizeof(struct guard) - sizeof(struct undoing)
 };
 
 #ifdef __aarch64__
@@ -131,6 +148,7 @@ enum { HOOKS_MAX = 1 << 18 };
 struct agent_tables {
 	struct syscall_rule syscalls[SYSCALL_RULES];
 	struct guard guard;
+	struct undoing undoing;
 	uint8_t plans[PLANS_SIZE];
 	struct hook hooks[HOOKS_MAX];
 };
@@ -148,6 +166,7 @@ enum mode {
 	MODE_MASKS = 1 << 3,     /* The mask may change without a stop. */
 	MODE_CPU_TIMES = 1 << 4, /* System calls are timed on the thread's CPU clock too. */
 	MODE_WAITS = 1 << 5,     /* A full ring is worth a short wait. */
+	MODE_SLEEPS = 1 << 6,    /* It may also call nanosleep for that. */
 };
 
 /* What a function's plan needs at the function's exit. */

@@ -21,6 +21,7 @@ uint64_t agent_leave(struct block *block);
 uint64_t syscall_enter(struct block *block, const struct hook *hook);
 uint64_t probe_hit(struct block *block, const struct hook *hook);
 
+void orphan_undo(void);
 long fd_path_read(int fd, uint8_t *into, size_t size);
 
 static inline uint64_t stack_pointer(const struct block *block)
@@ -31,6 +32,12 @@ static inline uint64_t stack_pointer(const struct block *block)
 static inline const struct agent_tables *tables(void)
 {
 	return pointer_to(AGENT_TABLES);
+}
+
+static inline bool keeper_is_gone(void)
+{
+	return !__atomic_load_n((const uint32_t *)pointer_to(tables()->undoing.lifeline),
+				__ATOMIC_RELAXED);
 }
 
 static inline const struct plan *plan_at(uint64_t offset)
@@ -49,22 +56,32 @@ static inline bool require(struct block *block, enum decline why, bool is_well)
 /* The words at the start of a record always fit. */
 enum { RECORD_WORDS_SIZE_MAX = 512 };
 
+/* With this much room, all but the largest records fit. */
+enum { RECORD_ROOM = 16 << 10 };
+
 /*
- * At a stop the tracer empties the whole ring while the thread sleeps, so the two would take turns.
- * A few hundred microseconds of waiting keep them side by side. A ring that is asleep has no limit.
+ * At a stop the tracer empties the whole ring while the thread sleeps, so the two would take turns,
+ * and the thread would die if the keeper did. So it waits here: at first on a spare processor, and
+ * then in short sleeps. A ring that is asleep has no limit.
  */
 static inline int64_t ring_await_room(const struct block *block, uint64_t head)
 {
-	enum { PAUSES_MAX = 16384 };
+	enum { PAUSES_MAX = 16384, SLEEPS_MAX = 256, SLEEP_NS = 100000 };
+	uint64_t mode = block->settings.mode;
 
-	for (int pauses = 0;; pauses++) {
+	for (int pauses = 0, sleeps = 0;;) {
 		uint64_t limit = __atomic_load_n(&block->settings.limit, __ATOMIC_ACQUIRE);
 		int64_t room = (int64_t)(limit - head);
 
-		if (room >= RECORD_WORDS_SIZE_MAX || !limit || pauses == PAUSES_MAX ||
-		    !(block->settings.mode & MODE_WAITS))
+		if (room >= RECORD_ROOM || !limit || keeper_is_gone())
 			return room;
-		processor_pause();
+		if ((mode & MODE_WAITS) && pauses++ < PAUSES_MAX)
+			processor_pause();
+		else if ((mode & MODE_SLEEPS) && sleeps++ < SLEEPS_MAX)
+			own_syscall(__NR_nanosleep, (uintptr_t)(const uint64_t[]){ 0, SLEEP_NS }, 0,
+				    0);
+		else
+			return room;
 	}
 }
 

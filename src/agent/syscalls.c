@@ -245,7 +245,7 @@ static bool is_cut_short(const struct block_state *state)
 	}
 }
 
-uint64_t agent_leave(struct block *block)
+static uint64_t syscall_leave(struct block *block)
 {
 	struct block_state *state = &block->state;
 
@@ -263,9 +263,28 @@ uint64_t agent_leave(struct block *block)
 	return way_past_syscall(&tables()->hooks[state->hook]);
 }
 
+uint64_t agent_leave(struct block *block)
+{
+	uint64_t next = syscall_leave(block);
+
+	if (!keeper_is_gone())
+		return next;
+	orphan_undo();
+	return way_past_syscall(&tables()->hooks[block->state.hook]);
+}
+
+/* The keeper may die while a call is recorded, and a trap would then kill the program. */
 uint64_t agent_enter(struct block *block)
 {
 	const struct hook *hook = &tables()->hooks[block->state.hook];
 
-	return hook->flags & HOOK_SYSCALL ? syscall_enter(block, hook) : probe_hit(block, hook);
+	if (!keeper_is_gone()) {
+		uint64_t next = hook->flags & HOOK_SYSCALL ? syscall_enter(block, hook)
+							   : probe_hit(block, hook);
+
+		if (!keeper_is_gone())
+			return next;
+	}
+	orphan_undo();
+	return way_back(hook);
 }

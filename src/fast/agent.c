@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "fast/hop.h"
+#include "fast/orphan.h"
 #include "fast/rings.h"
 #include "probe/jump.h"
 #include "trace/allstop.h"
@@ -124,7 +125,8 @@ const char *agent_install(struct task *task)
 	agent->changed_at = ++tracer.clock;
 	VEC_PUSH(&agent->hooks, (struct hook){ 0 });
 	if (!table_reach(task, AGENT_TABLES, &agent->plans_mapped, TABLE_SIZE_MIN) ||
-	    !memory_poke(task, AGENT_CODE, agent_bytes, sizeof agent_bytes) || !rings_furnish(task))
+	    !memory_poke(task, AGENT_CODE, agent_bytes, sizeof agent_bytes) ||
+	    !orphan_prepare(task) || !rings_furnish(task))
 		return "the agent's tables can't be mapped into it";
 	return NULL;
 }
@@ -150,7 +152,7 @@ void agent_forget(struct task *task)
 	if (!agent->is_installed)
 		return;
 	jumps_remove_all(task);
-	agent->is_installed = false;
+	agent->is_installed = space->can_be_orphaned = false;
 	MAP_FOR_EACH (entry, &tasks)
 		if (task_space(entry->value) == space)
 			ring_free(entry->value);

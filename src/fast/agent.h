@@ -42,6 +42,8 @@ struct agent {
 	uint32_t plans_mapped, hooks_mapped; /* In bytes; the first includes the rules. */
 	bool has_rule[SYSCALL_RULES];
 	VEC(struct hop_area) hop_areas;
+	bool has_lifeline, can_undo; /* See fast/orphan.h. */
+	uint64_t undoing_edition;    /* One more than that of the code which `can_undo` is about. */
 	struct guard guard;
 	uint64_t guarded_at; /* When that was last brought up to date, by tracer.clock. */
 };

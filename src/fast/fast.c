@@ -15,6 +15,7 @@
 #include "fast/drain.h"
 #include "fast/guard.h"
 #include "fast/order.h"
+#include "fast/orphan.h"
 #include "fast/plans.h"
 #include "fast/promote.h"
 #include "fast/recall.h"
@@ -141,6 +142,8 @@ static uint64_t mode_for(struct task *task)
 			(tracer.options->system_times ? MODE_CPU_TIMES : 0);
 	else if (tracer.options->system_times)
 		return mode;
+	if (sandbox_allows_agent(task, "nanosleep", 0, 0))
+		mode |= MODE_SLEEPS;
 	if (!task->is_dispatched || !signals_is_handled(task->process, SIGSYS))
 		mode |= MODE_MASKS;
 	return mode | MODE_SYSCALLS;
@@ -207,6 +210,7 @@ static void task_resumes(struct task *task)
 		ring_arm(ring);
 	if (!guard_update(task))
 		retire_on_resume(task, "the agent's tables can't be written");
+	orphan_update(task);
 	dispatch_set(task, wants_dispatch(task));
 	ring->has_had_dispatch |= task->is_dispatched;
 	if (probe_options)

@@ -30,11 +30,22 @@ static bool write_at(struct task *task, struct site *site, size_t offset, const 
 	return false;
 }
 
+static void note_change(struct code *code, uint64_t address)
+{
+	VEC_FOR_EACH (module, &code->modules) {
+		if (!module->is_changed && address - module->start < module->end - module->start) {
+			module->is_changed = true;
+			code->edition++;
+		}
+	}
+}
+
 bool bytes_put(struct task *task, struct site *site, size_t offset, const void *bytes)
 {
 	if (!task_space(task)->lifted_ns && !write_at(task, site, offset, bytes))
 		return false;
 	memcpy(site->written + offset, bytes, TRAP_SIZE);
+	note_change(code_of(task), site->address);
 	return true;
 }
 

@@ -46,6 +46,7 @@ void code_fork(struct task *child, const struct task *parent)
 	code->entry = from->entry;
 	code->awaits_program = from->awaits_program;
 	code->has_jumps = from->has_jumps;
+	code->edition = from->edition;
 	modules_copy(code, from);
 	MAP_FOR_EACH (entry, &from->writable_pages)
 		map_put(&code->writable_pages, entry->key, entry->value);

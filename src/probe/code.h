@@ -16,9 +16,11 @@ struct module {
 	uint64_t file_base;         /* Where the file would start, going by that mapping. */
 	VEC(struct image *) pinned; /* See modules_pin. */
 	bool is_main;
-	bool is_closed;   /* Its image is only pinned, not held. */
-	bool is_writable; /* It was when it was first seen. */
-	bool is_caller;   /* Its library calls are traced. */
+	bool is_closed;     /* Its image is only pinned, not held. */
+	bool is_changed;    /* strata has written to it. */
+	bool has_own_pages; /* So has the program, or it may have. */
+	bool is_writable;   /* It was when it was first seen. */
+	bool is_caller;     /* Its library calls are traced. */
 	bool has_unwatched_imports;
 	bool is_settled; /* The loader has filled in its data, and we have acted on that. */
 };
@@ -39,6 +41,7 @@ struct code {
 	struct map writable_pages; /* See probe/rewriting.h. */
 	uint64_t entry;            /* The program's entry point. */
 	bool awaits_program;       /* The loader was run as a command, and that is its own entry. */
+	uint64_t edition; /* It counts the changes to what the modules say of their pages. */
 	bool has_jumps;
 	bool has_shadow_stack; /* A thread was seen to turn one on. */
 	uint64_t errno_offset; /* From the thread pointer, or 0 until it is known. */

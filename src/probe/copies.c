@@ -1,10 +1,8 @@
 #include "probe/copies.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/diag.h"
-#include "base/proc.h"
 #include "symbols/maps.h"
 #include "trace/journal.h"
 #include "trace/memory.h"
@@ -283,25 +281,17 @@ static void mend_page(struct task *task, const struct map *keys, uint64_t page)
 	}
 }
 
-/* A runtime reserves far more than it has filled, so only the pages that exist are read. */
-static void mend_mapping(struct task *task, const struct map *keys, const struct mapping *mapping)
+struct search {
+	struct task *task;
+	struct map keys;
+};
+
+static void mend_own_page(uint64_t address, void *context)
 {
-	enum { PRESENT_OR_SWAPPED_SHIFT = 62, BATCH = 512 };
-	int fd = open(proc_path(task->tid, "pagemap").text, O_RDONLY | O_CLOEXEC);
-	uint64_t page_size = getpagesize(), entries[BATCH];
+	const struct search *search = context;
 
-	for (uint64_t at = mapping->start; at < mapping->end; at += PAGE_BYTES) {
-		uint64_t page = at / page_size;
-
-		if ((at == mapping->start || at % (BATCH * page_size) == 0) &&
-		    pread(fd, entries, sizeof entries, (off_t)(page / BATCH * sizeof entries)) !=
-			    sizeof entries)
-			break;
-		if (entries[page % BATCH] >> PRESENT_OR_SWAPPED_SHIFT)
-			mend_page(task, keys, at);
-	}
-	if (fd >= 0)
-		close(fd);
+	for (int at = 0; at < getpagesize(); at += PAGE_BYTES)
+		mend_page(search->task, &search->keys, address + at);
 }
 
 static bool may_hold_copies(const struct task *task, const struct mapping *mapping)
@@ -311,20 +301,21 @@ static bool may_hold_copies(const struct task *task, const struct mapping *mappi
 	       !journal_overlaps(task_space(task)->journal, range_of(mapping->start, 1));
 }
 
+/* A runtime reserves far more than it has filled, so only the pages that exist are read. */
 void copies_mend_all(struct task *task)
 {
 	struct maps maps = { 0 };
-	struct map keys = { 0 };
+	struct search search = { .task = task };
 
 	maps_read(&maps, task->tid);
 	VEC_FOR_EACH (mapping, &maps.all) {
 		if (!may_hold_copies(task, mapping))
 			continue;
-		if (!keys.count)
-			keys_collect(task, &keys);
-		if (keys.count)
-			mend_mapping(task, &keys, mapping);
+		if (!search.keys.count)
+			keys_collect(task, &search.keys);
+		if (search.keys.count)
+			mapping_visit_own_pages(task->tid, mapping, mend_own_page, &search);
 	}
-	map_free(&keys);
+	map_free(&search.keys);
 	maps_free(&maps);
 }

@@ -190,6 +190,12 @@ static bool turns_out_main(struct code *code, const struct module *module)
 	return !code->awaits_program;
 }
 
+static void note_own_page(uint64_t address, void *module)
+{
+	(void)address;
+	((struct module *)module)->has_own_pages = true;
+}
+
 static void add(struct task *task, const struct mapping *mapping)
 {
 	struct code *code = code_of(task);
@@ -212,6 +218,9 @@ static void add(struct task *task, const struct mapping *mapping)
 	}
 	if (image_bias(module.image, mapping, &module.bias)) {
 		module.is_main = turns_out_main(code, &module);
+		if (!mapping_visit_own_pages(task->tid, mapping, note_own_page, &module) ||
+		    mapping->is_writable)
+			module.has_own_pages = true;
 		/* A loader may map the whole file as code at first, and its data over that. */
 		module.end = MIN(module.end, module.bias + image_code_end(module.image));
 		if (module.start < module.end) {

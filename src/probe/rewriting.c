@@ -132,10 +132,25 @@ static const struct module *module_of_call(const struct task *task)
 	return module_within(code_of(task), range_of_call(call));
 }
 
+static void note_own_pages(struct code *code, struct range range)
+{
+	VEC_FOR_EACH (module, &code->modules) {
+		if (range_overlaps(range, (struct range){ module->start, module->end })) {
+			module->has_own_pages = true;
+			code->edition++;
+		}
+	}
+}
+
 void rewriting_call_entered(struct task *task)
 {
 	struct syscall *call = &task->syscall;
 
+	if (opens(call) || call->duty == DUTY_MUNMAP ||
+	    (call->duty == DUTY_MMAP && (call->args[3] & MAP_FIXED)))
+		note_own_pages(code_of(task), range_of_call(call));
+	if (call->duty == DUTY_MREMAP && (call->args[3] & MREMAP_FIXED))
+		note_own_pages(code_of(task), range_of(call->args[4], call->args[2]));
 	if (!module_of_call(task))
 		return;
 	call->is_awaited = true;

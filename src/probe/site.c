@@ -208,6 +208,7 @@ void sites_forget(struct code *code, uint64_t start, uint64_t end)
 			free(site);
 	}
 	free(sites);
+	code->edition++;
 	for (uint64_t page = start / PAGE_BYTES;
 	     code->writable_pages.count && page * PAGE_BYTES < end; page++)
 		map_remove(&code->writable_pages, page);

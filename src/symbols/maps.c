@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -153,4 +154,34 @@ const struct mapping *maps_find(const struct maps *maps, uint64_t address)
 			return mapping;
 	}
 	return NULL;
+}
+
+/* Bits of an entry in /proc/PID/pagemap. */
+static bool page_is_own(uint64_t entry)
+{
+	enum { OF_FILE = 61, SWAPPED, PRESENT };
+
+	return (entry >> PRESENT & 1 || entry >> SWAPPED & 1) && !(entry >> OF_FILE & 1);
+}
+
+bool mapping_visit_own_pages(pid_t tid, const struct mapping *mapping,
+			     void (*visit)(uint64_t address, void *context), void *context)
+{
+	uint64_t page_size = getpagesize(), entries[512], page = mapping->start / page_size;
+	int fd = open(proc_path(tid, "pagemap").text, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return false;
+	for (size_t count; (count = MIN(mapping->end / page_size - page, ARRAY_LENGTH(entries)));
+	     page += count) {
+		ssize_t size = (ssize_t)(count * sizeof *entries);
+
+		if (pread(fd, entries, size, (off_t)(page * sizeof *entries)) != size)
+			break;
+		for (size_t i = 0; i < count; i++)
+			if (page_is_own(entries[i]))
+				visit((page + i) * page_size, context);
+	}
+	close(fd);
+	return page == mapping->end / page_size;
 }

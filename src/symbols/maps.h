@@ -28,6 +28,13 @@ void maps_free(struct maps *maps);
 /* Puts a copy of `mapping` in place of whatever it covers. Returns whether it covered anything. */
 bool maps_insert(struct maps *maps, const struct mapping *mapping);
 
+/*
+ * Calls `visit` for each page of the mapping that the process has a copy of for itself, in memory
+ * or in swap. Returns false if that can't be told.
+ */
+bool mapping_visit_own_pages(pid_t tid, const struct mapping *mapping,
+			     void (*visit)(uint64_t address, void *context), void *context);
+
 const struct mapping *maps_find(const struct maps *maps, uint64_t address);
 
 #endif

@@ -167,7 +167,7 @@ static void take_report(struct front *front)
 
 	if (WIFSIGNALED(status))
 		diag_warn("the tracing process was killed by SIG%s, so the trace is cut short, and "
-			  "processes that had strata's filter or code in them were killed too; to "
+			  "any process that could not do without it was killed too; to "
 			  "end a trace, signal the strata that you started, and if nobody sent "
 			  "that signal, report a bug",
 			  sigabbrev_np(WTERMSIG(status)));

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/shm.h>
+#include <unistd.h>
 
 #include "base/proc.h"
 #include "symbols/maps.h"
@@ -89,19 +91,6 @@ static bool may_unmap(struct task *task, struct range range)
 		(uint64_t[SYSCALL_ARGUMENTS]){ range.start, range.end - range.start }, 0);
 }
 
-static int map_exactly(struct task *task, struct range range, int protection)
-{
-	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
-	int64_t result = inject_syscall(
-		task, task->process->abi == ABI_I386 ? "mmap2" : "mmap",
-		(uint64_t[]){ range.start, range.end - range.start, protection, flags, -1, 0 });
-
-	if (result < 0)
-		return (int)result;
-	/* A seccomp filter can answer 0 for a call that it has not made. */
-	return (uint64_t)result == range.start ? 0 : -EPERM;
-}
-
 /* After mlockall(MCL_FUTURE), the kernel locks each new mapping. */
 static bool unlock(struct task *task, struct range range)
 {
@@ -121,25 +110,26 @@ static void watch_for_limits(const struct task *task)
 	}
 }
 
-int journal_map(struct task *task, uint64_t start, uint64_t size, int protection)
+static int check_place(struct task *task, struct range range)
 {
-	struct journal *journal = task_space(task)->journal;
-	struct range range = range_of(start, size);
-
 	if (!journal_can_map(task))
 		return -EBUSY;
 	journal_note_limits(task);
-	if (limits_are_near(&journal->limits, task->tid, size))
+	if (limits_are_near(&task_space(task)->journal->limits, task->tid, range.end - range.start))
 		return -ENOMEM;
 	if (is_in_stack_room(task, range))
 		return -EEXIST;
-	if (!may_unmap(task, range))
-		return -EPERM;
+	return may_unmap(task, range) ? 0 : -EPERM;
+}
 
-	int error = map_exactly(task, range, protection);
+/* `result` is that of the call which was to map the range. */
+static int record(struct task *task, struct range range, int64_t result)
+{
+	struct journal *journal = task_space(task)->journal;
 
-	if (error)
-		return error;
+	/* A seccomp filter can answer 0 for a call that it has not made. */
+	if ((uint64_t)result != range.start)
+		return result < 0 ? (int)result : -EPERM;
 	if (!unlock(task, range)) {
 		call_on_range(task, "munmap", range, 0);
 		return -EAGAIN;
@@ -152,6 +142,31 @@ int journal_map(struct task *task, uint64_t start, uint64_t size, int protection
 	if (journal->mappings.count == 1 && journal_is_limited(journal))
 		watch_for_limits(task);
 	return 0;
+}
+
+int journal_map(struct task *task, uint64_t start, uint64_t size, int protection)
+{
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
+	struct range range = range_of(start, size);
+	int error = check_place(task, range);
+
+	if (error)
+		return error;
+	return record(task, range,
+		      inject_syscall(task, task->process->abi == ABI_I386 ? "mmap2" : "mmap",
+				     (uint64_t[]){ start, size, protection, flags, -1, 0 }));
+}
+
+int journal_attach(struct task *task, int segment, uint64_t start)
+{
+	struct range range = range_of(start, getpagesize());
+	int error = check_place(task, range);
+
+	if (error)
+		return error;
+	return record(task, range,
+		      inject_syscall(task, "shmat",
+				     (uint64_t[SYSCALL_ARGUMENTS]){ segment, start, SHM_RDONLY }));
 }
 
 void journal_keep_from_children(struct task *task)

@@ -48,6 +48,9 @@ bool journal_can_map(const struct task *task);
  */
 int journal_map(struct task *task, uint64_t start, uint64_t size, int protection);
 
+/* The same for a System V segment of one page, which is attached read-only. */
+int journal_attach(struct task *task, int segment, uint64_t start);
+
 /* Leaves the newest mapping out of forks, if the tracee may ask for that. */
 void journal_keep_from_children(struct task *task);
 

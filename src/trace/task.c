@@ -165,14 +165,28 @@ long task_options(void)
 	       (tracer.options->kill_on_exit ? PTRACE_O_EXITKILL : 0);
 }
 
+/* Whether it runs with an argument or a signal mask that is not its own. */
+static bool holds_loan(const struct task *task)
+{
+	return task->syscall.was_untraced || task->syscall.injection ||
+	       (task->syscall.is_open && task->stop != STOP_ENTRY && task->stop != STOP_EVENT);
+}
+
 /*
  * If the tracer is killed, a filtered call fails, a trap kills, and a thread that is at a trap goes
  * on in the middle of an instruction. To be killed at once is the lesser harm.
  */
 static bool depends_on_tracer(const struct task *task)
 {
+	const struct space *space = task_space(task);
+
 	return task->is_launching || task->is_filtered || task->restart.done ||
-	       task_space(task)->is_altered;
+	       (space->is_altered && (!space->can_be_orphaned || holds_loan(task)));
+}
+
+bool task_is_bound(const struct task *task)
+{
+	return task->options & PTRACE_O_EXITKILL;
 }
 
 bool task_set_options(struct task *task, long extra)

@@ -15,15 +15,16 @@
 
 struct space {
 	unsigned processes, tasks;
-	unsigned live_tasks; /* Those that are not exiting. */
-	int memory_fd;       /* /proc/PID/mem, or -1 until it is needed. */
-	uint64_t syscall_ip; /* A system call instruction to borrow, or 0 until it is needed. */
-	bool is_ready;       /* Extensions have had their space_ready. */
-	bool is_altered;     /* It has, or had, code of ours: all its tasks must be traced. */
-	bool is_restored;    /* That code is taken out for good. */
-	bool is_stuck;       /* Some of it could not be, so its tasks are served to their end. */
-	bool has_userfaults; /* It may serve its own page faults: see trace/memory.c. */
-	bool has_strangers;  /* It may have threads that we don't watch. */
+	unsigned live_tasks;  /* Those that are not exiting. */
+	int memory_fd;        /* /proc/PID/mem, or -1 until it is needed. */
+	uint64_t syscall_ip;  /* A system call instruction to borrow, or 0 until it is needed. */
+	bool is_ready;        /* Extensions have had their space_ready. */
+	bool is_altered;      /* It has, or had, code of ours: all its tasks must be traced. */
+	bool is_restored;     /* That code is taken out for good. */
+	bool is_stuck;        /* Some of it could not be, so its tasks are served to their end. */
+	bool can_be_orphaned; /* Its code would go on rightly if the tracer died. */
+	bool has_userfaults;  /* It may serve its own page faults: see trace/memory.c. */
+	bool has_strangers;   /* It may have threads that we don't watch. */
 	unsigned hidden_children; /* How many of its tasks have `hides_child`. */
 	pid_t last_to_go;         /* The task that is kept until the others are let go, or 0. */
 	unsigned allstop_jobs;    /* Those of trace/allstop.h that wait to be done. */
@@ -240,6 +241,9 @@ long task_options(void);
 
 /* Gives the stopped task the options that it needs now, and the `extra` ones until it goes on. */
 bool task_set_options(struct task *task, long extra);
+
+/* Whether the kernel would kill it if the tracer died. */
+bool task_is_bound(const struct task *task);
 
 /* Makes it stop soon; if it is stopped, again as soon as it goes on. */
 void task_interrupt(struct task *task);

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/linux.h"
+#include "trace/lifeline.h"
 #include "trace/status.h"
 #include "trace/stream.h"
 #include "trace/tracer.h"
@@ -52,10 +53,33 @@ void wait_expect(pid_t tid)
 		VEC_PUSH(&expected, (struct expected){ tid, TRIES_BY_ID });
 }
 
+/*
+ * Once its status is taken, a signal's stop ends with no signal if the tracer dies. A thread at a
+ * breakpoint would go on in the middle of an instruction, so it is bound to the tracer first.
+ * Returns the task that has a status, or what wait4 would if none has.
+ */
+static pid_t bind_if_signalled(pid_t tid, int flags)
+{
+	siginfo_t info = { 0 };
+
+	if (waitid(tid < 0 ? P_ALL : P_PID, MAX(tid, 0), &info,
+		   WEXITED | WNOWAIT | __WALL | flags) != 0)
+		return -1;
+
+	struct task *task = task_find(info.si_pid);
+
+	if (task && info.si_code == CLD_TRAPPED && info.si_status < NSIG &&
+	    task_space(task)->is_altered)
+		task_set_options(task, PTRACE_O_EXITKILL);
+	return info.si_pid;
+}
+
 static bool reap(pid_t tid, int flags, struct waited *waited)
 {
 	struct rusage usage = { 0 };
 
+	if (lifeline_is_in_use() && (waited->tid = tid = bind_if_signalled(tid, flags)) <= 0)
+		return false;
 	waited->tid = wait4(tid, &waited->status, __WALL | flags,
 			    tracer.options->system_times ? &usage : NULL);
 	waited->system_ns =

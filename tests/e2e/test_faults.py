@@ -14,6 +14,7 @@ import time
 import pytest
 
 from harness import needs_root, program, tool
+from hot import HAS_DISPATCH
 from processes import SLOWNESS, proc_status, read_text, tracer_of, wait_for
 
 ROUNDS = int(os.environ.get("STRATA_FAULT_ROUNDS", "1"))
@@ -160,10 +161,40 @@ def test_untouched_program_outlives_the_keeper(cli, way, dice):
     assert scene.is_unharmed()
 
 
-def test_program_with_breakpoints_does_not_outlive_the_keeper(live, may_attach, processes, folder):
+@pytest.mark.skipif(not HAS_DISPATCH, reason="needs syscall user dispatch")
+@pytest.mark.parametrize("layers", ["", "-f", "--trace=lseek", "--lib", "--func"])
+@pytest.mark.parametrize("victims", ["keeper", "both"])
+def test_hot_program_outlives_the_keeper(cli, processes, way, dice, layers, victims):
+    if way == "launch":
+        run = cli.start(f"{layers} -o /dev/null", program("spinner"))
+        host = run.process
+        pid = int(host.expect("ready"))
+    else:
+        host = processes.start(program("spinner"))
+        pid = int(host.expect("ready"))
+        run = cli.attach(f"{layers} -o /dev/null", pid)
+
+    def has_stopped_stopping():
+        return "SYSV" in read_text(f"/proc/{pid}/maps") and state_of(pid) != "t"
+
+    for _ in range(20):
+        wait_for(has_stopped_stopping, "the program to get hot")
+        time.sleep(0.005)
+    linger(dice)
+    os.kill(tracer_of(pid), signal.SIGKILL)
+    if victims == "both":
+        run.process.signal(signal.SIGKILL)
+    wait_for(lambda: not tracer_of(pid), "the keeper to be gone")
+    time.sleep(0.02)
+    os.kill(pid, signal.SIGUSR1)
+    wait_for(lambda: state_of(pid) in "ZX", "the program to end")
+    assert host.stdout.endswith("unharmed\n")
+
+
+def test_program_with_only_breakpoints_dies_with_the_keeper(cli, may_attach, processes, folder):
     target = processes.start(program("crew"))
     target.expect("ready")
-    run = live.attach("-f --func=crew_work", target.pid)
+    run = cli.attach("-f --no-fast --func=crew_work", target.pid)
     target.send()
     run.expect("crew_work")
     os.kill(keeper_of(run, folder), signal.SIGKILL)

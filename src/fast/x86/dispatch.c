@@ -1,6 +1,7 @@
 #include "fast/dispatch.h"
 
 #include "base/linux.h"
+#include "fast/agent.h"
 #include "fast/rings.h"
 #include "trace/dispatch_range.h"
 #include "trace/signals.h"
@@ -25,7 +26,9 @@ void dispatch_set(struct task *task, bool is_on)
 	struct dispatch_range range = { .mode = DISPATCH_OFF };
 
 	if (is_on)
-		range = (struct dispatch_range){ DISPATCH_OUTSIDE, 0, AGENT_CODE, AGENT_CODE_SIZE };
+		range = (struct dispatch_range){ DISPATCH_OUTSIDE,
+						 agent_of(task)->has_lifeline ? AGENT_LIFELINE : 0,
+						 AGENT_CODE, AGENT_CODE_SIZE };
 	if (is_on != task->is_dispatched && dispatch_range_store(task->tid, range))
 		task->is_dispatched = is_on;
 }
