@@ -68,7 +68,7 @@ STRESSORS = {
     "mlock": "20",
     "mmap": "4 --mmap-bytes=256k",
     "mmapaddr": "300",
-    "mmapfixed": "3",
+    "mmapfixed": "10 --timeout=1",  # Its search for room can take a million calls.
     "mprotect": "300",
     "mremap": "2 --mremap-bytes=256k",
     "munmap": "100",
