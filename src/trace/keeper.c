@@ -295,6 +295,7 @@ static void serve(uint64_t timeout_ns)
 {
 	struct waited waited;
 
+	timeout_ns = sooner(timeout_ns, delay_release_due());
 	timeout_ns = sooner(timeout_ns, restart_expire_due());
 	if (wait_next_eagerly(&waited)) {
 		tracer_handle(&waited);

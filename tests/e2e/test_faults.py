@@ -15,7 +15,7 @@ import pytest
 
 from harness import needs_root, program, tool
 from hot import HAS_DISPATCH
-from processes import SLOWNESS, proc_status, read_text, tracer_of, wait_for
+from processes import SLOWNESS, proc_status, read_text, state_of, tracer_of, wait_for
 
 ROUNDS = int(os.environ.get("STRATA_FAULT_ROUNDS", "1"))
 SEED = os.environ.get("STRATA_FAULT_SEED", "1")
