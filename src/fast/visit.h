@@ -18,6 +18,10 @@ struct visit {
  */
 bool visit_undo(struct task *task, struct visit *visit);
 
+/* The hook for which a thread with these registers, by DWARF number, makes a system call. Or NULL.
+ */
+const struct hook *visit_calling_hook(const struct task *task, const uint64_t *regs);
+
 /* For a thread that is `at` that offset in the agent, past the label `saved`. */
 static inline void visit_read_stage(struct visit *visit, const struct block_state *state,
 				    uint64_t at, int64_t live_result)

@@ -9,6 +9,7 @@
 #include "event/stack.h"
 #include "fast/agent.h"
 #include "fast/hop.h"
+#include "fast/visit.h"
 #include "probe/area.h"
 
 static bool has_agent(const struct task *task)
@@ -50,18 +51,29 @@ static bool is_in_shown_call(const struct task *task)
 	return false;
 }
 
+/* Where in the program a thread stands that the agent makes a system call for, or 0. */
+static uint64_t caller_of_agent(const struct task *task, const struct unwind_start *start)
+{
+	if (start->ip != agent_address(agent_labels()->returned))
+		return 0;
+
+	const struct hook *hook = visit_calling_hook(task, start->regs);
+
+	if (hook)
+		return hook->address + SYSCALL_INSTRUCTION_SIZE;
+	return is_in_shown_call(task) ? task->syscall.ip : 0;
+}
+
 void sample_stack_walk(struct task *task, struct unwinder *unwinder, struct unwind_start start,
 		       bool is_in_kernel, struct buf *stack)
 {
 	static const struct stack_frame agent = { MODULE_STRATA, "[strata agent]", .file = "" };
 
 	if (agent_holds(start.ip) && has_agent(task)) {
-		if (start.ip != agent_address(agent_labels()->returned) ||
-		    !is_in_shown_call(task)) {
+		if (!(start.ip = caller_of_agent(task, &start))) {
 			stack_add_frame(stack, &agent);
 			return;
 		}
-		start.ip = task->syscall.ip;
 	} else if (is_in_kernel && !start.copy.left) {
 		/* Midway through exec, the registers are still those of the last program. */
 		stack_add_cut(stack, "the thread's stack was not in memory");

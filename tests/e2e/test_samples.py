@@ -110,6 +110,12 @@ def test_samples_in_our_own_code_are_explained(live):
         assert stack == ["[strata agent]"] or (stack[0] == "_start" and "main" in stack), sample
 
 
+def test_time_in_an_unselected_call_is_the_programs(live):
+    run = live.json("--sample --trace=exit_group", program("burn"), "chatter")
+    samples = [names(sample) for sample in run.of_kind("sample")]
+    assert sum("read" in stack and "chatter" in stack for stack in samples) > len(samples) / 3
+
+
 def test_a_saved_run_shows_in_every_form_and_counts_no_time_twice(cli, folder):
     assert cli.raw("--sample", "--func=heavy", "--save=run", program("burn")).status == 0
     run = cli.json("--load=run")

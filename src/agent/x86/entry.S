@@ -71,6 +71,8 @@ go_on:
 	.globl	agent_syscall, agent_trap
 	.hidden	agent_syscall, agent_trap
 agent_syscall:
+	/* It tells a sample whose call this is. The block has the program's own value. */
+	mov	IN_BLOCK(BLOCK_HOOK), %r15d
 	syscall
 returned:
 	mov	%rax, IN_BLOCK(BLOCK_RESULT)

@@ -137,3 +137,11 @@ bool visit_undo(struct task *task, struct visit *visit)
 	syscall_bring_home(task, ip);
 	return false;
 }
+
+/* No register says. Calls that are not shown pass the filter, and so are made in place. */
+const struct hook *visit_calling_hook(const struct task *task, const uint64_t *regs)
+{
+	(void)task;
+	(void)regs;
+	return NULL;
+}

@@ -39,3 +39,11 @@ bool visit_undo(struct task *task, struct visit *visit)
 		flags_restore(regs, state->flags);
 	return true;
 }
+
+const struct hook *visit_calling_hook(const struct task *task, const uint64_t *regs)
+{
+	enum { R15 = 15 };
+	const struct agent *agent = agent_of(task);
+
+	return regs[R15] < agent->hooks.count ? &agent->hooks.items[regs[R15]] : NULL;
+}
