@@ -246,7 +246,7 @@ static enum match item_match(struct item *item, const struct candidate *candidat
 	return MATCH_NONE;
 }
 
-enum match nameset_match(struct nameset *set, const struct candidate *candidate)
+static enum match match_one(struct nameset *set, const struct candidate *candidate)
 {
 	if (set->excepted && nameset_match(set->excepted, candidate))
 		return MATCH_NONE;
@@ -265,6 +265,22 @@ enum match nameset_match(struct nameset *set, const struct candidate *candidate)
 	return best == MATCH_NONE && set->included ? nameset_match(set->included, candidate) : best;
 }
 
+enum match nameset_match(struct nameset *set, const struct candidate *candidate)
+{
+	struct candidate rest = *candidate, first = *candidate;
+	enum match best = MATCH_NONE;
+
+	for (const char *end; !best && (end = strstr(rest.name, NAME_ALTERNATIVE));) {
+		char *name = xstrndup(rest.name, end - rest.name);
+
+		first.name = name;
+		best = match_one(set, &first);
+		free(name);
+		rest.name = end + strlen(NAME_ALTERNATIVE);
+	}
+	return best ? best : match_one(set, &rest);
+}
+
 bool nameset_has_module(struct nameset *set, const char *module)
 {
 	bool is_named = false;
@@ -280,8 +296,12 @@ bool nameset_has_module(struct nameset *set, const char *module)
 
 bool nameset_covers(const struct nameset *set, const char *module, bool by_default)
 {
-	if (set->included && nameset_covers(set->included, module, by_default))
-		return true;
+	return (set->included && nameset_covers(set->included, module, by_default)) ||
+	       nameset_covers_as_written(set, module, by_default);
+}
+
+bool nameset_covers_as_written(const struct nameset *set, const char *module, bool by_default)
+{
 	if (set->negated)
 		return by_default;
 	VEC_FOR_EACH (item, &set->items)

@@ -24,6 +24,9 @@ struct nameset *nameset_parse_with_exceptions(const char *option, const char *te
 void nameset_include(struct nameset **set, const char *text);
 void nameset_free(struct nameset *set);
 
+/* Joins the names of functions that share one body. Such a name matches if any of them does. */
+#define NAME_ALTERNATIVE " or "
+
 /* What a name is matched by. */
 struct candidate {
 	const char *name;   /* As shown. */
@@ -45,6 +48,9 @@ bool nameset_has_module(struct nameset *set, const char *module);
 
 /* False if no name of that module can match, so that its symbols need not be read. */
 bool nameset_covers(const struct nameset *set, const char *module, bool by_default);
+
+/* The same, without what nameset_include has added. */
+bool nameset_covers_as_written(const struct nameset *set, const char *module, bool by_default);
 
 /* Each plain name that applies to that module in turn, then NULL. Start with *cursor at 0. */
 const char *nameset_next_name(const struct nameset *set, size_t *cursor, const char *module,

@@ -35,10 +35,30 @@ static bool module_is_described(const char *module)
 	return false;
 }
 
+/* Functions that share a body have a prototype only if they were declared together. */
+static const struct entry *prototype_find(const struct tables *tables, const char *name)
+{
+	const struct entry *common = NULL;
+
+	for (const char *end;; name = end + strlen(NAME_ALTERNATIVE)) {
+		end = strstr(name, NAME_ALTERNATIVE);
+
+		char *one = xstrndup(name, end ? (size_t)(end - name) : strlen(name));
+		const struct entry *entry = tables_find_name(tables, OWNER_FUNCTIONS, one);
+
+		free(one);
+		if (!entry || (common && common->value != entry->value))
+			return NULL;
+		common = entry;
+		if (!end)
+			return common;
+	}
+}
+
 static uint32_t prototype_of(const struct symbol *symbol)
 {
 	const struct tables *tables = &descriptions[symbol->abi];
-	const struct entry *entry = tables_find_name(tables, OWNER_FUNCTIONS, symbol->name);
+	const struct entry *entry = prototype_find(tables, symbol->name);
 
 	/* A record from the kernel has no registers to which a namesake's prototype could apply. */
 	if (!entry || layer_is_kernel(symbol->layer))
