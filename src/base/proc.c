@@ -97,3 +97,24 @@ bool proc_next_tid(DIR *folder, pid_t *tid)
 			return true;
 	return false;
 }
+
+static bool is_zombie(pid_t tid)
+{
+	const char *name_end = strrchr(proc_text(tid, "stat"), ')');
+
+	return name_end && name_end[1] && name_end[2] == 'Z';
+}
+
+pid_t proc_live_thread(pid_t tid)
+{
+	DIR *folder = is_zombie(tid) ? opendir(proc_path(tid, "task").text) : NULL;
+	pid_t live = tid;
+
+	if (!folder)
+		return tid;
+	for (pid_t other; live == tid && proc_next_tid(folder, &other);)
+		if (!is_zombie(other))
+			live = other;
+	closedir(folder);
+	return live;
+}

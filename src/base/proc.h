@@ -34,4 +34,10 @@ bool proc_next_number(DIR *folder, int *number);
 /* The next entry of /proc or of a task folder that is in our namespace. */
 bool proc_next_tid(DIR *folder, pid_t *tid);
 
+/*
+ * `tid`, unless it is a main thread that has exited ahead of others: then one of those. /proc shows
+ * no memory, descriptors or root for such a main thread.
+ */
+pid_t proc_live_thread(pid_t tid);
+
 #endif
