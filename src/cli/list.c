@@ -162,7 +162,8 @@ static void load_process(struct listing *listing, pid_t pid)
 	proc_id_require();
 
 	struct maps maps;
-	int error = maps_read(&maps, pid);
+	pid_t tid = proc_live_thread(pid);
+	int error = maps_read(&maps, tid);
 
 	if (error || !maps.all.count)
 		diag_fail("can't list process %d: %s; name a running process of your own", pid,
@@ -171,7 +172,7 @@ static void load_process(struct listing *listing, pid_t pid)
 		const struct mapping *mapping = &maps.all.items[i];
 		const char *why = NULL;
 		struct image *image =
-			mapping->is_executable ? image_of_mapping(pid, mapping, &why) : NULL;
+			mapping->is_executable ? image_of_mapping(tid, mapping, &why) : NULL;
 
 		if (image)
 			VEC_PUSH(&listing->modules, (struct listed_module){ image, false });
@@ -180,7 +181,7 @@ static void load_process(struct listing *listing, pid_t pid)
 	}
 	maps_free(&maps);
 
-	const struct image *executable = main_image(pid);
+	const struct image *executable = main_image(tid);
 
 	VEC_FOR_EACH (module, &listing->modules)
 		module->is_main = module->image == executable;

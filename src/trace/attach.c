@@ -318,7 +318,7 @@ static void show(pid_t tid, uint32_t threads)
 		stream_show(task, (struct event){ .attach = { ATTACH_SEIZED, 0, threads } });
 }
 
-bool attach_running(pid_t tid)
+static bool attach_thread(pid_t tid)
 {
 	bool follows = tracer.options->follow;
 	/* Any thread may meet a breakpoint, whether it is shown or not. */
@@ -330,7 +330,7 @@ bool attach_running(pid_t tid)
 		show(tid, 1);
 		return true;
 	}
-	if (foreign_is_running(tid)) {
+	if (foreign_is_running(proc_live_thread(tid))) {
 		diag_warn(
 			"can't attach to process %d: it runs a 32-bit program, whose calls strata "
 			"can't decode on %s; trace a 64-bit build of it",
@@ -358,7 +358,7 @@ bool attach_running(pid_t tid)
 	if (takes_all)
 		takes_all = seize_threads((pid_t)status.pid, &seized);
 	if (!seized.count) {
-		explain("attach to", tid, EPERM);
+		explain("attach to", proc_live_thread(tid), EPERM);
 		return false;
 	}
 
@@ -375,4 +375,15 @@ bool attach_running(pid_t tid)
 		show(seized.items[i], i > 0 ? 0 : follows ? seized.count : 1);
 	free(seized.items);
 	return true;
+}
+
+bool attach_running(pid_t tid)
+{
+	pid_t live = tracer.options->follow ? tid : proc_live_thread(tid);
+
+	if (live != tid)
+		diag_warn("the main thread of process %d has exited, so its thread %d is traced "
+			  "instead; add -f for all its threads",
+			  tid, live);
+	return attach_thread(live);
 }
