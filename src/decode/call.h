@@ -45,6 +45,12 @@ static inline bool decoding_has_result(const struct decoding *decoding)
 	return !signature || decoding->scope.fields[signature->count].type != 0;
 }
 
+/* Whether the result is only what a register held, since the function's type is not known. */
+static inline bool decoding_result_is_raw(const struct decoding *decoding)
+{
+	return !decoding_knows_arguments(decoding);
+}
+
 /* These are for a call that returned. A failed system call has no result to send. */
 void decoding_send_result(struct decoding *decoding);
 void decoding_send_notes(struct decoding *decoding);

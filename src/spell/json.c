@@ -286,6 +286,8 @@ void spell_json_call(struct buf *out, const struct style *style, struct call *ca
 		buf_text(out, "-1");
 	else
 		decoding_send_result(&decoding);
+	if (decoding_result_is_raw(&decoding))
+		buf_text(out, ",\"ret_raw\":true");
 	if (decoding.error) {
 		buf_text(out, ",\"errno\":");
 		error_add(out, decoding.error);

@@ -31,6 +31,7 @@ struct form {
 	struct buf after;
 	struct integer result;
 	uint64_t first_failure, failure_count; /* The results that are failures. */
+	bool has_raw_result;
 };
 
 static inline uint64_t integer_in(const struct integer *integer, const uint64_t *registers)
@@ -161,7 +162,7 @@ static struct form *form_new(const struct call *call)
 		form_set_result(form, tables, signature);
 	} else if (call->symbol) {
 		buf_text(&form->after, "...");
-		form->has_plain_entry = form->is_whole = true;
+		form->has_plain_entry = form->is_whole = form->has_raw_result = true;
 		form->result = (struct integer){ RESULT_INT, 8, NUMBER_ADDRESS, false };
 	}
 	return form;
@@ -254,5 +255,7 @@ bool spell_plain_result(struct buf *out, const struct style *style, const struct
 	    (style->fd_paths && format_is_descriptor(form->result.format)))
 		return false;
 	spell_integer(out, form->result.format, number, style->hex);
+	if (form->has_raw_result)
+		buf_text(out, RAW_RESULT_MARK);
 	return true;
 }

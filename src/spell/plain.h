@@ -8,6 +8,9 @@
 
 #include "spell/spell.h"
 
+/* Follows the result of a function with no known type. */
+#define RAW_RESULT_MARK " (raw)"
+
 /* As spell_entry, whose result it gives in `is_whole`. */
 bool spell_plain_entry(struct buf *out, const struct style *style, struct call *call,
 		       bool *is_whole);

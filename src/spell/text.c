@@ -320,6 +320,8 @@ bool spell_result(struct buf *out, const struct style *style, struct call *call)
 		buf_text(out, restart_meaning(decoding->error) ? "?" : "-1");
 	else
 		decoding_send_result(decoding);
+	if (decoding_result_is_raw(decoding))
+		buf_text(out, RAW_RESULT_MARK);
 	if (decoding->error)
 		error_add(out, decoding->error);
 	decoding_send_notes(decoding);

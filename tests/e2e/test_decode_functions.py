@@ -73,13 +73,14 @@ def test_musls_strerror_r_returns_no_text(strata):
 
 
 def test_an_own_function_does_not_borrow_a_library_prototype(strata):
-    assert "dlclose(...) = 0x2a\n" in text_of(strata, "-e func=dlclose")
+    assert "dlclose(...) = 0x2a (raw)\n" in text_of(strata, "-e func=dlclose")
     [call] = strata.json("-e func=dlclose", program("prototypes")).calls("dlclose")
     assert (call["args"], call["ret"]) == (None, "0x2a")
 
 
 def test_another_library_does_not_borrow_a_prototype(strata):
-    assert strata.run("-e lib=compress", program("namesake")).lines[0] == "compress(...) = 0x2"
+    run = strata.run("-e lib=compress", program("namesake"))
+    assert run.lines[0] == "compress(...) = 0x2 (raw)"
 
 
 def test_the_config_folder_is_read_with_a_bom_and_crlf(cli, folder):
