@@ -1,6 +1,7 @@
 #include "probe/library.h"
 
 #include "base/diag.h"
+#include "probe/bodies.h"
 #include "probe/imports.h"
 #include "probe/modules.h"
 #include "probe/probe.h"
@@ -131,10 +132,11 @@ static void probe_export(struct task *task, const struct module *definer, const 
 {
 	struct probed *probed = selected(task, definer, name);
 
-	if (!probed)
-		return;
-	modules_pin(code_of(task), address, probed->image);
-	site_add_entry(task, address, &(struct probe){ .openings[OPENING_EXPORT] = probed });
+	if (!probed) {
+		probed = probed_library_call(task->process->abi, definer->image, name);
+		probed->is_unselected = true;
+	}
+	bodies_claim(task, address, OPENING_EXPORT, probed);
 }
 
 void library_settle(struct task *task, struct module *module)

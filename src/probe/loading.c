@@ -2,6 +2,7 @@
 
 #include "base/diag.h"
 #include "probe/area.h"
+#include "probe/bodies.h"
 #include "probe/library.h"
 #include "probe/modules.h"
 #include "probe/probe.h"
@@ -59,12 +60,6 @@ static void semaphores_add(struct task *task, const struct module *module, int s
 	}
 }
 
-static void probe_resolved(struct task *task, struct probed *ifunc, uint64_t address)
-{
-	modules_pin(code_of(task), address, ifunc->image);
-	site_add_entry(task, address, &(struct probe){ .openings[OPENING_FUNCTION] = ifunc });
-}
-
 /* In a process that was already running, the answer is wherever the loader has put it. */
 static bool find_resolved(struct task *task, const struct module *definer, struct probed *ifunc)
 {
@@ -80,7 +75,7 @@ static bool find_resolved(struct task *task, const struct module *definer, struc
 				image_code_at(definer->image, address - definer->bias);
 
 			if (section && !section->is_plt) {
-				probe_resolved(task, ifunc, address);
+				bodies_claim(task, address, OPENING_FUNCTION, ifunc);
 				return true;
 			}
 		}
@@ -93,7 +88,8 @@ void loading_catch_up(struct task *task)
 	VEC_FOR_EACH (module, &code_of(task)->modules)
 		VEC_FOR_EACH (planned, &survey_probes(module->image, module->is_main)->probes)
 			if (planned->probe.ifunc &&
-			    !find_resolved(task, module, planned->probe.ifunc))
+			    !find_resolved(task, module, planned->probe.ifunc) &&
+			    !planned->probe.ifunc->is_unselected)
 				diag_warn(
 					"can't tell which code the IFUNC %s has chosen; name that "
 					"code, or start the program under strata",
@@ -145,7 +141,7 @@ static void lookup_end(struct task *task, const struct lookup *lookup)
 
 	regs_fetch_results(task_regs(task), task->tid, results);
 	if (lookup->ifunc) {
-		probe_resolved(task, lookup->ifunc, results[RESULT_INT]);
+		bodies_claim(task, results[RESULT_INT], OPENING_FUNCTION, lookup->ifunc);
 	} else if (lookup->name) {
 		memory_read_some(task, lookup->name, name, sizeof name - 1, &error);
 		library_looked_up(task, name, results[RESULT_INT]);

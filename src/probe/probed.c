@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/buf.h"
+#include "base/diag.h"
 #include "base/intern.h"
 #include "desc/signature.h"
 #include "desc/tables.h"
@@ -90,7 +91,15 @@ static const struct image_function *library_function(const struct probed *probed
 	uint64_t address = image_lookup(probed->image, probed->linkage_name);
 	const struct image_function *function = image_function_at(probed->image, address);
 
-	return function && function->address == address && !function->is_ifunc ? function : NULL;
+	if (!function || function->address != address || function->is_ifunc)
+		return NULL;
+
+	/* The import tells which function is called, but the body's types may be another's. */
+	char *folded = image_folded_name(probed->image, function);
+	bool is_folded = folded != NULL;
+
+	free(folded);
+	return is_folded ? NULL : function;
 }
 
 /*
@@ -133,6 +142,19 @@ static const struct symbol *symbol_share(const struct probed *probed)
 	return symbols.items[number];
 }
 
+/* The names say it of every later one. */
+static void explain_shared_body(const struct symbol *symbol)
+{
+	static bool has_explained;
+
+	if (!has_explained)
+		diag_warn(
+			"several functions share one body in %s and can't be told apart, so a call "
+			"of any of them is shown as '%s'",
+			symbol->module, symbol->name);
+	has_explained = true;
+}
+
 const struct symbol *probed_symbol(struct probed *probed)
 {
 	if (probed->shown)
@@ -141,7 +163,9 @@ const struct symbol *probed_symbol(struct probed *probed)
 	const struct image_function *function =
 		probed->linkage_name ? library_function(probed) : probed->function;
 
-	if (function && !signature_prefers_prototype(&probed->symbol))
+	if (probed->shares_body)
+		explain_shared_body(&probed->symbol);
+	else if (function && !signature_prefers_prototype(&probed->symbol))
 		probed->symbol.description = image_describe(probed->image, function);
 	probed->shown = symbol_share(probed);
 	return probed->shown;

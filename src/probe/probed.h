@@ -13,6 +13,9 @@ struct probed {
 	const struct image_function *function; /* Of the function layer. */
 	const char *linkage_name;              /* Of a library call. */
 	struct slot_loans loans;
+	uint64_t resolver;  /* Of an IFUNC, in the file. */
+	bool is_unselected; /* It is watched only to learn whose code it shares. */
+	bool shares_body; /* Its calls may be another function's, so DWARF's types do not apply. */
 	bool is_explained;
 	enum { LOOP_UNKNOWN, LOOP_NONE, LOOP_TO_ENTRY } loop;
 	struct probed *next; /* With the same hash. */

@@ -4,6 +4,7 @@
 
 #include "base/diag.h"
 #include "base/text.h"
+#include "desc/signature.h"
 #include "event/allocators.h"
 #include "probe/place.h"
 #include "probe/probe.h"
@@ -39,10 +40,26 @@ static bool is_start_up_code(const char *name)
 	return starts_with(name, "__x86.get_pc_thunk.");
 }
 
-static void plan_function(struct survey *survey, struct image *image,
-			  const struct image_function *function, const char *name)
+/* A report finds the functions that it asked for by their plain names. */
+static struct probed *probed_function(struct image *image, const struct image_function *function)
 {
-	struct probed *probed = probed_new(LAYER_FUNC, image_abi(image), image, name);
+	const struct symbol plain = { .name = demangle(function->name),
+				      .module = image_name(image) };
+	char *folded =
+		signature_prefers_prototype(&plain) ? NULL : image_folded_name(image, function);
+	struct probed *probed =
+		probed_new(LAYER_FUNC, image_abi(image), image, folded ? folded : plain.name);
+
+	probed->shares_body = folded != NULL;
+	probed->resolver = function->is_ifunc ? function->address : 0;
+	free(folded);
+	return probed;
+}
+
+static void plan_function(struct survey *survey, struct image *image,
+			  const struct image_function *function)
+{
+	struct probed *probed = probed_function(image, function);
 
 	if (function->is_ifunc) {
 		plan(survey, function->address, (struct probe){ .ifunc = probed });
@@ -51,6 +68,53 @@ static void plan_function(struct survey *survey, struct image *image,
 	probed->function = function;
 	plan(survey, image_entry_site(image, function->address),
 	     (struct probe){ .openings[OPENING_FUNCTION] = probed });
+}
+
+/* Any other IFUNC of the image may choose the same code as a selected one. */
+static void plan_unselected_ifuncs(struct survey *survey, struct image *image)
+{
+	const struct image_function *functions;
+	size_t count = image_functions(image, &functions);
+	struct map resolvers = { 0 };
+
+	VEC_FOR_EACH (planned, &survey->probes)
+		if (planned->probe.ifunc)
+			map_put(&resolvers, planned->address, survey);
+	for (size_t i = 0; resolvers.count && i < count; i++) {
+		if (!functions[i].is_ifunc || map_get(&resolvers, functions[i].address))
+			continue;
+
+		struct probed *probed = probed_function(image, &functions[i]);
+
+		probed->is_unselected = true;
+		plan(survey, functions[i].address, (struct probe){ .ifunc = probed });
+		map_put(&resolvers, functions[i].address, survey);
+	}
+	map_free(&resolvers);
+}
+
+/* The name that the user gave is the one to quote, if there is one. */
+static void explain_inlined(struct image *image, bool is_main)
+{
+	const char *const *names, *module = image_name(image), *example = NULL;
+	size_t count = image_inlined_functions(image, &names);
+	enum match best = MATCH_NONE;
+	bool has_others = false;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct candidate candidate = { demangle(names[i]), names[i], module,
+						     is_main };
+		enum match match = nameset_match(probe_options->func, &candidate);
+
+		has_others |= match && example && strcmp(example, candidate.name) != 0;
+		if (match > best)
+			example = candidate.name;
+		best = MAX(best, match);
+	}
+	if (example)
+		diag_warn("calls of %s%s that were inlined in %s are left out; to see such a copy "
+			  "passed, name one of its lines as FILE:LINE",
+			  example, has_others ? " and of other functions" : "", module);
 }
 
 static void survey_functions(struct survey *survey, struct image *image, bool is_main)
@@ -79,8 +143,11 @@ static void survey_functions(struct survey *survey, struct image *image, bool is
 				  "%s+0",
 				  candidate.name, candidate.module, next->not_called, next->name);
 		else if (match != MATCH_NONE)
-			plan_function(survey, image, next, candidate.name);
+			plan_function(survey, image, next);
 	}
+	plan_unselected_ifuncs(survey, image);
+	if (nameset_covers_as_written(probe_options->func, image_name(image), is_main))
+		explain_inlined(image, is_main);
 }
 
 static void survey_points(struct survey *survey, struct image *image, bool is_main)

@@ -8,9 +8,11 @@
 #include <stdlib.h>
 
 #include "base/buf.h"
+#include "base/diag.h"
 #include "base/proc_id.h"
 #include "base/text.h"
 #include "symbols/symtab.h"
+#include "symbols/zstd_sections.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
@@ -24,6 +26,8 @@ struct debugfile {
 	Dwarf *dwarf;
 	struct elffile *shared_file; /* What dwz moved out of several debug files. */
 	Dwarf *shared_dwarf;
+	struct elffile *unpacked, *shared_unpacked; /* What libdw reads, if zstd was used. */
+	char *mismatch; /* The last file that was found under the right name, but is another. */
 };
 
 /* What proves that a file is the one sought: a build id, or else a checksum. */
@@ -57,6 +61,8 @@ static struct elffile *open_proven(const struct image *image, const char *path,
 	for (size_t i = !image->pid; i < ARRAY_LENGTH(paths) && !file; i++) {
 		file = elffile_open(paths[i], &status, &why);
 		if (file && !is_proven(file, proof)) {
+			free(image->debugfile->mismatch);
+			image->debugfile->mismatch = xstrdup(path);
 			elffile_free(file);
 			file = NULL;
 		}
@@ -105,6 +111,24 @@ static struct proof proof_for(struct elffile *file)
 
 	return (struct proof){ elffile_note(file, "GNU", NT_GNU_BUILD_ID),
 			       uint_at(link, (strlen(string_at(link, 0)) + 4) & ~3UL, 4) };
+}
+
+static void explain_unread(const struct image *image, const char *why)
+{
+	diag_warn("the debug information of %s can't be read, so it shows no types or lines: %s",
+		  image->name, why);
+}
+
+/* Says why the file that should be at `path` was not taken. */
+static void explain_absent(const struct image *image, const char *path)
+{
+	const char *mismatch = image->debugfile->mismatch;
+	char *why =
+		xasprintf("%s %s; install the one from the same build", mismatch ? mismatch : path,
+			  mismatch ? "is from another build" : "is missing");
+
+	explain_unread(image, why);
+	free(why);
 }
 
 static void seek_on_disk(struct image *image)
@@ -174,6 +198,9 @@ struct elffile *debugfile_of(struct image *image)
 		return debug->file;
 	debug->has_sought_file = true;
 	seek_on_disk(image);
+	/* Most programs name a debug file that is not installed, which is no fault. */
+	if (!debug->file && debug->mismatch)
+		explain_absent(image, debug->mismatch);
 	if (!debug->file)
 		debug->file = unpack_mini(image->file);
 	symtab_of_file(debug->file);
@@ -181,7 +208,7 @@ struct elffile *debugfile_of(struct image *image)
 	return debug->file;
 }
 
-static Dwarf *begin_dwarf(struct elffile *file)
+static Dwarf *begin_dwarf(struct elffile *file, struct elffile **unpacked)
 {
 	bool has_some = false;
 
@@ -190,18 +217,22 @@ static Dwarf *begin_dwarf(struct elffile *file)
 	VEC_FOR_EACH (section, &file->sections)
 		if (starts_with(section->name, ".debug_") || starts_with(section->name, ".zdebug_"))
 			has_some |= elffile_contents(file, &section->header).left > 0;
-	return has_some ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+	if (zstd_sections_exist(file))
+		file = *unpacked = zstd_sections_unpack(file);
+	return has_some && file ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
 }
 
 /* Left to itself, libdw would look only under our own root, and would keep a descriptor. */
-static void attach_shared(struct image *image, struct elffile *file, const char *path)
+static bool attach_shared(struct image *image, struct elffile *file, const char *path)
 {
 	struct debugfile *debug = image->debugfile;
 	struct cursor link = elffile_contents(file, elffile_section(file, ".gnu_debugaltlink"));
 	const char *name;
 
 	if (!cursor_string(&link, &name) || !link.left)
-		return;
+		return true;
+	free(debug->mismatch);
+	debug->mismatch = NULL;
 
 	const struct proof proof = { .build_id = link };
 	char *paths[] = { xasprintf("%.*s%s", *name == '/' ? 0 : folder_length(path), path, name),
@@ -212,15 +243,41 @@ static void attach_shared(struct image *image, struct elffile *file, const char 
 			debug->shared_file = open_proven(image, paths[i], &proof);
 		free(paths[i]);
 	}
-	debug->shared_dwarf = begin_dwarf(debug->shared_file);
+	debug->shared_dwarf = begin_dwarf(debug->shared_file, &debug->shared_unpacked);
 	file_close(debug->shared_file);
 	if (debug->shared_dwarf)
 		dwarf_setalt(debug->dwarf, debug->shared_dwarf);
+	else if (debug->shared_file)
+		explain_unread(image, "its dwz file is damaged; install that again");
+	else
+		explain_absent(image, name);
+	return debug->shared_dwarf;
 }
 
 static bool has_units(const struct elffile *file)
 {
 	return elffile_section(file, ".debug_info") || elffile_section(file, ".zdebug_info");
+}
+
+/* Entries that refer to a file that is not there would pass for nameless, or for void. */
+static bool complete_dwarf(struct image *image, struct elffile *file, const char *path)
+{
+	Dwarf *dwarf = image->debugfile->dwarf;
+	Dwarf_CU *first;
+
+	if (has_units(file) && dwarf_get_units(dwarf, NULL, &first, NULL, NULL, NULL, NULL) != 0) {
+		explain_unread(image,
+			       "it is damaged, or compressed in an unknown way; build it again");
+		return false;
+	}
+	/* libdw looks up such references in the wrong file. */
+	if (elffile_section(file, ".debug_sup")) {
+		explain_unread(
+			image,
+			"it refers to another file by .debug_sup; run dwz without --dwarf-5");
+		return false;
+	}
+	return dwarf && attach_shared(image, file, path);
 }
 
 Dwarf *debugfile_dwarf(struct image *image)
@@ -241,9 +298,12 @@ Dwarf *debugfile_dwarf(struct image *image)
 
 	struct elffile *file = is_apart ? debug->dwarf_file : image->file;
 
-	debug->dwarf = begin_dwarf(file);
-	if (debug->dwarf)
-		attach_shared(image, file, is_apart ? debug->path : image->path);
+	debug->dwarf = begin_dwarf(file, &debug->unpacked);
+	if (file && !file->snapshot.has_missed &&
+	    !complete_dwarf(image, file, is_apart ? debug->path : image->path)) {
+		dwarf_end(debug->dwarf);
+		debug->dwarf = NULL;
+	}
 	file_close(debug->dwarf_file);
 	return debug->dwarf;
 }
@@ -258,7 +318,8 @@ size_t debugfile_copied_size(const struct image *image)
 	const struct debugfile *debug = image->debugfile;
 
 	return debug ? copied_size(debug->file) + copied_size(debug->dwarf_file) +
-			       copied_size(debug->shared_file)
+			       copied_size(debug->shared_file) + copied_size(debug->unpacked) +
+			       copied_size(debug->shared_unpacked)
 		     : 0;
 }
 
@@ -269,6 +330,9 @@ void debugfile_free(struct debugfile *debugfile)
 	elffile_free(debugfile->file);
 	elffile_free(debugfile->dwarf_file);
 	elffile_free(debugfile->shared_file);
+	elffile_free(debugfile->unpacked);
+	elffile_free(debugfile->shared_unpacked);
+	free(debugfile->mismatch);
 	free(debugfile->path);
 	free(debugfile);
 }

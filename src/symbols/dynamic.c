@@ -218,6 +218,30 @@ uint64_t dynamic_pointer_at(struct image *image, uint64_t address)
 	return load(image->file, address, image->file->word_size);
 }
 
+uint64_t dynamic_next_pointer_to(struct image *image, uint64_t target, uint64_t after)
+{
+	struct relocations all = relocations_of(image->file);
+	size_t word = image->file->word_size;
+	uint64_t next = UINT64_MAX;
+
+	for (struct relocation relocation; relocations_next(&all, &relocation);)
+		if (relocation.role == ROLE_RELATIVE && relocation.addend == target &&
+		    relocation.slot > after)
+			next = MIN(next, relocation.slot);
+	VEC_FOR_EACH (segment, &image->file->segments) {
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
+			continue;
+
+		struct cursor data = elffile_at(image->file, segment->p_vaddr, segment->p_filesz);
+
+		for (size_t at = -segment->p_vaddr % word;
+		     at < data.left && segment->p_vaddr + at < next; at += word)
+			if (segment->p_vaddr + at > after && uint_at(data, at, word) == target)
+				next = segment->p_vaddr + at;
+	}
+	return next == UINT64_MAX ? 0 : next;
+}
+
 bool image_is_static(const struct image *image)
 {
 	return !tag_value(image->file, DT_NEEDED);

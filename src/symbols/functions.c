@@ -91,6 +91,7 @@ static void add_symbols(struct candidates *found, struct image *image, const str
 			.is_old_version = symbol.is_old_version || (version && version[1] != '@'),
 		};
 
+		candidate.function.is_weak = symbol.binding == STB_WEAK || candidate.is_old_version;
 		VEC_PUSH(&found->all, candidate);
 	}
 }

@@ -8,7 +8,7 @@ static const uint32_t GO_1_16 = 0xfffffffa, GO_1_18 = 0xfffffff0, GO_1_20 = 0xff
 enum { NOTE_GO_BUILD_ID = 4, HEADER_SIZE = 8, FLAG_TOP_FRAME = 1, FLAG_WRITES_SP = 2 };
 
 /* Words into the runtime's `moduledata`, which begins with the table's address. */
-enum { MODULE_NAMES = 1, MODULE_TEXT = 22 };
+enum { MODULE_NAMES = 1, MODULE_TEXT = 22, MODULE_DATA = 38, MODULE_DATA_1_20 = 40 };
 
 /* Bytes into a function's record, after its address. */
 enum {
@@ -17,14 +17,25 @@ enum {
 	FUNC_FRAME_SIZES = 12,
 	FUNC_FILES = 16,
 	FUNC_LINES = 20,
+	FUNC_TABLE_COUNT = 24,
 	FUNC_UNIT = 28,
 	FUNC_FLAGS = 33,
 	FUNC_FLAGS_1_20 = 37,
 };
 
+/* After its flags come a count of its data, the offsets of its tables, and those of its data. */
+enum { FLAGS_TO_DATA_COUNT = 2, FLAGS_TO_TABLES = 3, TABLE_INLINING = 2, DATA_INLINED_CALLS = 3 };
+
+/* The record of an inlined call: its size, and where it has the callee's name and the call's place.
+ */
+static const struct inlined_layout {
+	uint8_t size, name, place;
+} INLINED = { 20, 12, 16 }, INLINED_1_20 = { 16, 4, 8 };
+
 struct gotable {
 	uint32_t version;
 	uint8_t quantum; /* Lengths of code count in these. */
+	uint64_t data;   /* The address of the functions' data, or 0. */
 	struct cursor names, units, files, values, records;
 	VEC(struct go_function) functions;
 };
@@ -89,31 +100,44 @@ static uint64_t find_table(struct image *image)
 	return 0;
 }
 
-static uint64_t text_from_module(struct elffile *file, uint64_t table, uint64_t names)
+static uint64_t module_word(struct image *image, uint64_t module, size_t index)
 {
-	size_t word = file->word_size;
+	return module ? dynamic_pointer_at(image, module + index * image->file->word_size) : 0;
+}
 
-	VEC_FOR_EACH (segment, &file->segments) {
-		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
-			continue;
+static uint64_t find_module(struct image *image, uint64_t table, uint64_t names)
+{
+	uint64_t module = 0;
 
-		struct cursor data = elffile_at(file, segment->p_vaddr, segment->p_filesz);
-
-		for (size_t at = -segment->p_vaddr % word; at < data.left; at += word)
-			if (uint_at(data, at, word) == table &&
-			    uint_at(data, at + MODULE_NAMES * word, word) == names)
-				return uint_at(data, at + MODULE_TEXT * word, word);
-	}
-	return 0;
+	do
+		module = dynamic_next_pointer_to(image, table, module);
+	while (module && module_word(image, module, MODULE_NAMES) != names);
+	return module;
 }
 
 /* What functions' addresses count from. The newest versions leave the header's word empty. */
-static uint64_t find_text(struct image *image, uint64_t table, uint64_t names)
+static uint64_t find_text(struct image *image, uint64_t table, uint64_t module)
 {
 	uint64_t text = dynamic_pointer_at(image, table + HEADER_SIZE + 2 * image->file->word_size);
 
 	text = text ? text : image_lookup(image, "runtime.text");
-	return text ? text : text_from_module(image->file, table, names);
+	return text ? text : module_word(image, module, MODULE_TEXT);
+}
+
+/* `rest` is the function's record from its flags on. Before 1.18, data had pointers, not offsets.
+ */
+static void read_inlining(const struct gotable *go, struct go_function *function,
+			  uint64_t table_count, struct cursor rest)
+{
+	bool has_calls = go->version != GO_1_16 &&
+			 uint_at(rest, FLAGS_TO_DATA_COUNT, 1) > DATA_INLINED_CALLS;
+
+	if (table_count > TABLE_INLINING)
+		function->inlining = uint_at(rest, FLAGS_TO_TABLES + 4 * TABLE_INLINING, 4);
+	function->inlined_calls =
+		has_calls
+			? uint_at(rest, FLAGS_TO_TABLES + 4 * (table_count + DATA_INLINED_CALLS), 4)
+			: UINT32_MAX;
 }
 
 static void read_functions(struct gotable *go, uint64_t count, size_t width, uint64_t text)
@@ -136,6 +160,8 @@ static void read_functions(struct gotable *go, uint64_t count, size_t width, uin
 			.unit = uint_at(record, FUNC_UNIT, 4),
 		};
 
+		read_inlining(go, &function, uint_at(record, FUNC_TABLE_COUNT, 4),
+			      skipping(record, flags_at));
 		/* The linker's markers, and C code that it linked in, have no frame sizes. */
 		if (function.start < function.end && *function.name && function.frame_sizes)
 			VEC_PUSH(&go->functions, function);
@@ -165,8 +191,11 @@ static void read_table(struct gotable *go, struct image *image)
 		return;
 	}
 
-	uint64_t text = find_text(image, address, address + (go->names.next - table.next));
+	uint64_t module = find_module(image, address, address + (go->names.next - table.next));
+	uint64_t text = find_text(image, address, module);
 
+	go->data =
+		module_word(image, module, go->version == GO_1_20 ? MODULE_DATA_1_20 : MODULE_DATA);
 	if (text)
 		read_functions(go, count, 4, text);
 }
@@ -224,22 +253,61 @@ bool gotable_frame_size(struct image *image, uint64_t address, uint64_t *size)
 	return value >= 0;
 }
 
-bool gotable_line(struct image *image, uint64_t address, const char **file, unsigned *line)
+static bool read_line(const struct gotable *go, const struct go_function *function,
+		      uint64_t into_function, struct source_frame *frame)
+{
+	int32_t index = value_at(go, function->files, into_function);
+	int32_t line = value_at(go, function->lines, into_function);
+
+	if (index < 0 || line < 0)
+		return false;
+
+	uint64_t file = uint_at(go->units, 4 * ((uint64_t)function->unit + index), 4);
+
+	*frame = (struct source_frame){ "", string_at(go->files, file), line };
+	return true;
+}
+
+/* "" unless a name starts there, which shows that the record was read where it really is. */
+static const char *name_at(const struct gotable *go, uint64_t offset)
+{
+	return offset && !uint_at(go->names, offset - 1, 1) ? string_at(go->names, offset) : "";
+}
+
+/* The line tables give the innermost callee's line. Its record has a place with its caller's. */
+size_t gotable_frames(struct image *image, uint64_t address,
+		      struct source_frame frames[MOST_SOURCE_FRAMES])
 {
 	const struct go_function *function = gotable_find(image, address);
 	const struct gotable *go = image->gotable;
+	const struct inlined_layout *layout = go->version == GO_1_20 ? &INLINED_1_20 : &INLINED;
+	int64_t inner = INT64_MAX;
 
 	if (!function)
-		return false;
+		return 0;
 
-	int32_t index = value_at(go, function->files, address - function->start);
-	int32_t number = value_at(go, function->lines, address - function->start);
+	uint64_t place = address - function->start;
 
-	if (index < 0 || number < 0)
-		return false;
-	*file = string_at(go->files, uint_at(go->units, 4 * ((uint64_t)function->unit + index), 4));
-	*line = number;
-	return true;
+	for (size_t i = 0; i < MOST_SOURCE_FRAMES && read_line(go, function, place, &frames[i]);
+	     i++) {
+		int64_t index = value_at(go, function->inlining, place);
+
+		if (index < 0)
+			return i + 1;
+		if (index >= inner || !go->data || function->inlined_calls == UINT32_MAX)
+			break;
+
+		struct cursor call = elffile_at(
+			image->file, go->data + function->inlined_calls + index * layout->size,
+			layout->size);
+
+		frames[i].function = name_at(go, uint_at(call, layout->name, 4));
+		if (!*frames[i].function)
+			break;
+		place = uint_at(call, layout->place, 4);
+		inner = index;
+	}
+	return 0;
 }
 
 void gotable_free(struct gotable *gotable)

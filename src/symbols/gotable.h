@@ -2,7 +2,7 @@
 #ifndef STRATA_SYMBOLS_GOTABLE_H
 #define STRATA_SYMBOLS_GOTABLE_H
 
-#include "symbols/parts.h"
+#include "symbols/source.h"
 
 struct go_function {
 	uint64_t start, end;
@@ -11,6 +11,8 @@ struct go_function {
 	bool switches_stack;
 	uint32_t argument_bytes; /* The room that its caller leaves on the stack. */
 	uint32_t frame_sizes, files, lines, unit; /* Offsets into the table. */
+	uint32_t inlining;      /* The same, for the index of the innermost inlined call, or 0. */
+	uint32_t inlined_calls; /* An offset into the functions' data, or UINT32_MAX. */
 };
 
 /* By address. None, if the image is not Go's. */
@@ -20,6 +22,8 @@ const struct go_function *gotable_find(struct image *image, uint64_t address);
 /* How far the stack pointer is below the return address at `address`. */
 bool gotable_frame_size(struct image *image, uint64_t address, uint64_t *size);
 
-bool gotable_line(struct image *image, uint64_t address, const char **file, unsigned *line);
+/* As source_frames. None, if the function's own line can't be told from an inlined callee's. */
+size_t gotable_frames(struct image *image, uint64_t address,
+		      struct source_frame frames[MOST_SOURCE_FRAMES]);
 
 #endif

@@ -101,6 +101,7 @@ struct image_function {
 	bool is_ifunc;    /* The code at `address` is the resolver. */
 	bool is_exported;
 	bool is_global; /* Other files of the program can call it. */
+	bool is_weak;   /* Or of an old version: the marks of an alias. */
 	bool is_unnamed;
 	bool is_go; /* Its description expects %rbx, not %rdx, as the second register of a result.
 		     */
@@ -116,6 +117,15 @@ size_t image_functions(struct image *image, const struct image_function **functi
 
 /* The function, never an alias, that holds `address`, or NULL. */
 const struct image_function *image_function_at(struct image *image, uint64_t address);
+
+/*
+ * NULL unless different functions were folded into the body of `function`, which is one of
+ * image_functions. Then this is the name for that body, "pears or apples", which the caller frees.
+ */
+char *image_folded_name(struct image *image, const struct image_function *function);
+
+/* The symbol names of the functions that have inlined copies. A name may come more than once. */
+size_t image_inlined_functions(struct image *image, const char *const **names);
 
 /* A symbol's address from .dynsym or .symtab, cheaply: no debug file is opened. 0 if absent. */
 uint64_t image_lookup(struct image *image, const char *name);

@@ -4,6 +4,7 @@
  */
 #include "symbols/source.h"
 
+#include "base/diag.h"
 #include "base/text.h"
 #include "symbols/debugfile.h"
 #include "symbols/gotable.h"
@@ -63,9 +64,12 @@ static struct source *source_of(struct image *image)
 
 	struct source *source = image->source = xcalloc(1, sizeof *source);
 	Dwarf *dwarf = debugfile_dwarf(image);
+	bool is_split = false;
 	Dwarf_Die die;
+	uint8_t type;
 
-	for (Dwarf_CU *cu = NULL; !dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL);) {
+	for (Dwarf_CU *cu = NULL; !dwarf_get_units(dwarf, cu, &cu, NULL, &type, &die, NULL);) {
+		is_split |= type == DW_UT_skeleton;
 		if (!die.addr ||
 		    (!dwarf_hasattr(&die, DW_AT_ranges) && !dwarf_hasattr(&die, DW_AT_high_pc)))
 			continue;
@@ -76,6 +80,11 @@ static struct source *source_of(struct image *image)
 		add_ranges(&source->unit_ranges, image, &die, unit);
 	}
 	SPAN_SORT(&source->unit_ranges.all);
+	if (is_split)
+		diag_warn(
+			"the debug information of %s is in .dwo files, which strata can't read, so "
+			"it shows no types or inlined functions; build it without -gsplit-dwarf",
+			image->name);
 	return source;
 }
 
@@ -172,10 +181,8 @@ size_t source_frames(struct image *image, uint64_t address,
 	size_t count = 0;
 	int line;
 
-	if (dwarf_lineno(row, &line) != 0) {
-		frames[0] = frame;
-		return gotable_line(image, address, &frames->file, &frames->line);
-	}
+	if (dwarf_lineno(row, &line) != 0)
+		return gotable_frames(image, address, frames);
 	frame.file = or_empty(dwarf_linesrc(row, NULL, NULL));
 	frame.line = line;
 	for (size_t left = scopes_at(image, address, scopes); left > 1; left--) {

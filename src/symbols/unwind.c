@@ -8,6 +8,7 @@
 
 #include "base/map.h"
 #include "event/stack.h"
+#include "symbols/idioms.h"
 #include "symbols/libunwind.h"
 #include "symbols/waypoint.h"
 
@@ -207,6 +208,40 @@ static const char *step(struct unwinder *unwinder, struct climb *climb,
 	return *sp == old_sp && climb->regs.ip == old_ip ? "this frame is its own caller" : NULL;
 }
 
+static bool follows_call(struct climb *climb)
+{
+	uint64_t end = climb->regs.ip, bytes;
+	struct insn insn;
+
+	for (size_t size = 1; size <= sizeof bytes; size++) {
+		const struct code_range code = { .abi = climb->start->abi,
+						 .address = end - size,
+						 .size = size,
+						 .bytes = (const uint8_t *)&bytes };
+
+		if (climb_read(climb, code.address, size, &bytes) &&
+		    scan_decode(&code, code.address, &insn) && insn_is_call(&insn) &&
+		    insn_end(&insn) == end)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A thread that is where no code is has run nothing there. If a call through a bad pointer took it
+ * there, the return address is as the call left it. A return to a smashed address leaves none.
+ */
+static bool leave_bad_address(struct unwinder *unwinder, struct climb *climb, struct buf *stack)
+{
+	const struct stack_frame frame = {
+		.module = "", .symbol = "", .file = "", .address = climb->regs.ip
+	};
+
+	stack_add_frame(stack, &frame);
+	return climb_step(climb, idiom_just_called(climb->start->abi), 0) &&
+	       code_at(unwinder, climb->start->tid, climb->regs.ip - 1) && follows_call(climb);
+}
+
 /* Returns why the walk was cut short, or NULL. */
 static const char *add_frames(struct unwinder *unwinder, struct climb *climb, struct buf *stack)
 {
@@ -218,6 +253,12 @@ static const char *add_frames(struct unwinder *unwinder, struct climb *climb, st
 
 		if (!waypoint && !unwinder->maps.all.count)
 			return "the process's memory map can't be read";
+		if (!waypoint && arrival == ARRIVAL_EXACT && climb->start->read) {
+			if (!leave_bad_address(unwinder, climb, stack))
+				return "this address is not in any code, and no call led to it";
+			arrival = ARRIVAL_AFTER_CALL;
+			continue;
+		}
 		if (!waypoint)
 			return "the next address is not in any code";
 		buf_add(stack, waypoint->frames.bytes, waypoint->frames.size);

@@ -104,8 +104,11 @@ static void study_image(struct waypoint *waypoint, struct image *image,
 	uint64_t address = waypoint->pc - waypoint->bias;
 	const struct image_function *function = image_function_at(image, address);
 
-	if (function && !function->is_unnamed)
-		frame->symbol = demangle(function->name);
+	if (function && !function->is_unnamed) {
+		waypoint->folded_name = image_folded_name(image, function);
+		frame->symbol =
+			waypoint->folded_name ? waypoint->folded_name : demangle(function->name);
+	}
 	if (function)
 		frame->offset = query->ip - waypoint->bias - function->address;
 	/* libc's lines take long to read, and no maker is there. */
@@ -159,5 +162,6 @@ struct waypoint *waypoint_new(const struct waypoint_query *query)
 void waypoint_free(struct waypoint *waypoint)
 {
 	buf_free(&waypoint->frames);
+	free(waypoint->folded_name);
 	free(waypoint);
 }

@@ -10,6 +10,7 @@
 enum arrival { ARRIVAL_EXACT, ARRIVAL_AFTER_CALL, ARRIVAL_AFTER_SYSCALL, ARRIVAL_COUNT };
 
 struct waypoint {
+	char *folded_name; /* If several functions share its code, or NULL. */
 	struct buf frames; /* In the form of event/stack.h: inlined ones, then its own. */
 	uint64_t pc;       /* An address inside the instruction whose rules apply. */
 	uint64_t bias;

@@ -30,16 +30,12 @@ static void address_ask(struct image *image, uint64_t address)
 	struct source_frame frames[MOST_SOURCE_FRAMES];
 	const uint8_t *code;
 	uint64_t size;
-	const char *file;
-	unsigned line;
 
 	image_function_at(image, address);
 	image_code_at(image, address);
 	image_code_bytes(image, address, 16, &code);
 	rules_at(image, address);
 	gotable_frame_size(image, address, &size);
-	if (gotable_line(image, address, &file, &line))
-		text_touch(file);
 	for (size_t i = source_frames(image, address, frames); i-- > 0;) {
 		text_touch(frames[i].function);
 		text_touch(frames[i].file);
@@ -55,6 +51,7 @@ static void functions_ask(struct image *image)
 		const struct image_function *function = &functions[i];
 
 		text_touch(demangle(function->name));
+		free(image_folded_name(image, function));
 		image_lookup(image, function->name);
 		image_exports_function(image, function->name);
 		description_compile(image, image_describe(image, function));
