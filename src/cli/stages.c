@@ -19,6 +19,7 @@
 #include "filter/fanout.h"
 #include "filter/limit.h"
 #include "output/context.h"
+#include "output/crashes.h"
 #include "output/hints.h"
 #include "output/notices.h"
 
@@ -138,6 +139,8 @@ struct consumer *stages_build(struct settings *settings, const struct run_facts 
 	fanout_add(&before_filter, narrow);
 	if (!(output->quiet & QUIET_ATTACH))
 		fanout_add(&before_filter, notices_new());
+	if (!settings->load_path && !settings->trace.follow && output->quiet != QUIET_ALL)
+		fanout_add(&before_filter, crashes_new());
 
 	struct consumer *hints = isatty(STDERR_FILENO) && output->quiet != QUIET_ALL
 					 ? hints_new(&settings->trace.syscalls, facts->machine)
