@@ -27,7 +27,7 @@ int main(int argc, char **argv)
 
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
 	if (strcmp(scene, "data") == 0)
-		callback = (void (*)(void))(void *)&thread;
+		callback = (void (*)(void))(void *)argv;
 	if (strcmp(scene, "handled") == 0)
 		signal(SIGSEGV, leave);
 	if (strcmp(scene, "thread") != 0)
