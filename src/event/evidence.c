@@ -194,6 +194,12 @@ struct view evidence_string(struct evidence *evidence, enum phase phase, uint64_
 
 struct view evidence_fact(struct evidence *evidence, enum phase phase, enum fact fact, uint64_t key)
 {
+	return evidence_answer(evidence, phase, fact, key, "", 0);
+}
+
+struct view evidence_answer(struct evidence *evidence, enum phase phase, enum fact fact,
+			    uint64_t key, const void *question, size_t question_size)
+{
 	static struct chunk found[CHUNKS_FOUND_MAX];
 	const struct chunk *chunks = evidence->chunks;
 	size_t count = evidence->count;
@@ -213,6 +219,9 @@ struct view evidence_fact(struct evidence *evidence, enum phase phase, enum fact
 
 	static uint8_t answer[FACT_SIZE_MAX];
 	int error = 0;
+
+	memcpy(answer, question, question_size);
+
 	size_t size =
 		evidence->witness->ask(evidence->witness, fact, key, answer, sizeof answer, &error);
 

@@ -54,6 +54,11 @@ enum fact {
 	FACT_SOCKETS,  /* key: a descriptor, or ALL_SOCKETS. */
 	FACT_WATCHES,  /* key: an epoll descriptor. What it watches. */
 	FACT_SCHEDULE, /* key: a traced thread's id. */
+	/* key: which of the call's paths, from 0. Where it leads: see event/lookup.h. */
+	FACT_LOOKUP,
+	/* key: as for FACT_FD_PATH. A byte: 1 if the whole of that text names the file. */
+	FACT_FD_LINKED,
+	FACT_DESCRIPTORS, /* For each that is open: 4 bytes, its number; its path, with a NUL. */
 	FACT_COUNT
 };
 
@@ -121,6 +126,10 @@ struct view evidence_string(struct evidence *evidence, enum phase phase, uint64_
 /* A whole fact, or an error. */
 struct view evidence_fact(struct evidence *evidence, enum phase phase, enum fact fact,
 			  uint64_t key);
+
+/* The same, where the key can't hold the question. The witness finds it in `into`. */
+struct view evidence_answer(struct evidence *evidence, enum phase phase, enum fact fact,
+			    uint64_t key, const void *question, size_t question_size);
 
 /* Adds a copy of `chunk` and its bytes. */
 void evidence_add(struct evidence *evidence, const struct chunk *chunk);

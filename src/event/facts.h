@@ -1,6 +1,6 @@
 /*
- * The facts that are records of numbers. Saved files hold these bytes, so a reader trusts none of
- * them.
+ * The facts that are records of numbers, or need care to be read. Saved files hold these bytes, so
+ * a reader trusts none of them.
  */
 #ifndef STRATA_EVENT_FACTS_H
 #define STRATA_EVENT_FACTS_H
@@ -28,6 +28,16 @@ static inline struct view pid_fact_name(struct view fact)
 		return (struct view){ (const uint8_t *)"", 0, fact.error };
 	return (struct view){ fact.bytes + sizeof(int32_t), fact.size - sizeof(int32_t), 0 };
 }
+
+/*
+ * /proc puts " (deleted)" after the path of a file that was removed. This says whether `link`, the
+ * FACT_FD_PATH of `fd`, ends so only because the file's name does.
+ */
+bool fd_path_has_own_mark(struct evidence *evidence, enum phase phase, int64_t fd,
+			  struct view link);
+
+/* A FACT_FD_PATH without the mark of a removed file. */
+struct view fd_path_fact(struct evidence *evidence, enum phase phase, int64_t fd);
 
 /* One of FACT_WATCHES. */
 struct watch_fact {
