@@ -11,6 +11,19 @@ enum { ILL = 4, TRAP = 5, BUS = 7, KILL = 9, SEGV = 11, STOP = 19, SYS = 31 };
 
 #define BIT(signal) (UINT64_C(1) << ((signal)-1))
 
+/* Whether `path` ends as /proc marks a removed file, though a file of that whole name may exist. */
+static bool may_have_own_mark(uint8_t *path, size_t length)
+{
+	enum { MARK_SIZE = sizeof " (deleted)" - 1, NO_SUCH_FILE = -2 };
+	uint8_t byte;
+
+	for (size_t i = 0; i < MARK_SIZE; i++)
+		if (length < MARK_SIZE || path[length - MARK_SIZE + i] != (uint8_t) " (deleted)"[i])
+			return false;
+	path[length] = '\0';
+	return own_readlink((const char *)path, &byte, 1) != NO_SUCH_FILE;
+}
+
 long fd_path_read(int fd, uint8_t *into, size_t size)
 {
 	const char *start = fd < 0 ? "/proc/thread-self/cwd" : "/proc/thread-self/fd/";
@@ -23,7 +36,11 @@ long fd_path_read(int fd, uint8_t *into, size_t size)
 		if (fd >= unit || unit == 1)
 			link[length++] = (char)('0' + fd / unit % 10);
 	link[length] = '\0';
-	return own_readlink(link, into, size);
+
+	long got = own_readlink(link, into, size - 1);
+
+	/* The tracer can tell the two apart, at a stop. */
+	return got > 0 && may_have_own_mark(into, got) ? -1 : got;
 }
 
 static uint64_t cpu_ns(const struct block *block)

@@ -14,6 +14,7 @@
 #include "desc/numbers.h"
 #include "desc/signature.h"
 #include "event/call.h"
+#include "event/facts.h"
 
 /* What call->notes.decode holds, so that a call is looked up once. */
 enum { NOTE_SIGNATURE, NOTE_IS_OWN };
@@ -365,7 +366,7 @@ __attribute__((noinline)) static void call_gather(const struct style *style, str
 	decoding_send_arguments(&decoding, ARGUMENTS_ALL);
 	if (phase == AT_ENTRY && style->fd_paths && decoding.walk.signature &&
 	    signature_has_bare_path(decoding.walk.tables, decoding.walk.signature))
-		evidence_fact(&call->evidence, AT_ENTRY, FACT_FD_PATH, (uint64_t)AT_FDCWD);
+		fd_path_fact(&call->evidence, AT_ENTRY, AT_FDCWD);
 	if (!decoding.walk.has_returned)
 		return;
 	if (call->symbol || !decoding.walk.has_failed)
@@ -378,8 +379,10 @@ static void process_gather(const struct event *event)
 {
 	bool is_seized = event->type == EVENT_ATTACH && event->attach.cause == ATTACH_SEIZED;
 
-	if (is_seized && event->tid == event->pid)
+	if (is_seized && event->tid == event->pid) {
 		evidence_fact(event->evidence, AT_ENTRY, FACT_COMMAND, 0);
+		evidence_fact(event->evidence, AT_ENTRY, FACT_SOCKETS, ALL_SOCKETS);
+	}
 	if (event->type == EVENT_EXITED || event->type == EVENT_DETACH ||
 	    (event->type == EVENT_ATTACH && event->attach.cause != ATTACH_BORN))
 		evidence_fact(event->evidence, AT_ENTRY, FACT_CPU_TIME, 0);

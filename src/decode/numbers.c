@@ -4,6 +4,7 @@
 
 #include "decode/real.h"
 #include "decode/walk.h"
+#include "event/facts.h"
 
 static void emit_descriptor(struct walk *walk, enum number_format format, int64_t fd)
 {
@@ -15,6 +16,7 @@ static void emit_descriptor(struct walk *walk, enum number_format format, int64_
 
 		value.bytes = path.bytes;
 		value.size = path.error ? 0 : path.size;
+		value.has_own_mark = fd_path_has_own_mark(walk->evidence, walk->phase, fd, path);
 	}
 	if (value.size && fd >= 0 && walk->style->fd_details) {
 		detail = evidence_fact(walk->evidence, walk->phase, FACT_FD_DETAIL, fd);

@@ -45,7 +45,7 @@ static void descriptor_add(struct buf *out, const struct style *style, const str
 	static const char deleted[] = " (deleted)";
 	size_t size = value->size, mark_size = sizeof deleted - 1;
 	bool is_device = value->detail && value->detail->bytes[0] == DETAIL_DEVICE;
-	bool is_deleted = size > mark_size &&
+	bool is_deleted = !value->has_own_mark && size > mark_size &&
 			  memcmp(value->bytes + size - mark_size, deleted, mark_size) == 0;
 
 	buf_char(out, '<');

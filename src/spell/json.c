@@ -102,6 +102,8 @@ static void descriptor_add(struct buf *out, const struct value *value)
 		return;
 	buf_text(out, ",\"path\":");
 	spell_json_string(out, value->bytes, value->size);
+	if (value->has_own_mark)
+		buf_text(out, ",\"deleted\":false");
 	if (value->detail) {
 		struct buf text = { 0 };
 
