@@ -11,7 +11,7 @@ declare -A packages=(
 	[test]="libcmocka-dev python3-pytest python3-pytest-xdist clang-format clang-tidy shellcheck
 		mypy mandoc g++ gcc-12-multilib clang lld musl-tools rustc golang-go systemtap-sdt-dev
 		libc6-dbg libssl-dev xz-utils git curl perl nodejs jq babeltrace2 chromium valgrind
-		linux-perf bash-completion zsh libclang-rt-dev"
+		linux-perf bash-completion zsh libclang-rt-dev bindfs"
 	[guest]="qemu-system-x86 busybox-static"
 	[aarch64]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-system-arm busybox-static"
 	[aarch64-whole]="g++-aarch64-linux-gnu"
