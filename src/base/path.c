@@ -1,21 +1,36 @@
 #include "base/path.h"
 
-void path_append(struct buf *whole, const char *path, size_t size)
+#include <stdbool.h>
+
+static void components_append(struct buf *whole, const char *path, size_t size, bool has_no_links)
 {
+	bool can_go_up = true;
+
 	for (const char *end = path + size, *next; path < end; path = next + (next < end)) {
 		next = memchr(path, '/', end - path);
 		next = next ? next : end;
 
 		size_t length = next - path;
 
-		if (length == 2 && memcmp(path, "..", 2) == 0) {
+		if (can_go_up && length == 2 && memcmp(path, "..", 2) == 0) {
 			while (whole->size && whole->bytes[--whole->size] != '/')
 				continue;
 		} else if (length > 1 || (length && *path != '.')) {
 			buf_char(whole, '/');
 			buf_add(whole, path, length);
+			can_go_up = has_no_links;
 		}
 	}
+}
+
+void path_append(struct buf *whole, const char *path, size_t size)
+{
+	components_append(whole, path, size, true);
+}
+
+void path_append_unresolved(struct buf *whole, const char *path)
+{
+	components_append(whole, path, strlen(path), false);
 }
 
 const char *path_finish(struct buf *whole)

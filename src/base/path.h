@@ -7,6 +7,9 @@
 /* Appends the components of `path` to an absolute one, in which the root is "". */
 void path_append(struct buf *whole, const char *path, size_t size);
 
+/* The same, but keeps a ".." after a component that may be a link, or may not be there. */
+void path_append_unresolved(struct buf *whole, const char *path);
+
 /* What was appended, or "/". */
 const char *path_finish(struct buf *whole);
 

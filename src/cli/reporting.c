@@ -13,14 +13,6 @@ static void syscalls_add(struct syscall_set *set, const char *text)
 	syscall_set_join(set, &more);
 }
 
-static void syscalls_add_needed(struct syscall_set *set, const struct report_needs *needs)
-{
-	if (needs->syscalls)
-		syscalls_add(set, needs->syscalls);
-	if (needs->descriptors)
-		syscalls_add(set, descriptor_calls);
-}
-
 static unsigned layers_needed(const struct report_needs *needs)
 {
 	return (needs->syscalls || needs->descriptors ? 1U << LAYER_SYSCALL : 0) |
@@ -31,7 +23,7 @@ static unsigned layers_needed(const struct report_needs *needs)
 static void calls_select(struct settings *settings, const struct report_needs *needs)
 {
 	settings->layers |= layers_needed(needs);
-	syscalls_add_needed(&settings->trace.syscalls, needs);
+	report_add_syscalls(needs, true, &settings->trace.syscalls);
 	if (needs->lib)
 		nameset_include(&settings->probes.lib, needs->lib);
 	if (needs->func)
@@ -138,21 +130,6 @@ struct nameset *reporting_add_stops(const struct settings *settings, struct sysc
 	return functions;
 }
 
-/* The first of the needed calls that was not saved, or NULL. */
-static const char *syscall_lacking(const struct report_needs *needs, const struct run_facts *facts)
-{
-	const struct syscall_set *saved = facts->syscalls;
-	struct syscall_set needed = { 0 };
-	enum abi abi = facts->machine;
-
-	syscalls_add_needed(&needed, needs);
-	for (int number = 0; saved && number < SYSCALL_LIMIT; number++)
-		if (needed.has[abi][number] && !saved->has[abi][number] &&
-		    syscall_name(abi, number))
-			return syscall_name(abi, number);
-	return NULL;
-}
-
 static void say_lack(const struct report_kind *kind, const char *what)
 {
 	diag_warn("this run was saved without %s, so the report lacks that; give --report=%s to "
@@ -163,7 +140,7 @@ static void say_lack(const struct report_kind *kind, const char *what)
 static void kind_check_saved(const struct report_kind *kind, const struct run_facts *saved)
 {
 	const struct report_needs *needs = &kind->needs;
-	const char *lacking = syscall_lacking(needs, saved);
+	const char *lacking = report_lacking_syscall(needs, false, saved);
 	bool needs_symbols = needs->lib || needs->func;
 	unsigned vital = needs_symbols ? 1U << LAYER_LIB | 1U << LAYER_FUNC : 1U << LAYER_SYSCALL;
 
@@ -171,12 +148,14 @@ static void kind_check_saved(const struct report_kind *kind, const struct run_fa
 	if (!(saved->layers & (needs->descriptors ? layers_needed(needs) : vital)))
 		diag_fail("this run was saved without %s calls; give --report=%s to --save",
 			  needs_symbols ? "library" : "system", kind->name);
+	if (lacking)
+		diag_fail("this run was saved without %s, so the report would be wrong; give "
+			  "--report=%s to --save",
+			  lacking, kind->name);
 	if (needs_symbols && !(saved->layers & vital))
 		say_lack(kind, "library calls");
 	if (needs->makers && !(saved->extras & EXTRA_MAKERS))
 		say_lack(kind, "the heap and the places that made things");
-	if (lacking)
-		say_lack(kind, lacking);
 	if (needs->stacks && !saved->stacks)
 		say_lack(kind, "stacks");
 	if (needs->follows && !saved->follows)

@@ -36,6 +36,12 @@ enum stall_kind {
 	STALL_KINDS
 };
 
+/* Whether it is on a lock, or on anything else that threads use to wait for each other. */
+static inline bool stall_is_on_lock(enum stall_kind kind)
+{
+	return kind >= STALL_MUTEX && kind <= STALL_FILE_LOCK;
+}
+
 /* A thread, or if `tid` is 0, any of the `threads` threads of a process. */
 struct party {
 	int32_t pid, tid, threads;

@@ -11,8 +11,11 @@
 #include <unistd.h>
 
 #include "base/path.h"
+#include "base/text.h"
 #include "decode/call.h"
 #include "desc/signature.h"
+#include "desc/syscalls.h"
+#include "event/facts.h"
 
 #define NO_FOLDER INT64_MIN
 
@@ -22,6 +25,7 @@ struct search {
 	struct evidence *evidence;
 	int64_t folder;         /* Where a path would start if it came next, */
 	int64_t default_folder; /* and where if no dirfd came before it. */
+	bool is_at_link_text;   /* The next value is only the text of a new symbolic link. */
 	bool found;
 };
 
@@ -102,10 +106,10 @@ static void search_try(struct search *search, const char *path)
 /* Replaces `path` with a descriptor's. False if it has none. */
 static bool descriptor_path(struct search *search, int64_t fd, struct buf *path)
 {
-	struct view link = evidence_fact(search->evidence, AT_ENTRY, FACT_FD_PATH, fd);
+	struct view link = fd_path_fact(search->evidence, AT_ENTRY, fd);
 
 	path->size = 0;
-	buf_add(path, link.bytes, path_link_length((const char *)link.bytes, link.size));
+	buf_add(path, link.bytes, link.size);
 	return !link.error;
 }
 
@@ -140,7 +144,9 @@ static void search_value(struct sink *self, const struct value *value)
 	struct search *search = (struct search *)self;
 	bool is_dirfd = value->kind == VALUE_NUMBER && value->format == NUMBER_DIRFD;
 
-	if (is_dirfd || (value->kind == VALUE_NUMBER && value->format == NUMBER_FD))
+	if (search->is_at_link_text)
+		search->is_at_link_text = false;
+	else if (is_dirfd || (value->kind == VALUE_NUMBER && value->format == NUMBER_FD))
 		search_descriptor(search, (int64_t)value->number);
 	else if (value->kind == VALUE_DATA && value->format == DATA_PATH && value->size &&
 		 search->files->patterns.count)
@@ -153,9 +159,11 @@ bool files_concern(const struct files *files, struct call *call)
 	/* Every element of an array, and no data. */
 	static const struct style style = { .verbose = true };
 	struct search search = { .sink = no_sink, .files = files, .evidence = &call->evidence };
+	const char *name = syscall_name(call->abi, call->number);
 	struct decoding decoding;
 
 	search.sink.value = search_value;
+	search.is_at_link_text = name && starts_with(name, "symlink");
 	decoding_start(&decoding, &style, call, AT_ENTRY, &search.sink);
 	if (!decoding.walk.signature)
 		return false;

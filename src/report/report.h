@@ -14,6 +14,7 @@
 
 struct report_needs {
 	const char *syscalls;   /* A SET as for -e trace, or NULL. */
+	const char *optional;   /* A SET that is traced too, but that a saved run may lack. */
 	const char *lib, *func; /* Names and patterns as for --lib and --func, or NULL. */
 	const char *stops; /* A SET of calls at which it asks more than a ring holds, or NULL. */
 	/*
@@ -42,6 +43,7 @@ struct report {
 	unsigned slot; /* Which of the `notes` of processes, threads and files are this one's. */
 	const struct run_facts *facts;
 	bool is_loaded;
+	bool lacks_calls;  /* Some of its optional calls were not saved. */
 	bool wants_stacks; /* -k */
 };
 

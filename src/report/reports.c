@@ -1,5 +1,6 @@
 #include "report/reports.h"
 
+#include "base/text.h"
 #include "decode/decode.h"
 #include "report/env/env.h"
 #include "report/files/files.h"
@@ -24,8 +25,38 @@ struct reports {
 	struct outlet outlet;
 	struct processes processes;
 	VEC(struct report *) running;
-	bool has_losses;
+	bool has_losses, has_births;
 };
+
+void report_add_syscalls(const struct report_needs *needs, bool with_optional,
+			 struct syscall_set *set)
+{
+	const char *sets[] = { needs->syscalls, needs->descriptors ? descriptor_calls : NULL,
+			       with_optional ? needs->optional : NULL };
+	struct syscall_set more;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(sets); i++) {
+		if (!sets[i])
+			continue;
+		syscall_set_parse(&more, sets[i]);
+		syscall_set_join(set, &more);
+	}
+}
+
+const char *report_lacking_syscall(const struct report_needs *needs, bool with_optional,
+				   const struct run_facts *facts)
+{
+	const struct syscall_set *saved = facts->syscalls;
+	struct syscall_set needed = { 0 };
+	enum abi abi = facts->machine;
+
+	report_add_syscalls(needs, with_optional, &needed);
+	for (int number = 0; saved && number < SYSCALL_LIMIT; number++)
+		if (needed.has[abi][number] && !saved->has[abi][number] &&
+		    syscall_name(abi, number))
+			return syscall_name(abi, number);
+	return NULL;
+}
 
 static void reports_drop(struct file_watcher *watcher, struct open_file *file)
 {
@@ -49,6 +80,10 @@ static void reports_print(struct reports *reports)
 		if (reports->has_losses)
 			answer_note(&answer,
 				    "some events are missing, so this is not the whole run");
+		if (reports->has_births && !reports->facts.follows)
+			answer_note(&answer,
+				    "this run was saved without -f, so what its children and "
+				    "threads did is unknown");
 		if (reports->facts.is_narrowed)
 			answer_note(&answer, "only the calls that passed the filters are counted");
 	}
@@ -65,11 +100,14 @@ static void reports_take(struct consumer *self, const struct event *event)
 		decode_gather(processes->style, event);
 
 	struct sighting *sighting = processes_before(processes, event);
+	bool is_birth = sighting->has_succeeded && (starts_with(sighting->syscall, "clone") ||
+						    strstr(sighting->syscall, "fork"));
 
 	VEC_FOR_EACH (report, &reports->running)
 		(*report)->take(*report, sighting);
 	processes_after(processes);
 	reports->has_losses |= event->type == EVENT_LOST;
+	reports->has_births |= is_birth;
 	if (event->type == EVENT_END)
 		reports_print(reports);
 }
@@ -97,6 +135,7 @@ struct consumer *reports_new(const struct report_options *options, const struct 
 		report->facts = &reports->facts;
 		report->wants_stacks = options->stacks;
 		report->is_loaded = options->is_loaded;
+		report->lacks_calls = report_lacking_syscall(&(*kind)->needs, true, facts);
 		reports->processes.has_descriptors |= (*kind)->needs.descriptors;
 		VEC_PUSH(&reports->running, report);
 	}

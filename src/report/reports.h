@@ -15,6 +15,14 @@ struct report_options {
 	bool json, is_loaded;
 };
 
+/* Adds the calls that a report can't do without, and if asked the optional ones. */
+void report_add_syscalls(const struct report_needs *needs, bool with_optional,
+			 struct syscall_set *set);
+
+/* The first of those calls that the run lacks, or NULL. */
+const char *report_lacking_syscall(const struct report_needs *needs, bool with_optional,
+				   const struct run_facts *facts);
+
 /* It owns the outlet's descriptor. `style` is how arguments are decoded. */
 struct consumer *reports_new(const struct report_options *options, const struct run_facts *facts,
 			     const struct style *style, struct outlet outlet);

@@ -15,23 +15,89 @@
 #include "event/namespaces.h"
 #include "symbols/variables.h"
 #include "trace/descriptor.h"
+#include "trace/lookup.h"
 #include "trace/memory.h"
 #include "trace/stall/blocked.h"
 #include "trace/status.h"
 #include "trace/tracer.h"
 
+static struct proc_path fd_link(const struct task *task, int fd)
+{
+	return fd == AT_FDCWD ? proc_path(task->tid, "cwd") : proc_path(task->tid, "fd/%d", fd);
+}
+
+/* It never asks a file system's server, which may be a tracee. */
+static bool file_examine(const char *path, int flags, struct statx *file)
+{
+	return statx(AT_FDCWD, path, flags | AT_STATX_DONT_SYNC, STATX_INO | STATX_NLINK, file) ==
+	       0;
+}
+
+static bool path_names(const char *path, const struct statx *file)
+{
+	struct statx named;
+
+	return file_examine(path, AT_SYMLINK_NOFOLLOW, &named) && named.stx_ino == file->stx_ino &&
+	       named.stx_dev_major == file->stx_dev_major &&
+	       named.stx_dev_minor == file->stx_dev_minor;
+}
+
 /* Each of these appends its answer and returns 0, or returns an errno. */
 
 static int tell_fd_path(const struct task *task, int fd, struct buf *answer)
 {
-	struct proc_path link =
-		fd == AT_FDCWD ? proc_path(task->tid, "cwd") : proc_path(task->tid, "fd/%d", fd);
-	ssize_t length = readlink(link.text, buf_room(answer, PATH_MAX), PATH_MAX);
+	ssize_t length = readlink(fd_link(task, fd).text, buf_room(answer, PATH_MAX), PATH_MAX);
 
 	if (length < 0)
 		return errno;
 	answer->size += length;
 	return 0;
+}
+
+/*
+ * A file that was removed may have other links, so the name is tried too. It starts at strata's
+ * root, or at the thread's if that has other mounts.
+ */
+static int tell_fd_linked(const struct task *task, int fd, struct buf *answer)
+{
+	struct buf link = { 0 };
+	struct statx file;
+	int error = tell_fd_path(task, fd, &link);
+	char *rooted = xasprintf("%s%s", proc_path(task->tid, "root").text, buf_string(&link));
+
+	buf_char(answer,
+		 (char)(!error && file_examine(fd_link(task, fd).text, 0, &file) &&
+			file.stx_nlink &&
+			(path_names(buf_string(&link), &file) || path_names(rooted, &file))));
+	free(rooted);
+	buf_free(&link);
+	return error;
+}
+
+static int tell_descriptors(const struct task *task, struct buf *answer)
+{
+	DIR *folder = opendir(proc_path(task->tid, "fd").text);
+
+	if (!folder)
+		return errno;
+	for (int fd; proc_next_number(folder, &fd);) {
+		const char *path = proc_fd_target(task->tid, fd);
+
+		if (!*path)
+			continue;
+		buf_add(answer, &(int32_t){ fd }, sizeof(int32_t));
+		buf_add(answer, path, strlen(path) + 1);
+	}
+	closedir(folder);
+	return 0;
+}
+
+static int tell_lookup(const struct task *task, const uint8_t *asked, struct buf *answer)
+{
+	struct lookup_question question;
+
+	memcpy(&question, asked, sizeof question);
+	return lookup_tell(task, &question, answer);
 }
 
 static int tell_siginfo(const struct task *task, struct buf *answer)
@@ -205,6 +271,8 @@ static int tell_of_task(struct task *task, enum fact fact, uint64_t key, struct 
 	}
 	if (fact == FACT_FD_PATH)
 		return tell_fd_path(task, (int)key, answer);
+	if (fact == FACT_FD_LINKED)
+		return tell_fd_linked(task, (int)key, answer);
 	if (fact == FACT_FD_NETLINK)
 		return descriptor_tell_netlink(task, (int)key, answer);
 	if (fact == FACT_FD_DETAIL)
@@ -251,6 +319,10 @@ size_t witness_ask(struct witness *self, enum fact fact, uint64_t key, uint8_t *
 		*error = descriptor_tell_watches(task, (int)key, &answer, size);
 	else if (fact == FACT_SCHEDULE)
 		*error = tell_schedule((pid_t)key, &answer);
+	else if (fact == FACT_LOOKUP)
+		*error = tell_lookup(task, into, &answer);
+	else if (fact == FACT_DESCRIPTORS)
+		*error = tell_descriptors(task, &answer);
 	else if (fact == FACT_UTC_OFFSET)
 		*error = tell_utc_offset((time_t)key, &answer);
 	else

@@ -120,7 +120,8 @@ def test_text_is_ranked_and_stacks_divide_a_maker(cli):
         "1",
         f"main (leaks-new.cc:{line}), by std::vector::push_back",
     ]
-    assert brief[4:] == ["  ... and 6 more (--top=all)"]
+    assert brief[4] == "  ... and 6 more (--top=all)"
+    assert re.fullmatch(r"  It also held \d+ bytes in \d+ anonymous mappings?\.", brief[5])
     line = line_of("leaks-new", "new std::string")
     makers = cli.json("--report=leaks --load=run -k").of_kind("blocks")
     stacks = [maker["stack"] for maker in makers if line_in(maker) == line]

@@ -1,14 +1,20 @@
 /*
- * The report `files`: one entry for each path. An open file goes by the path that the kernel has
- * for it, with links resolved. Any other goes by the path that was asked for, made absolute.
+ * The report `files`: one entry for each path. A file goes by the path that the kernel has for it,
+ * with links resolved, as seen from strata's root. Whatever else the kernel needed to reach it or
+ * to run it has an entry too. A path that could not be looked up goes as it was given, made
+ * absolute, and the report says how many did.
  */
 #include "report/files/files.h"
 
-#include "base/text.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "report/files/lookups.h"
 
 enum role {
 	ROLE_NONE,
@@ -59,7 +65,17 @@ struct files_report {
 	struct file_uses uses;
 	uint8_t roles[ABI_COUNT][SYSCALL_LIMIT];
 	struct buf path;
+	struct intern texts;
+	struct intern roots; /* Of the processes, if they are not strata's. */
+	uint64_t unresolved;
 	bool uses_rings;
+};
+
+/* Where one path of a call led. */
+struct destination {
+	struct used_file *file;
+	struct used_file *entry;   /* What its last component names: a link to `file`, or that. */
+	struct used_file *missing; /* The file's interpreter, if that is not there. */
 };
 
 static struct used_file *file_at(struct files_report *files, const char *path)
@@ -73,10 +89,41 @@ static struct used_file *file_at(struct files_report *files, const char *path)
 	return uses->files.items[number];
 }
 
-/* NULL unless it has a path. */
-static struct used_file *file_of(struct files_report *files, const struct open_file *open)
+/* The agent reads /proc in the process, and so names a file from the process's own root. */
+static bool is_inner_name(const struct files_report *files, const char *name, const char *path)
 {
-	return open && open->kind == FILE_PATH ? file_at(files, open->name) : NULL;
+	VEC_FOR_EACH (root, &files->roots.texts)
+		if (strncmp(path, (*root)->bytes, (*root)->size) == 0 &&
+		    strcmp(path[(*root)->size] ? path + (*root)->size : "/", name) == 0)
+			return true;
+	return false;
+}
+
+/* NULL unless it has a path. An open file's note is its entry. */
+static struct used_file *file_of(struct files_report *files, struct open_file *open)
+{
+	if (!open || open->kind != FILE_PATH)
+		return NULL;
+
+	struct used_file *known = open->notes[files->report.slot];
+
+	if (!known || !is_inner_name(files, open->name, known->path))
+		open->notes[files->report.slot] = file_at(files, open->name);
+	return open->notes[files->report.slot];
+}
+
+/* A new file needs its folder, even if the file is gone again by the end. */
+static void folder_note(struct files_report *files, const struct used_file *file)
+{
+	const char *name = path_name(file->path);
+
+	if (name <= file->path + 1)
+		return;
+
+	char *folder = xstrndup(file->path, name - 1 - file->path);
+
+	file_at(files, folder)->uses |= USE_TRAVERSED;
+	free(folder);
 }
 
 static uint64_t duration_of(const struct sighting *sighting)
@@ -109,7 +156,7 @@ static bool file_use(struct used_file *file, const struct sighting *sighting, un
 }
 
 static void transfer_take(struct files_report *files, const struct sighting *sighting,
-			  const struct open_file *from, const struct open_file *to)
+			  struct open_file *from, struct open_file *to)
 {
 	struct used_file *source = file_of(files, from), *target = file_of(files, to);
 
@@ -185,6 +232,8 @@ static void open_take(struct files_report *files, struct sighting *sighting,
 	if (!file_use(file, sighting, uses))
 		return;
 	file->opens++;
+	if (uses & (USE_CREATED | USE_MAYBE_CREATED))
+		folder_note(files, file);
 	if (file->uses & USE_CREATED)
 		file->uses &= ~USE_MAYBE_CREATED;
 	file->presence = asked->presence = PRESENCE_THERE;
@@ -205,36 +254,98 @@ static void rename_take(struct sighting *sighting, struct used_file *from, struc
 }
 
 /* True if the call was a miss, which leaves nothing more to count. */
-static bool lookup_take(struct files_report *files, struct sighting *sighting,
-			struct used_file *file)
+static bool search_take(struct files_report *files, struct sighting *sighting,
+			const struct destination *end)
 {
 	struct trail *trail = sighting->thread->notes[files->report.slot];
 
 	if (sighting->error == ENOENT || sighting->error == ENOTDIR) {
-		searches_miss(&files->uses.searches, &trail, file->path, duration_of(sighting));
+		searches_miss(&files->uses.searches, &trail,
+			      (end->missing ? end->missing : end->entry)->path,
+			      duration_of(sighting));
 		sighting->thread->notes[files->report.slot] = trail;
-		file->presence = PRESENCE_ABSENT;
-		return true;
+		(end->missing ? end->missing : end->file)->presence = PRESENCE_ABSENT;
+		return !end->missing;
 	}
 	if (sighting->has_succeeded)
-		searches_hit(&files->uses.searches, trail, file->path);
+		searches_hit(&files->uses.searches, trail, end->entry->path);
 	return false;
 }
 
-/* The files that the first and last paths name. An empty path or none means the descriptor. */
+static void root_note(struct files_report *files, const struct step *step)
+{
+	if (step->kind == STEP_ROOT && strcmp(step->path, "/") != 0)
+		intern_add(&files->roots, step->path, strlen(step->path));
+}
+
+/* Notes what the kernel met on its way. With no steps, the destination is empty. */
+static struct destination steps_take(struct files_report *files, const struct sighting *sighting,
+				     struct cursor steps)
+{
+	struct destination end = { 0 };
+
+	for (struct step step; step_next(&steps, &step);) {
+		root_note(files, &step);
+		if (step.kind == STEP_ROOT)
+			continue;
+
+		struct used_file *file = file_at(files, step.path);
+
+		files->unresolved += step.kind == STEP_UNKNOWN && sighting->error != EACCES;
+		if (step.kind == STEP_LINK) {
+			file->uses |= USE_FOLLOWED;
+			file->link_text = intern_string(&files->texts, step.text);
+		} else if (step.kind == STEP_FOLDER) {
+			file->uses |= USE_TRAVERSED;
+		} else if (!end.file) {
+			end.entry = end.entry ? end.entry : file;
+			end.file = step.kind == STEP_ENTRY ? NULL : file;
+		} else if (step.kind == STEP_MISSING) {
+			end.missing = file;
+		} else if (step.kind != STEP_ENTRY && sighting->has_succeeded) {
+			file->uses |= USE_INTERPRETED;
+		}
+	}
+	return end;
+}
+
+static struct destination path_take(struct files_report *files, struct sighting *sighting,
+				    const struct argument *path)
+{
+	struct destination end = steps_take(files, sighting, lookup_of_path(sighting, path));
+
+	if (end.file)
+		return end;
+	files->unresolved += sighting->error != EBADF;
+	end.file = end.entry = file_at(files, sighting_path(sighting, path, &files->path));
+	return end;
+}
+
+/* Where the first and last paths lead. An empty path or none means the descriptor. */
 static bool paths_find(struct files_report *files, struct sighting *sighting, enum role role,
-		       struct used_file *ends[2])
+		       struct destination ends[2])
 {
 	VEC_FOR_EACH (argument, &sighting_arguments(sighting)->list) {
-		if (!argument_is_path(argument) || !argument->text[0] ||
-		    argument_is(argument, "buf"))
+		if (!argument_is_looked_up(sighting, argument))
 			continue;
-		ends[1] = file_at(files, sighting_path(sighting, argument, &files->path));
-		ends[0] = ends[0] ? ends[0] : ends[1];
+		ends[1] = path_take(files, sighting, argument);
+		ends[0] = ends[0].file ? ends[0] : ends[1];
 	}
-	if (!ends[0] && role != ROLE_LOOK)
-		ends[0] = ends[1] = file_of(files, sighting->thread->operands[0]);
-	return ends[0];
+	if (!ends[0].file && role != ROLE_LOOK) {
+		ends[0].file = ends[0].entry = file_of(files, sighting->thread->operands[0]);
+		ends[1] = ends[0];
+	}
+	return ends[0].file;
+}
+
+/* The kernel may have chosen an interpreter that the file does not name, as binfmt_misc does. */
+static void program_take(struct files_report *files, struct sighting *sighting,
+			 const struct used_file *executed)
+{
+	struct used_file *program = steps_take(files, sighting, lookup_of_program(sighting)).file;
+
+	if (program && program != executed)
+		program->uses |= USE_INTERPRETED;
 }
 
 static void path_call_take(struct files_report *files, struct sighting *sighting, enum role role)
@@ -244,25 +355,50 @@ static void path_call_take(struct files_report *files, struct sighting *sighting
 		[ROLE_CREATE] = USE_CREATED, [ROLE_REMOVE] = USE_REMOVED,
 		[ROLE_CHANGE] = USE_CHANGED, [ROLE_TRUNCATE] = USE_TRUNCATED,
 	};
-	struct used_file *ends[2] = { NULL, NULL };
+	struct destination ends[2] = { 0 };
 
 	if (!paths_find(files, sighting, role, ends))
 		return;
 
-	struct used_file *file = ends[1];
+	struct used_file *file = ends[1].file;
 	bool looks = role == ROLE_LOOK || role == ROLE_EXECUTE ||
 		     (role == ROLE_OPEN && !(open_flags(sighting) & O_CREAT));
 
-	if (looks && lookup_take(files, sighting, file))
+	if (looks && search_take(files, sighting, &ends[1]))
 		return;
 	if (role == ROLE_OPEN) {
 		open_take(files, sighting, file);
 	} else if (role == ROLE_RENAME) {
-		rename_take(sighting, ends[0], file);
+		rename_take(sighting, ends[0].file, file);
 	} else if (file_use(file, sighting, uses[role])) {
 		file->presence = role == ROLE_REMOVE ? PRESENCE_ABSENT : PRESENCE_THERE;
 		file->runs += role == ROLE_EXECUTE;
 	}
+	if (!sighting->has_succeeded)
+		return;
+	if (role == ROLE_CREATE || role == ROLE_RENAME)
+		folder_note(files, file);
+	if (role == ROLE_CREATE && ends[0].file != file)
+		ends[0].file->uses |= USE_EXAMINED; /* What a hard link was made to. */
+	if (role == ROLE_EXECUTE)
+		program_take(files, sighting, file);
+}
+
+static void paths_ask(struct sighting *sighting)
+{
+	VEC_FOR_EACH (argument, &sighting_arguments(sighting)->list)
+		if (argument_is_looked_up(sighting, argument))
+			lookup_of_path(sighting, argument);
+}
+
+/* A process may have been in a chroot since before the attach. */
+static void root_ask(struct files_report *files, struct sighting *sighting)
+{
+	struct cursor steps = lookup_of_program(sighting);
+	struct step step;
+
+	if (step_next(&steps, &step))
+		root_note(files, &step);
 }
 
 static void thread_end(struct files_report *files, struct traced_thread *thread)
@@ -285,11 +421,18 @@ static void files_take(struct report *self, struct sighting *sighting)
 	if (type == EVENT_END)
 		MAP_FOR_EACH (entry, &sighting->processes->threads)
 			thread_end(files, entry->value);
-	if (type != EVENT_EXIT || !sighting->syscall[0] || sighting->number >= SYSCALL_LIMIT)
+	if (sighting->begins_process && type == EVENT_ATTACH &&
+	    sighting->event->attach.cause == ATTACH_SEIZED)
+		root_ask(files, sighting);
+	if (!sighting->syscall[0] || sighting->number >= SYSCALL_LIMIT)
 		return;
 
 	enum role role = files->roles[sighting->call->abi][sighting->number];
 
+	if (type == EVENT_ENTER && role != ROLE_NONE && role < ROLE_READ)
+		paths_ask(sighting);
+	if (type != EVENT_EXIT)
+		return;
 	files->uses_rings |= sighting->has_succeeded && sighting_is(sighting, "io_uring_setup");
 	if (role >= ROLE_READ)
 		descriptor_call_take(files, sighting, role);
@@ -302,6 +445,11 @@ static void files_print(struct report *self, struct answer *answer)
 	struct files_report *files = (struct files_report *)self;
 
 	file_uses_print(&files->uses, answer);
+	if (files->unresolved)
+		answer_note(answer,
+			    "%s could not be looked up, so links and interpreters may be missing%s",
+			    count_text(files->unresolved, "path").text,
+			    self->is_loaded ? "; give --report=files to --save" : "");
 	if (files->uses_rings)
 		answer_note(answer, "the program uses io_uring, whose work on files is not seen");
 }
@@ -328,6 +476,7 @@ const struct report_kind files_report = {
 		.syscalls = "%file," READING_CALLS "," WRITING_CALLS "," CHANGING_CALLS
 			    ",*truncate*,copy_file_range,splice,sendfile*,getdents*,mmap*,fsync,"
 			    "fdatasync",
+		.stops = LOOKUP_STOPS,
 		.descriptors = true,
 		.follows = true,
 	},

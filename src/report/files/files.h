@@ -21,6 +21,9 @@ enum file_use {
 	USE_EXECUTED = 1 << 11,
 	USE_MAPPED = 1 << 12,
 	USE_MAPPED_TO_WRITE = 1 << 13,
+	USE_FOLLOWED = 1 << 14,    /* A symbolic link that some path went through. */
+	USE_TRAVERSED = 1 << 15,   /* A folder that was left by "..", or got a new file. */
+	USE_INTERPRETED = 1 << 16, /* The kernel loaded it to run another file. */
 };
 
 struct used_file {
@@ -30,6 +33,7 @@ struct used_file {
 	uint64_t opens, runs, read_bytes, written_bytes, time_ns;
 	uint64_t mapped_bytes;  /* Of its largest mapping. */
 	const char *renamed_to; /* Most lately, or NULL. */
+	const char *link_text;  /* When it was last followed, or NULL. */
 	failure_list failures;
 };
 

@@ -31,6 +31,9 @@ static const struct use_name {
 	{ USE_EXECUTED, "executed", NULL },
 	{ USE_MAPPED, "mapped", NULL },
 	{ USE_MAPPED_TO_WRITE, "mapped_to_write", "mapped to write" },
+	{ USE_FOLLOWED, "followed", NULL },
+	{ USE_TRAVERSED, "traversed", NULL },
+	{ USE_INTERPRETED, "interpreter", NULL },
 };
 
 struct ranked {
@@ -90,6 +93,25 @@ static bool weigh_mapped(const struct used_file *file, uint64_t *weight)
 	return file->uses & USE_MAPPED;
 }
 
+static bool weigh_interpreter(const struct used_file *file, uint64_t *weight)
+{
+	*weight = 0;
+	return file->uses & USE_INTERPRETED;
+}
+
+static bool weigh_followed(const struct used_file *file, uint64_t *weight)
+{
+	*weight = 0;
+	return file->uses & USE_FOLLOWED;
+}
+
+/* What had to be there, and is in no other list. */
+static bool weigh_examined(const struct used_file *file, uint64_t *weight)
+{
+	*weight = 0;
+	return file->uses && !(file->uses & ~(USE_EXAMINED | USE_TRAVERSED));
+}
+
 static bool weigh_failed(const struct used_file *file, uint64_t *weight)
 {
 	*weight = 0;
@@ -129,6 +151,12 @@ static void remarks_renamed(struct answer *answer, const struct used_file *file)
 	answer_text(answer, file->renamed_to);
 }
 
+static void remarks_followed(struct answer *answer, const struct used_file *file)
+{
+	buf_text(answer->out, " -> ");
+	answer_text(answer, file->link_text);
+}
+
 static void remarks_failed(struct answer *answer, const struct used_file *file)
 {
 	VEC_FOR_EACH (failure, &file->failures)
@@ -149,6 +177,9 @@ static const struct list {
 	{ "Read", weigh_read, remarks_read, "", LONG_LIST },
 	{ "Mapped", weigh_mapped, NULL, "", SHORT_LIST },
 	{ "Executed", weigh_executed, NULL, "run", SHORT_LIST },
+	{ "Interpreters and loaders", weigh_interpreter, NULL, NULL, SHORT_LIST },
+	{ "Links followed", weigh_followed, remarks_followed, NULL, SHORT_LIST },
+	{ "Only looked at", weigh_examined, NULL, NULL, SHORT_LIST },
 	{ "Failed", weigh_failed, remarks_failed, "call", LONG_LIST },
 };
 
@@ -293,6 +324,7 @@ static void file_print_json(struct answer *answer, const struct used_file *file)
 			answer_string(answer, NULL, use_names[i].json);
 	answer_unnest(answer, ']');
 	answer_string(answer, "renamed_to", file->renamed_to);
+	answer_string(answer, "link", file->link_text);
 	answer_number(answer, "opens", (int64_t)file->opens);
 	answer_number(answer, "runs", (int64_t)file->runs);
 	answer_number(answer, "read", (int64_t)file->read_bytes);

@@ -35,6 +35,16 @@ static void link_parties(struct node *node, const struct map *threads, const str
 	}
 }
 
+static bool has_unseen_owner(const struct node *node)
+{
+	const struct stall *stall = &node->waiter->stall;
+	enum stall_kind kind = stall->state.kind;
+
+	if (stall->parties.count)
+		return node->has_unseen_party && (stall->state.is_closed || stall_is_on_lock(kind));
+	return stall_is_on_lock(kind) && !stall->state.is_orphaned;
+}
+
 static struct graph graph_of(struct waiter *waiters, size_t count)
 {
 	struct graph graph = { .nodes = xcalloc(2 * count, sizeof *graph.nodes), .count = count };
@@ -49,8 +59,10 @@ static struct graph graph_of(struct waiter *waiters, size_t count)
 		map_put(&threads, waiters[i].tid, &graph.nodes[i]);
 		VEC_PUSH(&process->next, &graph.nodes[i]);
 	}
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		link_parties(&graph.nodes[i], &threads, &processes);
+		waiters[i].has_unseen_owner = has_unseen_owner(&graph.nodes[i]);
+	}
 	map_free(&threads);
 	map_free(&processes);
 	return graph;

@@ -16,7 +16,9 @@ struct waiter {
 	struct buf stack;
 
 	/* What deadlocks_find fills in. */
-	bool is_stuck;  /* For good: in a deadlock, or behind one. */
+	bool is_stuck; /* For good: in a deadlock, or behind one. */
+	/* A deadlock could go through it unseen: whom it waits for is not known, or not traced. */
+	bool has_unseen_owner;
 	unsigned cycle; /* Counts from 1; 0 if it is in none. */
 };
 

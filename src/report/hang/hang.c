@@ -233,6 +233,29 @@ static void print_crowd(struct answer *answer, const struct crowd *crowd, bool w
 	}
 }
 
+/* The end of the heading. That there is no deadlock is said only if every wait was followed. */
+static const char *verdict_of(const struct hang *hang, const cycles *found)
+{
+	static struct buf verdict;
+	size_t unseen = 0, orphaned = 0;
+
+	VEC_FOR_EACH (waiter, &hang->waiters) {
+		unseen += waiter->has_unseen_owner;
+		orphaned += waiter->stall.state.is_orphaned;
+	}
+	verdict.size = 0;
+	if (orphaned)
+		buf_printf(&verdict, "; %s %s", count_text(orphaned, "wait").text,
+			   orphaned == 1 ? "is for a lock whose owner is gone"
+					 : "are for locks whose owners are gone");
+	if (unseen)
+		buf_printf(&verdict, "; %s %s that strata can't see%s",
+			   count_text(unseen, "wait").text,
+			   unseen == 1 ? "has an owner" : "have owners",
+			   found->count ? "" : ", so a deadlock is not ruled out");
+	return verdict.size || found->count ? buf_string(&verdict) : "; no deadlock was found";
+}
+
 static void print_text(struct answer *answer, const struct hang *hang, const cycles *found,
 		       const crowds *all)
 {
@@ -243,8 +266,7 @@ static void print_text(struct answer *answer, const struct hang *hang, const cyc
 	VEC_FOR_EACH (cycle, found)
 		print_cycle(answer, cycle);
 	answer_heading(answer, "%s in %s%s", count_text(hang->waiters.count, "thread").text,
-		       count_text(processes, "process").text,
-		       found->count ? "" : "; no deadlock was found");
+		       count_text(processes, "process").text, verdict_of(hang, found));
 	VEC_FOR_EACH (crowd, all)
 		if (crowd < all->items + shown)
 			print_crowd(answer, crowd, processes > 1);
@@ -280,6 +302,7 @@ static void json_wait(struct answer *answer, const struct waiter *waiter)
 	answer_flag(answer, "timed", stall->state.is_timed);
 	answer_flag(answer, "stopped", stall->state.is_stopped);
 	answer_flag(answer, "owner_gone", stall->state.is_orphaned);
+	answer_flag(answer, "owner_unseen", waiter->has_unseen_owner);
 	answer_nest(answer, "for", '[');
 	VEC_FOR_EACH (party, &stall->parties) {
 		json_open_thread(answer, party->pid, party->tid, party->name);

@@ -11,16 +11,24 @@ struct heap *heap_new(void)
 	return xmemdup(&(struct heap){ .references = 1 }, sizeof(struct heap));
 }
 
-static struct heap_block *block_put(struct heap *heap, uint64_t address, uint64_t size)
+/* The caller frees it. NULL if there is none. */
+static struct heap_block *block_take(struct heap *heap, uint64_t address)
 {
-	struct heap_block *block = map_get(&heap->blocks, address);
+	struct heap_block *block = map_remove(&heap->blocks, address);
 
-	if (!block) {
-		block = xmalloc(sizeof *block);
-		map_put(&heap->blocks, address, block);
-	}
-	*block = (struct heap_block){ .size = size };
+	if (block && block->place)
+		growth_add(&heap->growth, block->place, block->is_replacement ? 0 : -block->size);
 	return block;
+}
+
+static void block_put(struct heap *heap, uint64_t address, uint64_t size, uint32_t place)
+{
+	struct heap_block block = { size, place, map_get(&heap->older, address) != NULL };
+
+	free(block_take(heap, address));
+	map_put(&heap->blocks, address, xmemdup(&block, sizeof block));
+	if (place)
+		growth_add(&heap->growth, place, block.is_replacement ? 0 : size);
 }
 
 struct heap *heap_copy(const struct heap *heap)
@@ -29,7 +37,7 @@ struct heap *heap_copy(const struct heap *heap)
 
 	copy->has_calls = heap->has_calls;
 	MAP_FOR_EACH (entry, &heap->blocks)
-		block_put(copy, entry->key, ((const struct heap_block *)entry->value)->size);
+		block_put(copy, entry->key, ((const struct heap_block *)entry->value)->size, 0);
 	return copy;
 }
 
@@ -40,6 +48,10 @@ void heap_release(struct heap *heap)
 	MAP_FOR_EACH (entry, &heap->blocks)
 		free(entry->value);
 	map_free(&heap->blocks);
+	map_free(&heap->older);
+	map_free(&heap->passed_on);
+	growth_free(&heap->growth);
+	mappings_free(&heap->mappings);
 	free(heap);
 }
 
@@ -66,12 +78,27 @@ static uint64_t argument_of(struct call *call, unsigned position)
 		       call->regs[convention->stack_pointer] + position * sizeof(uint32_t));
 }
 
+/* operator delete and realloc may pass their block on, and that is not the release of another. */
+static void release_note(struct heap *heap, const struct allocator *allocator, uint64_t address,
+			 bool is_known)
+{
+	bool is_last = strcmp(allocator->name, "free") == 0;
+
+	if (is_known && !is_last)
+		map_put(&heap->passed_on, address, heap);
+	else if (!is_known && !(is_last ? map_remove(&heap->passed_on, address)
+					: map_get(&heap->passed_on, address)))
+		map_put(&heap->older, address, heap);
+}
+
 void heap_enter(struct heap *heap, const struct allocator *allocator, struct call *call,
 		void **moving)
 {
-	void *block = allocator->old ? map_remove(&heap->blocks, argument_of(call, allocator->old))
-				     : NULL;
+	uint64_t address = allocator->old ? argument_of(call, allocator->old) : 0;
+	void *block = address ? block_take(heap, address) : NULL;
 
+	if (address)
+		release_note(heap, allocator, address, block);
 	heap->has_calls = true;
 	if (block && allocator->size && !*moving)
 		*moving = block;
@@ -91,8 +118,8 @@ static uint64_t address_made(const struct allocator *allocator, struct call *cal
 	return call->abi == ABI_I386 ? (uint32_t)result : result;
 }
 
-struct heap_block *heap_exit(struct heap *heap, const struct allocator *allocator,
-			     struct call *call, void **moving)
+void heap_exit(struct heap *heap, const struct allocator *allocator, struct call *call,
+	       void **moving, struct places *places)
 {
 	uint64_t address = address_made(allocator, call), size = argument_of(call, allocator->size);
 	struct heap_block *old = *moving;
@@ -101,9 +128,10 @@ struct heap_block *heap_exit(struct heap *heap, const struct allocator *allocato
 	    __builtin_mul_overflow(size, argument_of(call, allocator->count), &size))
 		size = UINT64_MAX;
 	if (old && allocator->old && !address && size)
-		*block_put(heap, argument_of(call, allocator->old), 0) = *old;
+		block_put(heap, argument_of(call, allocator->old), old->size, old->place);
 	free(old);
 	*moving = NULL;
 	heap->unknown += call->end == CALL_UNWATCHED;
-	return address ? block_put(heap, address, size) : NULL;
+	if (address)
+		block_put(heap, address, size, places_add(places, call, allocator->name));
 }

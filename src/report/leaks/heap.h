@@ -1,18 +1,29 @@
-/* The blocks that an address space holds, kept up from the calls of its allocator. */
+/* What an address space holds: the blocks of its allocator, and its mappings. */
 #ifndef STRATA_REPORT_LEAKS_HEAP_H
 #define STRATA_REPORT_LEAKS_HEAP_H
 
 #include "base/map.h"
 #include "event.h"
 #include "event/allocators.h"
+#include "report/leaks/mappings.h"
 
 struct heap_block {
 	uint64_t size;
-	uint32_t place; /* 0 if it came with a copy of the heap. */
+	uint32_t place;      /* 0 if it came with a copy of the heap. */
+	bool is_replacement; /* It lies where a block from before the attach did. */
 };
 
 struct heap {
 	struct map blocks; /* By address. */
+	/*
+	 * The addresses of blocks that were freed but never seen to be made. An allocator soon
+	 * hands them out again, so a cache that replaces its old entries gets them back, and does
+	 * not grow.
+	 */
+	struct map older;
+	struct map passed_on; /* Those that were given back, but not yet to free. */
+	struct growth growth;
+	struct mappings mappings;
 	unsigned references;
 	bool has_calls;
 	uint64_t unknown; /* How many calls ended without our seeing what they made. */
@@ -29,8 +40,7 @@ void heap_release(struct heap *heap);
 void heap_enter(struct heap *heap, const struct allocator *allocator, struct call *call,
 		void **moving);
 
-/* Returns the block that was made, for the caller to give it its place, or NULL. */
-struct heap_block *heap_exit(struct heap *heap, const struct allocator *allocator,
-			     struct call *call, void **moving);
+void heap_exit(struct heap *heap, const struct allocator *allocator, struct call *call,
+	       void **moving, struct places *places);
 
 #endif

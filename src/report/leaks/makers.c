@@ -36,6 +36,11 @@ uint32_t places_add(struct places *places, struct call *call, const char *name)
 	return intern_add(&places->texts, text->bytes, text->size) + 1;
 }
 
+uint32_t places_add_unseen(struct places *places, const char *name)
+{
+	return places_add(places, &(struct call){ 0 }, name);
+}
+
 /* glibc's own names for strdup and the like are those with underscores before them. */
 static const char *wrapper_name(const struct stack_frame *wrapper)
 {
@@ -130,6 +135,8 @@ struct maker *makers_add(struct makers *makers, struct places *places, struct ho
 	buf_text(key, place.doubt ? place.doubt : "");
 	if (place.has_maker)
 		add_identity(key, &place.maker);
+	else
+		buf_text(key, place.call);
 	buf_add(key, place.stack.next, place.stack.left);
 
 	uint32_t index = intern_add(&makers->keys, key->bytes, key->size);
@@ -141,6 +148,8 @@ struct maker *makers_add(struct makers *makers, struct places *places, struct ho
 	VEC_PUSH(&maker->holdings, holding);
 	maker->count += holding.count;
 	maker->bytes += holding.bytes;
+	maker->growth += holding.growth;
+	makers->growth += holding.growth;
 	makers->count += holding.count;
 	makers->bytes += holding.bytes;
 	return maker;
@@ -150,6 +159,8 @@ static int holding_compare(const void *first, const void *second)
 {
 	const struct holding *a = first, *b = second;
 
+	if (a->growth != b->growth)
+		return larger_first(a->growth, b->growth);
 	if (a->bytes != b->bytes)
 		return larger_first(a->bytes, b->bytes);
 	return a->count != b->count ? larger_first(a->count, b->count)
@@ -158,7 +169,8 @@ static int holding_compare(const void *first, const void *second)
 
 static struct holding maker_total(const struct maker *maker)
 {
-	return (struct holding){ maker->holdings.items[0].place, maker->count, maker->bytes };
+	return (struct holding){ maker->holdings.items[0].place, maker->count, maker->bytes,
+				 maker->growth };
 }
 
 static int maker_compare(const void *first, const void *second)

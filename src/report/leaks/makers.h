@@ -19,10 +19,14 @@ struct places {
 /* The place, never 0, of a call that has just returned. `name` is the call's. */
 uint32_t places_add(struct places *places, struct call *call, const char *name);
 
+/* The place of what `name` made with no call that could be seen. */
+uint32_t places_add_unseen(struct places *places, const char *name);
+
 /* What one place holds. */
 struct holding {
 	uint32_t place;
 	uint64_t count, bytes;
+	uint64_t growth; /* As in growth.h. It is 0 unless strata attached. */
 };
 
 struct held_descriptor {
@@ -32,6 +36,7 @@ struct held_descriptor {
 
 struct maker {
 	uint64_t count, bytes;
+	uint64_t growth;
 	VEC(struct holding) holdings;
 	VEC(struct held_descriptor) descriptors;
 };
@@ -40,13 +45,14 @@ struct maker {
 struct makers {
 	VEC(struct maker) all;
 	uint64_t count, bytes;
+	uint64_t growth;
 	struct intern keys; /* By index in `all`, until they are ranked. */
 };
 
 /* Returns the place's maker, which is good until the next is added. */
 struct maker *makers_add(struct makers *makers, struct places *places, struct holding holding);
 
-/* Puts the greatest first. Nothing can be added afterwards. */
+/* Puts first what grew most, and then the greatest. Nothing can be added afterwards. */
 void makers_rank(struct makers *makers);
 
 /* In text: the rest of the maker's line, and further lines that start at `column`. */

@@ -1,5 +1,6 @@
 #include "report/model/arguments.h"
 
+#include "base/path.h"
 #include "decode/fields.h"
 
 #define NO_TEXT SIZE_MAX
@@ -36,6 +37,8 @@ static void lister_visit(struct field_visitor *self, const struct field_leaf *le
 	    (argument_is_descriptor(&argument) && value->size)) {
 		argument.offset = arguments->texts.size;
 		argument.size = is_constant ? strlen(value->name) : value->size;
+		if (argument_is_descriptor(&argument) && !value->has_own_mark)
+			argument.size = path_link_length((const char *)value->bytes, value->size);
 		if (argument.size)
 			buf_add(&arguments->texts, value->bytes, argument.size);
 		buf_char(&arguments->texts, '\0');

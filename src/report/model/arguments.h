@@ -18,7 +18,10 @@ struct argument {
 	uint8_t format;
 	bool is_cut;
 	int64_t number;
-	/* Data, a descriptor's path or a constant's name, with a NUL after it. Else NULL. */
+	/*
+	 * Data, a constant's name, or a descriptor's path without the mark of a removed file. A NUL
+	 * follows it. Else NULL.
+	 */
 	const char *text;
 	size_t size;
 	size_t offset; /* Of `text` in `texts`. */

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/path.h"
 #include "base/text.h"
 
 static const char unknown[] = "?";
@@ -20,12 +19,9 @@ static enum file_kind kind_of(const char *link)
 
 static void open_file_name(struct open_file *file, const char *link)
 {
-	size_t length = path_link_length(link, strlen(link));
-
 	free(file->name);
-	file->name = xstrndup(link, length);
+	file->name = xstrdup(link);
 	file->kind = kind_of(link);
-	file->is_deleted = link[length];
 }
 
 struct open_file *open_file_new(const char *link, enum file_origin origin)
@@ -92,10 +88,10 @@ struct descriptor *descriptors_learn(struct descriptors *table, int fd, const ch
 	struct descriptor *known = descriptors_get(table, fd);
 	struct open_file *file = known ? known->file : NULL;
 
-	if (!link || (file && !file->is_deleted && strcmp(file->name, link) == 0))
+	if (!link || (file && strcmp(file->name, link) == 0))
 		return known;
 
-	/* A file may be renamed or removed while it is open. Nothing else changes its link. */
+	/* A file may be renamed while it is open. Nothing else changes its link. */
 	if (file &&
 	    (strcmp(file->name, unknown) == 0 || (file->name[0] == '/' && link[0] == '/'))) {
 		open_file_name(file, link);

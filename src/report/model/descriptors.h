@@ -24,7 +24,6 @@ struct open_file {
 	enum file_origin origin;
 	/* As /proc last had it: "/etc/passwd", "socket:[71]", "anon_inode:[eventfd]"; or "?". */
 	char *name;
-	bool is_deleted;
 	unsigned references;
 	void *notes[REPORT_SLOTS]; /* NULL at first. */
 };

@@ -11,8 +11,8 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
-#include "base/path.h"
 #include "base/text.h"
+#include "event/facts.h"
 
 const char descriptor_calls[] =
 	"open,openat,openat2,creat,open_by_handle_at,open_tree,close,close_range,dup,dup2,dup3,"
@@ -51,14 +51,12 @@ void effects_release_operands(struct traced_thread *thread)
 static void folder_set(struct traced_process *process, const char *link, size_t size)
 {
 	free(process->folder);
-	process->folder =
-		link && link[0] == '/' ? xstrndup(link, path_link_length(link, size)) : NULL;
+	process->folder = link && link[0] == '/' ? xstrndup(link, size) : NULL;
 }
 
 bool effects_learn_folder(struct sighting *sighting, enum phase phase)
 {
-	struct view link =
-		evidence_fact(sighting->event->evidence, phase, FACT_FD_PATH, (uint64_t)AT_FDCWD);
+	struct view link = fd_path_fact(sighting->event->evidence, phase, AT_FDCWD);
 
 	if (link.error || !link.size)
 		return false;

@@ -19,18 +19,26 @@ const struct arguments *sighting_arguments(struct sighting *sighting)
 	return &sighting->arguments;
 }
 
+const struct argument *sighting_dirfd(struct sighting *sighting, const struct argument *path)
+{
+	const struct argument *before = path > sighting->arguments.list.items ? path - 1 : NULL;
+
+	return before && argument_is_descriptor(before) && before->format == NUMBER_DIRFD &&
+			       before->number != AT_FDCWD
+		       ? before
+		       : NULL;
+}
+
 /* The working folder may have changed since the call's entry, even by the call itself. */
 static struct view path_start(struct sighting *sighting, const struct argument *path)
 {
-	const struct argument *before = path > sighting->arguments.list.items ? path - 1 : NULL;
+	const struct argument *dirfd = sighting_dirfd(sighting, path);
 	const char *start = sighting->process->folder;
 
-	if (before && argument_is_descriptor(before) && before->format == NUMBER_DIRFD &&
-	    before->number != AT_FDCWD) {
-		start = before->text;
+	if (dirfd) {
+		start = dirfd->text;
 	} else {
-		struct view link = evidence_fact(&sighting->call->evidence, AT_ENTRY, FACT_FD_PATH,
-						 (uint64_t)AT_FDCWD);
+		struct view link = fd_path_fact(&sighting->call->evidence, AT_ENTRY, AT_FDCWD);
 
 		if (!link.error)
 			return link;
@@ -49,9 +57,9 @@ const char *sighting_path(struct sighting *sighting, const struct argument *path
 			buf_text(whole, path->text);
 			return buf_string(whole);
 		}
-		path_append(whole, link, path_link_length(link, start.size));
+		path_append(whole, link, start.size);
 	}
-	path_append(whole, path->text, strlen(path->text));
+	path_append_unresolved(whole, path->text);
 	return path_finish(whole);
 }
 

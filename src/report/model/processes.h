@@ -79,9 +79,13 @@ static inline bool sighting_is_exec(const struct sighting *sighting)
 	return sighting_is(sighting, "execve") || sighting_is(sighting, "execveat");
 }
 
+/* The descriptor at which a path among its arguments starts, or NULL for the working folder. */
+const struct argument *sighting_dirfd(struct sighting *sighting, const struct argument *path);
+
 /*
  * Sets `whole` to a path among the call's arguments, made absolute by the dirfd before it or the
- * working folder. It stays relative if that is not known. Links are not followed.
+ * working folder. It stays relative if that is not known. Links are not followed, so a ".."
+ * after a name stays too.
  */
 const char *sighting_path(struct sighting *sighting, const struct argument *path,
 			  struct buf *whole);

@@ -5,6 +5,7 @@
 
 #include "base/cursor.h"
 #include "event/facts.h"
+#include "report/model/socket_detail.h"
 
 enum { SOCKET_TYPE_MASK = 0xf };
 
@@ -125,6 +126,26 @@ static void role_guess(struct sockets *sockets, struct socket *socket,
 	}
 }
 
+/* What -yy shows. It does not say who listens, so a stream with a name and no peer is taken to. */
+static bool detail_ask(const struct event *event, int64_t fd, struct socket_fact *fact,
+		       struct socket *told)
+{
+	struct view detail = evidence_fact(event->evidence, event_phase(event), FACT_FD_DETAIL, fd);
+	bool has_peer;
+
+	/* An argument has its detail from the call's entry, and a result from its exit. */
+	if (detail.error == NOT_CAPTURED)
+		detail = evidence_fact(event->evidence, AT_ENTRY, FACT_FD_DETAIL, fd);
+	if (!socket_of_detail(detail, told, &has_peer))
+		return false;
+	*fact = (struct socket_fact){
+		.is_listening =
+			told->type == SOCK_STREAM && !has_peer && address_is_set(&told->local),
+		.peer_size = has_peer,
+	};
+	return true;
+}
+
 static void socket_ask(struct sockets *sockets, struct sighting *sighting, struct socket *socket,
 		       int64_t fd)
 {
@@ -134,7 +155,8 @@ static void socket_ask(struct sockets *sockets, struct sighting *sighting, struc
 	struct socket_fact fact;
 	struct socket told;
 
-	if (!fact_next(&(struct cursor){ view.bytes, view.size }, &fact, &told))
+	if (!fact_next(&(struct cursor){ view.bytes, view.size }, &fact, &told) &&
+	    !detail_ask(event, fd, &fact, &told))
 		return;
 	socket_fill(socket, &told);
 	if (is_stranger && socket->role == ROLE_NONE)

@@ -368,6 +368,10 @@ static void net_print(struct report *self, struct answer *answer)
 	if (!flows_print(&net->flows, answer))
 		answer_heading(answer, "No connections or listeners.");
 	lookups_print(&net->lookups, answer);
+	if (!(self->facts->layers & (1U << LAYER_LIB | 1U << LAYER_FUNC)))
+		answer_note(
+			answer,
+			"this run lacks library calls, so lookups that sent no DNS are unknown");
 	if (net->uses_io_uring)
 		answer_note(answer, "io_uring was used; the connections and bytes that went "
 				    "through it are not seen");

@@ -19,6 +19,7 @@ enum cause_kind {
 	CAUSE_STOPPED,
 	CAUSE_OTHER,
 	CAUSE_TRACING, /* Held at a stop. */
+	CAUSE_UNKNOWN, /* Running, or in a call that the run lacks. */
 };
 
 /* How near a thread is to where the time really goes. Each rank waits on those before it. */

@@ -29,6 +29,8 @@ static const struct {
 	[CAUSE_SIGNAL] = { "signal", "waiting for a signal", "" },
 	[CAUSE_STOPPED] = { "stopped", "stopped", "" },
 	[CAUSE_TRACING] = { "tracing", "held up by tracing", "" },
+	[CAUSE_UNKNOWN] = { "unknown", "unknown: in its own code, or in calls that were left out",
+			    "" },
 	[CAUSE_OTHER] = { "other", "waiting", "waiting in " },
 };
 

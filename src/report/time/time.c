@@ -394,7 +394,15 @@ static void time_drop(struct report *self, struct open_file *file)
 
 static void time_answer(struct report *self, struct answer *answer)
 {
-	time_print(&((struct timing *)self)->accounts, answer);
+	struct time_accounts *accounts = &((struct timing *)self)->accounts;
+
+	/* Running is what is left between calls, so it takes in any call that was left out. */
+	VEC_FOR_EACH (stint, &accounts->stints)
+		VEC_FOR_EACH (item, &(*stint)->ranked)
+			if (item->kind == CAUSE_RUNNING &&
+			    (self->lacks_calls || self->facts->is_narrowed))
+				item->kind = CAUSE_UNKNOWN;
+	time_print(accounts, answer);
 }
 
 static struct report *time_create(void)
@@ -408,7 +416,7 @@ static struct report *time_create(void)
 
 const struct report_kind time_report = {
 	.name = "time",
-	.needs = { .syscalls = "all",
+	.needs = { .optional = "all",
 		   .stops = SOCKET_SETUP_CALLS,
 		   .descriptors = true,
 		   .follows = true },

@@ -275,7 +275,11 @@ static enum stall_kind kind_by_manner(const struct futex *futex)
 
 	const struct task *joined = joined_thread(futex);
 
-	if (joined && (futex->is_musl || joined == thread_known_as(futex, futex->expected)))
+	/*
+	 * The word is the thread's id, or since glibc 2.43 its state. The kernel wakes it as a
+	 * shared futex, and glibc's other futexes in a thread's descriptor are private.
+	 */
+	if (joined && (futex->is_musl || !futex->is_private))
 		return STALL_JOIN;
 	if (futex->is_musl)
 		return kind_in_musl(futex);
