@@ -111,6 +111,11 @@ def test_leaks_counts_anonymous_mappings_but_not_the_allocators(strata):
     assert 0 <= run.of_kind("held")[0]["mapped_bytes"] - 310 * UNIT < 4 * UNIT
 
 
+def test_an_arena_that_free_maps_is_the_allocators(strata):
+    run = strata.json("--report=leaks", program("holdings"), "arena")
+    assert [maker["by"] for maker in own_lines(run, "mappings").values()] == [["pthread_create"]]
+
+
 @pytest.mark.parametrize("end", [[], ["abort"]])
 def test_leaks_counts_what_io_uring_opened_and_not_what_it_closed(strata, end):
     run = strata.json("--report=leaks", program("holdings"), "ring", *end)

@@ -1,10 +1,11 @@
-// build: c++ $FLAGS -g -O1 -fno-builtin -o $OUT $SRC
+// build: c++ $FLAGS -g -O1 -fno-builtin -pthread -o $OUT $SRC
 // Holds what is not a block of malloc's, or holds blocks with and without a bound.
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <fcntl.h>
 #include <linux/io_uring.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -16,6 +17,21 @@ constexpr size_t UNIT = 1 << 16;
 constexpr int READ_WRITE = PROT_READ | PROT_WRITE, ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS;
 constexpr int NO_RING = 77;
 void *volatile kept;
+
+// A thread's first call of the allocator maps an arena, even if it is free.
+void *release(void *block)
+{
+	free(block);
+	return nullptr;
+}
+
+void arena()
+{
+	pthread_t thread;
+
+	pthread_create(&thread, nullptr, release, malloc(1));
+	pthread_join(thread, nullptr);
+}
 
 void maps()
 {
@@ -98,6 +114,8 @@ int main(int argc, char **argv)
 
 	if (strcmp(scene, "maps") == 0)
 		maps();
+	else if (strcmp(scene, "arena") == 0)
+		arena();
 	else if (strcmp(scene, "ring") == 0)
 		ring();
 	else

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/path.h"
+#include "event/allocators.h"
 #include "output/frames.h"
 #include "report/ledger.h"
 
@@ -89,6 +90,11 @@ static struct place place_read(const struct places *places, uint32_t number)
 		place_read_frames(&place, fact, size);
 	place.stack = (struct cursor){ fact + size, end - fact - size };
 	return place;
+}
+
+bool place_calls_allocator(const struct places *places, uint32_t number)
+{
+	return allocator_find(place_read(places, number).call);
 }
 
 /* Without its template arguments, which can fill a screen. */

@@ -22,6 +22,9 @@ uint32_t places_add(struct places *places, struct call *call, const char *name);
 /* The place of what `name` made with no call that could be seen. */
 uint32_t places_add_unseen(struct places *places, const char *name);
 
+/* Whether what the maker called there is malloc or one of its kin. */
+bool place_calls_allocator(const struct places *places, uint32_t number);
+
 /* What one place holds. */
 struct holding {
 	uint32_t place;

@@ -112,6 +112,10 @@ static void map_take(struct mappings *mappings, struct sighting *sighting, struc
 		!(flags & MAP_ANONYMOUS) || ((flags & MAP_FIXED) && under && under->is_file);
 	if (!range.is_file && !is_allocators)
 		range.place = places_add(places, sighting->call, "mmap");
+
+	/* free may map an arena too. Its return is not watched, so only the stack shows that. */
+	if (range.place && place_calls_allocator(places, range.place))
+		range.place = 0;
 	range_add(mappings, range);
 }
 
