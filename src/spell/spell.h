@@ -55,4 +55,10 @@ void spell_json_siginfo(struct buf *out, const struct style *style, const struct
 /* A quoted JSON string from which `bytes` can be recovered exactly. */
 void spell_json_string(struct buf *out, const void *bytes, size_t size);
 
+/* Adds "exact", if it is needed, to the object that opens at `start` and is not yet closed. */
+void spell_json_exact(struct buf *out, size_t start);
+
+/* Does that for the object on the last line, and ends both. */
+void spell_json_line_end(struct buf *out);
+
 #endif
