@@ -264,7 +264,7 @@ static void add_open_calls(struct json *json, const struct event *event)
 			   (uintmax_t)(event->time_ns - call->entry_ns), call->depth);
 		spell_json_call(out, &json->options->style, call);
 		if (call->parent)
-			buf_text(out, "}\n");
+			spell_json_line_end(out);
 	}
 }
 
@@ -286,7 +286,7 @@ static void json_take(struct consumer *self, const struct event *event)
 	else
 		return;
 	json_spell_details(out, json->options, event);
-	buf_text(out, "}\n");
+	spell_json_line_end(out);
 	if (out->size >= OUTLET_FULL)
 		outlet_flush(&json->outlet);
 }

@@ -129,7 +129,7 @@ void answer_open(struct answer *answer, const char *kind)
 
 void answer_close(struct answer *answer)
 {
-	buf_text(answer->out, "}\n");
+	spell_json_line_end(answer->out);
 }
 
 static void member_start(struct buf *out, const char *key)

@@ -290,7 +290,7 @@ static void group_spell_json(const struct tally_options *options, const struct t
 		buf_text(out, ",\"hist\":");
 		histogram_spell_json(&group->histogram, out);
 	}
-	buf_text(out, "}\n");
+	spell_json_line_end(out);
 }
 
 void tally_turn(struct consumer *self)
