@@ -32,7 +32,7 @@ __attribute__((noinline)) static void zone_ask(struct context *context, const st
 
 /*
  * A thread may be renamed unseen, and mostly is while it is young. So it is also asked at its 1st,
- * 2nd, 4th... call, which costs next to nothing.
+ * 2nd, 4th... call and at its end, which costs next to nothing.
  */
 static bool name_is_due(struct context *context, const struct event *event)
 {
@@ -42,6 +42,9 @@ static bool name_is_due(struct context *context, const struct event *event)
 	case EVENT_ATTACH:
 	case EVENT_EXEC:
 		*calls = 0;
+		return true;
+	case EVENT_EXITED:
+	case EVENT_DETACH:
 		return true;
 	case EVENT_ENTER:
 		++*calls;

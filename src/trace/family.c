@@ -2,6 +2,7 @@
 
 #include <linux/kcmp.h>
 #include <linux/sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -349,6 +350,7 @@ void family_exiting(struct task *task)
 {
 	adopt_unreported(task);
 	task_note_exiting(task);
+	snprintf(task->last_name, sizeof task->last_name, "%s", proc_text(task->tid, "comm"));
 	/* The clock is gone by the time the death is reported. Each reading visits every thread. */
 	if (task->process->live_tasks <= 1 || task->tid == task->process->pid)
 		task_note_cpu_time(task);

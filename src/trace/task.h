@@ -190,6 +190,7 @@ struct task {
 
 	struct call *innermost; /* Its innermost open call outside the kernel. */
 	struct call *current;   /* Its innermost open call of any layer, as the stream has it. */
+	char last_name[17];     /* Its /proc comm at its exit stop, with the newline; or "". */
 	struct witness witness;
 	const int32_t *known_errno; /* While it runs: its errno at the event in hand, or NULL. */
 	const struct unwind_start *known_stack; /* Likewise, for FACT_MAKER. */

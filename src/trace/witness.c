@@ -114,7 +114,7 @@ static int tell_pid(const struct task *task, pid_t pid, struct buf *answer)
 	ino_t namespace = pid ? namespace_of(task->tid, "pid") : 0;
 	bool is_foreign = namespace && namespace != namespace_of(getpid(), "pid");
 	int32_t ours = is_foreign ? pid_translate(namespace, pid) : pid ? pid : task->tid;
-	const char *name = proc_text(ours, "comm");
+	const char *name = !pid && task->last_name[0] ? task->last_name : proc_text(ours, "comm");
 
 	if (!*name)
 		return ESRCH;
