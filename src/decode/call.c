@@ -378,7 +378,7 @@ static void process_gather(const struct event *event)
 {
 	bool is_seized = event->type == EVENT_ATTACH && event->attach.cause == ATTACH_SEIZED;
 
-	if (is_seized && event->tid == event->pid)
+	if ((is_seized && event->tid == event->pid) || event->type == EVENT_EXEC)
 		evidence_fact(event->evidence, AT_ENTRY, FACT_COMMAND, 0);
 	if (event->type == EVENT_EXITED || event->type == EVENT_DETACH ||
 	    (event->type == EVENT_ATTACH && event->attach.cause != ATTACH_BORN))

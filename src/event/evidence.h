@@ -57,6 +57,8 @@ enum fact {
 	FACT_COUNT
 };
 
+enum { FACT_SIZE_MAX = 256 << 10 };
+
 enum environ_reader { READER_OF_ENVIRON = 1, READER_WITHOUT_GETENV = 2 };
 
 /* What a descriptor is, beyond its path. Each is text, but for a signalfd's mask of 8 bytes. */
