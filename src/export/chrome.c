@@ -55,6 +55,31 @@ static void event_open(struct chrome *chrome, const char *name, int32_t pid, int
 	buf_signed(out, tid);
 }
 
+/*
+ * Perfetto refuses a lone surrogate, and drops the fields after it. So from `start` on, a byte that
+ * is not UTF-8 is spelled as it is in a name: the JSON `\udcff` becomes `\\xff`.
+ */
+static void surrogates_replace(struct buf *out, size_t start)
+{
+	const char *end = buf_string(out) + out->size, *from = strchr(out->bytes + start, '\\');
+
+	if (!from)
+		return;
+
+	char *to = out->bytes + (from - out->bytes);
+
+	while (from < end) {
+		if (strncmp(from, "\\udc", strlen("\\udc")) == 0) {
+			to = mempcpy(to, "\\\\x", strlen("\\\\x"));
+			from += strlen("\\udc");
+		} else if (*from == '\\') {
+			*to++ = *from++;
+		}
+		*to++ = *from++;
+	}
+	out->size = to - out->bytes;
+}
+
 static void event_close(struct chrome *chrome, const char *category, const struct event *event)
 {
 	struct buf *out = &chrome->outlet.buf;
@@ -68,6 +93,8 @@ static void event_close(struct chrome *chrome, const char *category, const struc
 	if (event->type == EVENT_SUSPEND)
 		buf_text(out, ",\"end\":\"suspended\"");
 	json_spell_details(out, chrome->options, event);
+	surrogates_replace(out, start);
+	spell_json_exact(out, start);
 	json_enclose(out, start);
 	buf_char(out, '}');
 }

@@ -3,8 +3,7 @@
 #define STRATA_EXPORT_PROFILE_H
 
 #include "base/outlet.h"
-#include "export/roster.h"
-#include "export/tree.h"
+#include "export/ledger.h"
 #include "output/options.h"
 
 /* The depths of the two headings above every stack. A name that is not known is "". */
@@ -16,6 +15,7 @@ struct profile {
 	struct outlet outlet;
 	struct tree *tree; /* Signals and losses are leaves, which have calls but no time. */
 	struct roster roster;
+	struct ledger ledger;
 	uint64_t wall_ns, length_ns;
 	bool is_of_many; /* More than one thread may be traced. */
 	bool has_losses;

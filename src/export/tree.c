@@ -316,6 +316,59 @@ void tree_take(struct tree *tree, uint32_t base, const struct event *event)
 	}
 }
 
+void tree_cut(struct tree *tree, struct call *innermost, uint64_t time_ns)
+{
+	for (struct call *call = innermost; call; call = call->parent) {
+		if (call->layer == LAYER_SAMPLE)
+			continue;
+		stretch_end(tree, call, time_ns);
+		call->notes.tree[NOTE_SINCE_NS] = MAX(time_ns, call->notes.tree[NOTE_SINCE_NS]);
+	}
+}
+
+static void node_pour(struct tree_node *node, struct tree_node *into)
+{
+	if (node->is_traced) {
+		into->is_traced = true;
+		into->layer = node->layer;
+	}
+	into->calls += node->calls;
+	into->errors += node->errors;
+	into->samples += node->samples;
+	into->self_ns += node->self_ns;
+	node->calls = node->errors = node->samples = node->self_ns = 0;
+}
+
+void tree_pour(struct tree *tree, struct tree *into, uint32_t base)
+{
+	struct tree_node *nodes = tree->nodes.items;
+	struct {
+		bool is_needed; /* It has something to move, or a node below it has. */
+		uint32_t twin;
+	} *moves = xcalloc(tree->nodes.count, sizeof *moves);
+
+	for (size_t i = tree->nodes.count; i-- > 1;) {
+		moves[i].is_needed |= nodes[i].calls || nodes[i].samples || nodes[i].self_ns;
+		moves[nodes[i].parent].is_needed |= moves[i].is_needed;
+	}
+	moves[TREE_ROOT].twin = base;
+	for (size_t i = 1; i < tree->nodes.count; i++) {
+		const struct tree_frame *frame = tree_frame_of(tree, i);
+
+		if (!moves[i].is_needed)
+			continue;
+		moves[i].twin = node_under(into, moves[nodes[i].parent].twin,
+					   frame_named(into, frame->name, frame->module));
+		node_pour(&nodes[i], &into->nodes.items[moves[i].twin]);
+	}
+	VEC_FOR_EACH (claim, &tree->claims)
+		claim_add(into, moves[claim->from].twin, moves[claim->to].twin, claim->cpu_ns);
+	tree->claims.count = 0;
+	map_free(&tree->claims_by_nodes);
+	into->has_samples |= tree->has_samples;
+	free(moves);
+}
+
 void tree_finish(struct tree *tree)
 {
 	/* Only a damaged file has calls that outlast the one around them. */

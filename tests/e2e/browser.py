@@ -133,6 +133,12 @@ class Browser:
         self.errors, self.requests = [], []
         self._load(url)
 
+    def reload(self):
+        known = len(self._loaded)
+        self.send("Page.reload")
+        while len(self._loaded) == known:
+            self._receive()
+
     def _load(self, url):
         """Waits for this very document: word of an earlier one may come late."""
         outcome = self.send("Page.navigate", url=url)

@@ -1,6 +1,7 @@
 """Each export is read by the tool that it is for, and must agree with the JSON of the same run."""
 
 import base64
+import gzip
 import json
 import os
 import re
@@ -11,7 +12,7 @@ from functools import cache
 import pytest
 
 from browser import Browser
-from harness import ROOT, program, tool
+from harness import ROOT, Tracer, program, tool
 
 LAYERS = "-f --func --lib --trace=all -e usdt=exported:*"
 CALL_KINDS = {"syscall", "lib", "func"}
@@ -58,6 +59,15 @@ class Recording:
 
 def spelled(name):
     return name.replace("\n", r"\x0a").replace("\udcff", r"\xff")
+
+
+def exported(strata, name, options, *command):
+    """A run in that format, on any path. Saving takes a format only along with -o."""
+    if strata.path != "saved":
+        return strata.run(f"{options} --format={name}", *command)
+    saved = strata.processes.folder / f"run-{name}"
+    strata.raw(*options.split(), f"--save={saved}", *command)
+    return Tracer(strata.binary, strata.processes).run(f"--load={saved} --format={name}")
 
 
 def output_of(*command):
@@ -146,13 +156,90 @@ def test_chrome_has_details_and_instants(cli):
     run = cli.run(f"{LAYERS} --format=chrome", program("exported"))
     assert (run.status, run.stderr) == (3, "")
     events = {(event.get("cat"), event["name"]): event for event in json.loads(run.text)}
-    assert events["syscall", "openat"]["args"]["args"]["pathname"] == PATH
+    assert events["syscall", "openat"]["args"]["args"]["pathname"] == PATH.replace(
+        "\udcff", r"\xff"
+    )
     assert events["func", HOSTILE]["args"] == {"args": {"weight": 0.5}, "ret": -1}
     assert events["func", "leap"]["args"]["end"] == "unwound"
     assert events["func", "main"]["args"]["end"] == "unfinished"
     assert events["signal", "SIGUSR1"]["args"]["info"]["si_code"] == "SI_TKILL"
     assert events["usdt", "exported:halfway"]["ph"] == "i"
     assert events["exit", "exit"]["args"] == {"status": 3}
+
+
+def test_chrome_has_no_lone_surrogate(strata):
+    run = exported(strata, "chrome", "-e trace=write", "printf", r"\377\376é\\udcff\\\377")
+    [write] = [event["args"] for event in json.loads(run.text) if event["name"] == "write"]
+    assert write == {"args": {"fd": 1, "buf": r"\xff\xfeé\udcff\\xff", "count": 12}, "ret": 12}
+
+
+def test_large_integers_have_an_exact_form(strata):
+    options, large = "-e func=pass -e trace=lseek,utimensat", 2**53 + 1
+    run = strata.json(options, program("large-integers"))
+    query = 'select(.name == "pass") | . + .exact | "\\(.args.number) \\(.ret)"'
+    assert output_of(tool("jq"), "-r", query, run.output).splitlines() == [
+        f"{large - 2} {large - 2}",
+        f"{large} {large}",
+        f"{-large} {2**64 - large}",
+    ]
+    small, *_ = run.calls("pass")
+    [start], [seek], [touch] = run.of_kind("start"), run.calls("lseek"), run.calls("utimensat")
+    assert "exact" not in small
+    assert start["exact"] == {"wall_ns": str(start["wall_ns"])}
+    assert seek["args"]["offset"] == large
+    assert seek["exact"] == {"args": seek["args"] | {"offset": str(large)}}
+    assert [time["tv_sec"] for time in touch["exact"]["args"]["times"]] == [1, str(large + 2)]
+
+    chrome = exported(strata, "chrome", options, program("large-integers"))
+    [slice_] = [event["args"] for event in json.loads(chrome.text) if event["name"] == "lseek"]
+    assert (slice_["args"], slice_["exact"]) == (seek["args"], seek["exact"])
+
+
+def test_a_large_sum_has_an_exact_form(cli):
+    run = cli.json("-e trace=lseek --count-by=offset --sum=offset", program("large-integers"))
+    [group] = run.of_kind("aggregate")
+    assert group["exact"] == {"key": {"offset": str(2**53 + 1)}, "sum": str(2**53 + 1)}
+
+
+def test_time_goes_under_the_name_that_a_thread_gave_itself(strata):
+    run = exported(strata, "folded", "-f --func --lib --trace=all", program("self-named"))
+    stacks = folded_stacks(run.output)
+
+    def under(start):
+        return sum(time for stack, time in stacks.items() if stack.startswith(start))
+
+    assert {stack.split(";")[1] for stack in stacks if ";work" in stack} == {"sleeper"}
+    assert under("self-named;sleeper;work;getppid") > 0
+    assert under("self-named;sleeper;work;usleep") >= 20_000_000
+    assert under("self-named;first;serve;usleep") >= 10_000_000
+    assert under("self-named;second;serve;usleep") >= 30_000_000
+    assert under("self-named;serve") == 0
+
+
+def test_a_name_is_found_without_a_traced_prctl(strata):
+    options = "-f -e func=work"
+    folded = exported(strata, "folded", options, program("self-named"))
+    assert list(folded_stacks(folded.output)) == ["self-named;sleeper;work"]
+    events = json.loads(exported(strata, "chrome", options, program("self-named")).text)
+    names = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
+    assert [names[e["tid"]] for e in events if e["name"] == "work"] == ["sleeper"]
+    profile = gzip.decompress(
+        exported(strata, "pprof", options, program("self-named")).output.read_bytes()
+    )
+    assert b"sleeper" in profile
+
+
+def test_a_rename_loses_no_time(cli):
+    recording = Recording(cli, "-f --func --lib --trace=all", program("self-named"))
+    stacks = folded_stacks(recording.export("folded"))
+    charged = sum(time for stack, time in stacks.items() if ";serve" in stack)
+    assert charged == recording.only("serve")["dur"]
+
+
+def test_time_before_an_exec_stays_with_the_old_program(strata):
+    run = exported(strata, "folded", "-f", "sh", "-c", "umask 0; exec sleep 0.01")
+    assert {"sh;umask", "sh;execve", "sleep;clock_nanosleep"} <= set(folded_stacks(run.output))
+    assert "sleep;umask" not in folded_stacks(run.output)
 
 
 def test_pprof_has_calls_errors_and_time_by_stack(recording):
@@ -317,6 +404,7 @@ def test_jq_reads_json_and_every_field_is_documented(cli):
 
     # The sources have the fields that are too rare for one run.
     sources = "output/json.c output/frames.c output/dump.c spell/json.c summary/summary.c"
+    sources += " spell/exact.c"
     text = "".join((ROOT / "src" / name).read_text() for name in sources.split())
     written = set(re.findall(r'\\"(\w+)\\":', text))
     assert {"dump", "wall", "superseded_by", "stack_cut"} <= written

@@ -28,6 +28,7 @@ enum column {
 	COLUMN_ROW,
 	COLUMN_NAME,
 	COLUMN_FAILED,
+	COLUMN_SUSPENDED,
 	COLUMN_END, /* Since the end of the slice before. */
 	COLUMN_DURATION,
 	COLUMN_INSIDE,
@@ -182,6 +183,7 @@ static void add_numbers(struct buf *out, const struct slice *slices, size_t firs
 		buf_varint(&columns[COLUMN_ROW], slice->row);
 		buf_varint(&columns[COLUMN_NAME], slice->name);
 		buf_varint(&columns[COLUMN_FAILED], slice->is_failed);
+		buf_varint(&columns[COLUMN_SUSPENDED], slice->is_suspended);
 		buf_varint(&columns[COLUMN_END], slice->end_ns - (i ? slices[i - 1].end_ns : 0));
 		buf_varint(&columns[COLUMN_DURATION], slice->duration_ns);
 		buf_varint(&columns[COLUMN_INSIDE], slice->inside_ns);

@@ -12,6 +12,7 @@ struct track {
 	uint64_t start_ns, end_ns;
 	char *name;    /* Untrusted, or NULL. */
 	char *command; /* That of its last exec, spelled; or NULL. */
+	bool has_whole_command;
 };
 
 /* What slices are called, with the totals of all of them, kept or not. */

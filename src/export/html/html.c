@@ -12,21 +12,23 @@
 #include "event/call.h"
 #include "event/names.h"
 #include "event/sample.h"
+#include "export/html/command.h"
 #include "export/html/document.h"
 #include "export/html/line.h"
-#include "export/roster.h"
+#include "export/ledger.h"
 
 /* What call->notes.output holds of the present stretch. */
 enum { NOTE_SINCE_NS, NOTE_INSIDE_NS };
 
-/* What a member's notes hold: one more than the index of its track, and its node in the tree. */
-enum { NOTE_TRACK, NOTE_HEADING };
+/* What a member's notes hold: one more than the index of its track. */
+enum { NOTE_TRACK };
 
 struct html {
 	struct consumer consumer;
 	const struct output_options *options;
 	struct outlet outlet;
 	struct roster roster;
+	struct ledger ledger;
 	struct document document;
 	struct map names; /* By the key of name_of_call or mark_take: one more than the index. */
 	struct buf line;
@@ -50,11 +52,8 @@ static uint32_t track_follow(struct document *document, struct member *thread,
 
 	struct track *track = &document->tracks.items[thread->notes[NOTE_TRACK] - 1];
 
-	if (thread->is_renamed) {
+	if (thread->is_renamed)
 		text_replace(&track->name, thread->name);
-		thread->notes[NOTE_HEADING] =
-			tree_child(document->tree, TREE_ROOT, thread->name, "");
-	}
 	if (event->type == EVENT_EXITED || event->type == EVENT_DETACH)
 		track->end_ns = event->time_ns;
 	return thread->notes[NOTE_TRACK] - 1;
@@ -67,6 +66,34 @@ static void track_supersede(struct html *html, const struct event *event)
 
 	if (gone)
 		html->document.tracks.items[gone->notes[NOTE_TRACK] - 1].end_ns = event->time_ns;
+}
+
+/* A new process has its parent's command. A run that lacks FACT_COMMAND has execve's arguments. */
+static void command_follow(struct html *html, struct track *track, const struct event *event)
+{
+	bool is_attach = event->type == EVENT_ATTACH;
+
+	html->line.size = 0;
+	if (is_attach && event->attach.cause == ATTACH_BORN) {
+		const struct member *parent =
+			map_get(&html->roster.members, event->attach.parent_tid);
+		const struct member *leader =
+			parent ? map_get(&html->roster.members, parent->pid) : NULL;
+		const char *command =
+			leader ? html->document.tracks.items[leader->notes[NOTE_TRACK] - 1].command
+			       : NULL;
+
+		if (command && event->tid == event->pid)
+			text_replace(&track->command, command);
+		return;
+	}
+	if (event->type == EVENT_EXEC ||
+	    (is_attach && event->attach.cause == ATTACH_SEIZED && event->tid == event->pid))
+		track->has_whole_command = html_command_of_process(&html->line, event->evidence);
+	else if (event->type == EVENT_EXIT && !track->has_whole_command)
+		html_command_of_exec(&html->line, event->call);
+	if (html->line.size)
+		text_replace(&track->command, buf_string(&html->line));
 }
 
 static bool name_find(const struct html *html, uint64_t key, uint32_t *index)
@@ -124,6 +151,7 @@ static void name_count(struct slice_name *name, const struct slice *slice, const
 	if (call->layer == LAYER_SAMPLE) {
 		name->total_ns += sample_ns(call);
 		name->self_ns += call->parent ? 0 : sample_ns(call);
+		name->longest_ns = MAX(name->longest_ns, sample_ns(call));
 	}
 	name->longest_ns = MAX(name->longest_ns, slice->duration_ns);
 	name->calls += call->end != CALL_OPEN;
@@ -142,15 +170,15 @@ static void stretch_end(struct html *html, uint32_t track, const struct event *e
 		.name = name_of_call(html, call),
 		.row = call->depth + 1,
 		.is_failed = call->end == CALL_RETURNED && decode_error(call),
+		.is_suspended = call->end == CALL_OPEN,
 	};
 
 	slice.inside_ns = MIN(notes[NOTE_INSIDE_NS], slice.duration_ns);
 	if (call->parent)
 		call->parent->notes.output[NOTE_INSIDE_NS] += slice.duration_ns;
 	name_count(&document->names.items[slice.name], &slice, call);
-	html->line.size = 0;
-	if (html_line_of_command(&html->line, &html->options->style, call))
-		text_replace(&document->tracks.items[track].command, buf_string(&html->line));
+	if (call->layer == LAYER_SAMPLE)
+		slice.inside_ns = sample_ns(call);
 	if (!slices_offer(&document->slices, &slice))
 		return;
 	html->line.size = 0;
@@ -182,7 +210,7 @@ static void thread_take(struct html *html, struct member *thread, const struct e
 {
 	uint32_t track = track_follow(&html->document, thread, event);
 
-	tree_take(html->document.tree, thread->notes[NOTE_HEADING], event);
+	command_follow(html, &html->document.tracks.items[track], event);
 	switch (event->type) {
 	case EVENT_ENTER:
 	case EVENT_RESUME:
@@ -217,7 +245,6 @@ static void thread_take(struct html *html, struct member *thread, const struct e
 
 static void html_end(struct html *html)
 {
-	tree_finish(html->document.tree);
 	slices_finish(&html->document.slices);
 	document_write(&html->document, &html->outlet);
 	outlet_close(&html->outlet);
@@ -235,6 +262,7 @@ static void html_take(struct consumer *self, const struct event *event)
 
 	struct member *thread = roster_take(&html->roster, event);
 
+	ledger_take(&html->ledger, thread, event);
 	html->document.duration_ns = MAX(html->document.duration_ns, event->time_ns);
 	if (event->type == EVENT_START)
 		html->document.wall_ns = event->start.wall_ns;
@@ -253,6 +281,7 @@ struct consumer *html_new(const struct output_options *options, int fd)
 	html->outlet = output_outlet(options, fd);
 	html->document.slices = slices_new(options->html_limit);
 	html->document.tree = tree_new(options->stacks);
+	html->ledger.tree = html->document.tree;
 	html->roster.context = options->context;
 	return &html->consumer;
 }

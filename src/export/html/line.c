@@ -4,10 +4,7 @@
 
 #include "decode/decode.h"
 #include "output/frames.h"
-#include "spell/scalar.h"
 #include "spell/spell.h"
-
-enum { COMMAND_WORDS_MAX = 32 };
 
 static void add_stack(struct buf *out, const struct output_options *options,
 		      struct evidence *evidence)
@@ -102,42 +99,4 @@ void html_line_of_mark(struct buf *out, const struct output_options *options,
 	default:
 		spell_loss(out, event);
 	}
-}
-
-/* Where the call's argv is, or 0. */
-static uint64_t argv_of(const struct call *call)
-{
-	if (call->symbol || call->end != CALL_RETURNED || call->results[RESULT_INT])
-		return 0;
-	if (strcmp(decode_name(call), "execve") == 0)
-		return call->regs[1];
-	return strcmp(decode_name(call), "execveat") == 0 ? call->regs[2] : 0;
-}
-
-bool html_line_of_command(struct buf *out, const struct style *style, struct call *call)
-{
-	uint64_t argv = argv_of(call);
-	size_t word_size = abi_word_size(call->abi);
-
-	for (size_t i = 0; argv && i <= COMMAND_WORDS_MAX; i++) {
-		struct view slot =
-			evidence_memory(&call->evidence, AT_ENTRY, argv + i * word_size, word_size);
-		uint64_t address = 0;
-
-		if (slot.size < word_size || i == COMMAND_WORDS_MAX) {
-			buf_text(out, " ...");
-			return i > 0;
-		}
-		memcpy(&address, slot.bytes, word_size);
-		if (!address)
-			return true;
-
-		struct view word = evidence_string(&call->evidence, AT_ENTRY, address,
-						   (size_t)style->string_limit + 1);
-
-		buf_text(out, i ? " " : "");
-		spell_escaped(out, word.bytes, MIN(word.size, style->string_limit), HEX_NONE, "");
-		buf_text(out, word.error || word.size > style->string_limit ? "..." : "");
-	}
-	return false;
 }

@@ -17,7 +17,4 @@ void html_line_of_call(struct buf *out, const struct output_options *options,
 void html_line_of_mark(struct buf *out, const struct output_options *options,
 		       const struct event *event);
 
-/* The arguments of an execve that succeeded, as far as they were captured. False for any other. */
-bool html_line_of_command(struct buf *out, const struct style *style, struct call *call);
-
 #endif

@@ -5,6 +5,7 @@
 enum {
 	LIMIT_USUAL = 1500000,
 	LOAD_MIN = 128, /* A slice's load is the size of its text, but at least this. */
+	TEXT_SIZE_MAX = (1 << 30) - 1,
 	SLOW_AT_FIRST_NS = 1000000,
 };
 
@@ -101,14 +102,16 @@ bool slices_offer(struct slices *slices, struct slice *slice)
 
 void slices_add(struct slices *slices, struct slice slice, const struct buf *text)
 {
-	static const char cut[] = "... (cut short)";
+	const char *tab = memchr(text->bytes, '\t', text->size);
+	size_t call_size = tab ? (size_t)(tab - text->bytes) : text->size;
+	size_t start = slices->texts.size;
 
-	slice.text_size = MIN(text->size, SLICE_TEXT_MAX);
-	buf_add(&slices->texts, text->bytes, slice.text_size);
-	if (text->size > SLICE_TEXT_MAX) {
-		slices->texts.size -= strlen(cut);
-		buf_text(&slices->texts, cut);
-	}
+	buf_add(&slices->texts, text->bytes, MIN(call_size, SLICE_CALL_MAX));
+	if (call_size > SLICE_CALL_MAX)
+		buf_text(&slices->texts, "... <cut short>)");
+	buf_add(&slices->texts, text->bytes + call_size, text->size - call_size);
+	slices->texts.size = start + MIN(slices->texts.size - start, TEXT_SIZE_MAX);
+	slice.text_size = slices->texts.size - start;
 	VEC_PUSH(&slices->kept, slice);
 	slices->load += slice_load(&slice);
 	if (slices->load > slices->load_max)

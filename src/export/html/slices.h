@@ -17,18 +17,19 @@
 #include "base/buf.h"
 
 enum {
-	SLICE_TEXT_MAX = UINT16_MAX,
-	FAILED_QUOTA_FACTOR = 8, /* A series of failures may keep this many times as many. */
+	SLICE_CALL_MAX = 64 << 10, /* Of a text, the part before the outcome is cut to this. */
+	FAILED_QUOTA_FACTOR = 8,   /* A series of failures may keep this many times as many. */
 };
 
 struct slice {
 	uint64_t end_ns, duration_ns;
-	uint64_t inside_ns; /* What the calls inside it took. */
+	uint64_t inside_ns; /* What the calls inside it took. For a sample, its CPU time. */
 	uint64_t ordinal;   /* In its series, from 0. */
 	uint32_t track, name;
 	uint32_t row; /* 0 for a mark; for a call, its depth + 1. */
-	uint16_t text_size;
-	bool is_failed;
+	uint32_t text_size : 30;
+	bool is_failed : 1;
+	bool is_suspended : 1; /* Its call goes on in a later slice. */
 };
 
 struct series {

@@ -1,6 +1,7 @@
 /* The panel that shows the selected slice. */
 
 const PATH_LENGTH_MAX = 10;
+const CALLEES_MAX = 200;
 
 function startDetails(state) {
   byId("details-close").onclick = () => {
@@ -12,6 +13,7 @@ function startDetails(state) {
     if (state.selected === NONE) return;
     showPath(state);
     showLine(state);
+    showCallees(state);
     const facts = factsOf(state).filter(([, value]) => value);
     byId("details-facts").replaceChildren(
       ...facts.flatMap(([title, value]) => [element("dt", {}, title), element("dd", {}, value)]),
@@ -21,12 +23,11 @@ function startDetails(state) {
 
 function showPath(state) {
   const { trace, selected } = state;
-  const link = (slice) =>
-    linkButton(trace.nameOf(slice).name, () => {
-      state.select(slice, true);
-      byId("tracks").focus();
-    });
-  const steps = [spellThread(trace.placeOf(selected).track), ...trace.around(selected, PATH_LENGTH_MAX).map(link)];
+  const { track } = trace.placeOf(selected);
+  const link = (slice) => linkButton(trace.nameOf(slice).name, () => state.select(slice, true));
+  const showCommand = () => showCommands(trace.tracks.filter(({ pid }) => pid === track.pid));
+  const thread = track.tid ? linkButton(spellThread(track), showCommand, "Show its command line") : track.name;
+  const steps = [thread, ...trace.around(selected, PATH_LENGTH_MAX).map(link)];
   byId("details-path").replaceChildren(...steps.map((step) => element("li", {}, step)));
 }
 
@@ -35,11 +36,27 @@ function showLine({ trace, selected }) {
   const { name } = trace.nameOf(selected);
   const nameLength = call.startsWith(name) ? name.length : 0;
   byId("details-text").replaceChildren(
-    element("b", {}, call.slice(0, nameLength)),
-    call.slice(nameLength),
-    element("span", { className: trace.failed.has(selected) ? "bad" : "" }, outcome ? `\n${outcome}` : ""),
+    element("div", { className: "call" }, element("b", {}, call.slice(0, nameLength)), call.slice(nameLength)),
+    element("span", { className: trace.failed.has(selected) ? "bad" : "" }, outcome ?? ""),
     element("span", { className: "stack" }, frames.map((frame) => `\n${frame}`).join("")),
   );
+}
+
+/** By name, the costliest first. A name leads to the longest of those calls. */
+function showCallees(state) {
+  const { trace, selected } = state;
+  const rows = totalsOf(trace, trace.calleesOf(selected)).sort((a, b) => b.total - a.total);
+  const item = ({ name, layer, calls, errors, total, longestSlice }) => {
+    const count = spellMany(calls, layer === trace.sampleLayer ? "sample" : "call");
+    const figures = [calls && count, errors && `${spellCount(errors)} failed`, spellDuration(total)];
+    const link = linkButton(name, () => state.select(longestSlice, true));
+    return element("li", {}, layerSwatch(layer), link, element("small", {}, figures.filter(Boolean).join(" · ")));
+  };
+  const items = rows.slice(0, CALLEES_MAX).map(item);
+  if (rows.length > CALLEES_MAX) items.push(element("li", {}, `and ${spellCount(rows.length - CALLEES_MAX)} more`));
+  byId("details-called").hidden = !rows.length;
+  byId("details-called-title").textContent = trace.run.thinning ? "Called, as far as the thinned timeline has it" : "Called";
+  byId("details-callees").replaceChildren(...items);
 }
 
 function factsOf({ trace, selected, slow }) {
@@ -54,7 +71,7 @@ function factsOf({ trace, selected, slow }) {
   return [
     ["Call", element("span", {}, layerSwatch(layer), words)],
     when,
-    ["Duration", spellDuration(duration)],
+    [trace.isSample(selected) ? "CPU time" : "Duration", spellDuration(trace.timeOf(selected))],
     ["In itself", trace.self[selected] < duration && spellDuration(trace.self[selected])],
     ["Mean", calls > 1 && `${spellDuration(total / calls)} over ${spellCount(calls)} calls`],
   ];

@@ -16,10 +16,11 @@ function showText(id, text) {
   Object.assign(byId(id), { textContent: text, hidden: false });
 }
 
+const TIP_LENGTH_MAX = 300;
+
 function showTip(pointer, text, note) {
-  const LENGTH_MAX = 300;
   const tip = byId("tip");
-  const shown = text.length > LENGTH_MAX ? `${text.slice(0, LENGTH_MAX)}…` : text;
+  const shown = text.length > TIP_LENGTH_MAX ? `${text.slice(0, TIP_LENGTH_MAX)}…` : text;
   tip.replaceChildren(element("p", {}, shown), element("p", {}, note));
   tip.hidden = false;
   tip.style.left = "0";
@@ -37,7 +38,7 @@ function hideTip() {
 function bindKeys(target, actions) {
   target.addEventListener("keydown", (event) => {
     const action = actions[event.key] ?? actions[event.key.toLowerCase()];
-    const isTyping = event.target !== target && event.target.matches("input, select");
+    const isTyping = event.target !== target && event.target.matches("input, select, dialog, dialog *");
     if (!action || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     action(event);

@@ -18,7 +18,7 @@ function buildTree({ frames, tree, layers }) {
     if (node.layer < 0 && node.samples && node.depth > 1) node.layer = layers.indexOf("sample");
   }
   nodes[0].name = "all";
-  return nodes[0];
+  return nodes;
 }
 
 class Flame {
@@ -27,7 +27,8 @@ class Flame {
 
   constructor(state) {
     this.state = state;
-    this.root = this.zoomed = this.current = buildTree(state.trace.run);
+    this.nodes = buildTree(state.trace.run);
+    this.root = this.zoomed = this.current = this.nodes[0];
     this.stage = new Stage(byId("frames"), () => this.#paint());
     this.stage.canvas.onpointermove = (event) => this.#hover(event);
     this.stage.canvas.onclick = (event) => this.#zoom(this.#nodeAt(event));
@@ -42,6 +43,16 @@ class Flame {
       Escape: () => this.#zoom(this.root),
     });
     this.#zoom(this.root);
+  }
+
+  save() {
+    return { measure: this.measure, zoomed: this.nodes.indexOf(this.zoomed), current: this.nodes.indexOf(this.current) };
+  }
+
+  restore({ measure, zoomed, current }) {
+    chooseOption("flame-measure", measure);
+    this.#zoom(this.nodes[indexIn(zoomed, this.nodes.length)] ?? this.root);
+    this.#choose(this.nodes[indexIn(current, this.nodes.length)]);
   }
 
   /** The widest first. */

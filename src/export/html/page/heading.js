@@ -8,7 +8,9 @@ function showHeading({ run }) {
   const isSample = ({ layer }) => run.layers[layer] === "sample";
   const calls = run.names.filter((name) => !name.mark && !isSample(name));
   const samples = sumOf(run.names.filter(isSample), "calls");
-  const title = tracks[0]?.command || tracks[0]?.name || "Trace";
+  const TITLE_LENGTH_MAX = 500;
+  const whole = tracks[0]?.command || tracks[0]?.name || "Trace";
+  const title = whole.length > TITLE_LENGTH_MAX ? `${whole.slice(0, TITLE_LENGTH_MAX)}…` : whole;
   const errors = sumOf(calls, "errors");
   document.title = `${title} – strata`;
   showText("title", title);
@@ -33,7 +35,7 @@ function showThinning({ slices, thinning }) {
     `Thinned: the timeline and the search have ${spellCount(slices)} of ${spellCount(offered)} events. ` +
       `They have every call that took ${spellDuration(slow)} or more. Of the others, each name keeps its longest and up to ` +
       `${spellCount(failedQuota)} that failed and ${spellCount(quota)} that did not, evenly spaced, ` +
-      "so rarer ones are all here. The flame graph and the summary count every call.",
+      "so rarer ones are all here. The flame graph counts every call, as does the summary without a search.",
   );
 }
 

@@ -28,6 +28,7 @@ const newColumns = (count) => ({
   row: new Uint32Array(count),
   name: new Uint32Array(count),
   failed: new Uint8Array(count),
+  suspended: new Uint8Array(count),
   end: new Float64Array(count),
   duration: new Float64Array(count),
   inside: new Float64Array(count),

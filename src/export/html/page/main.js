@@ -8,6 +8,7 @@ function showTab(chosen) {
     byId(`${tab}-tab`).setAttribute("aria-selected", tab === chosen);
   }
   hideTip();
+  dispatchEvent(new Event("tabchange"));
 }
 
 function enterTab(tab) {
@@ -24,12 +25,16 @@ function startViews(trace) {
   const timeline = new Timeline(state, span);
   new Steering(timeline);
   new Overview(state, span, timeline);
-  new Flame(state);
-  new Summary(state, finder);
+  const flame = new Flame(state);
+  const summary = new Summary(state, finder);
+  addEventListener("tabchange", () => summary.refresh());
   startDetails(state);
   for (const tab of TABS) byId(`${tab}-tab`).onclick = () => enterTab(tab);
   bindKeys(document, {
-    "/": () => byId("search").select(),
+    "/": () => {
+      byId("search").focus();
+      byId("search").select();
+    },
     n: (event) => finder.step(!event.shiftKey),
     ...Object.fromEntries(TABS.map((tab, index) => [index + 1, () => enterTab(tab)])),
   });
@@ -38,11 +43,21 @@ function startViews(trace) {
   // A window of a run, or a flight recorder's dump, has nothing for most of its time.
   const first = trace.start.reduce((a, b) => Math.min(a, b));
   if (first > trace.duration / 2) span.set(first, trace.duration - first);
+  const tabs = {
+    save: () => ({ tab: TABS.find((tab) => !byId(tab).hidden) }),
+    restore: ({ tab }) => TABS.includes(tab) && enterTab(tab),
+  };
+  const colours = {
+    save: () => ({ isDark: theme.choice }),
+    restore: ({ isDark }) => typeof isDark === "boolean" && chooseTheme(isDark),
+  };
+  startBookmark(trace, [colours, finder, timeline, flame, summary, tabs], [state, span]);
 }
 
 async function main() {
   const trace = new Trace(await loadRun());
   showHeading(trace);
+  startCommands(trace);
   showThinning(trace.run);
   showLosses(trace.run);
   if (!trace.run.names.some(({ mark }) => mark !== "exit")) {

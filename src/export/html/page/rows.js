@@ -74,7 +74,17 @@ class RowPainter {
     const used = surface.write(theme.ink, name, x, y, room);
     if (room - used < 2 * LABEL_WIDTH_MIN) return;
     surface.pen.globalAlpha *= 0.72;
-    surface.write(theme.ink, trace.lineOf(slice).slice(name.length), x + used, y, room - used);
+    surface.write(theme.ink, this.#restOfLine(slice, name.length, room - used), x + used, y, room - used);
+  }
+
+  /** The line from the letter `from` on, with as much of its arguments as leaves `room` for the outcome. */
+  #restOfLine(slice, from, room) {
+    for (let length = Math.floor(room / NARROW_LETTER); ; ) {
+      const rest = this.trace.lineOf(slice, from + length).slice(from);
+      const { width } = this.surface.pen.measureText(rest.slice(0, room));
+      if (width <= room || rest.length > length) return rest;
+      length = Math.floor((rest.length * room) / width);
+    }
   }
 
   /** Of the marks in one pixel, the gravest shows. */

@@ -23,27 +23,29 @@ class State extends EventTarget {
     if (isSought && slice !== NONE) this.dispatchEvent(new Event("seek"));
   }
 
-  search({ text, onlyFailed, onlySlow, slowLimit }) {
+  /** `onlyName` is an index in run.names, or NONE. */
+  search({ text, onlyName, onlyFailed, onlySlow, slowLimit }) {
     const { trace } = this;
     if (slowLimit !== this.slowLimit) {
       this.slow = new SliceSet(trace.count, (slice) => trace.self[slice] >= slowLimit);
     }
-    Object.assign(this, { onlyFailed, onlySlow, slowLimit });
+    Object.assign(this, { onlyName, onlyFailed, onlySlow, slowLimit });
     this.#pattern = text ? patternFor(text) : null;
-    this.matches = text || onlyFailed || onlySlow ? this.#findMatches() : null;
+    this.matches = text || onlyName !== NONE || onlyFailed || onlySlow ? this.#findMatches() : null;
     this.#matchedNames = this.#namesOfMatches();
     this.dispatchEvent(new Event("search"));
     this.dispatchEvent(new Event("change"));
   }
 
   #findMatches() {
-    const { trace, slow, onlyFailed, onlySlow } = this;
+    const { trace, slow, onlyName, onlyFailed, onlySlow } = this;
     const hasText = new Uint8Array(trace.count).fill(this.#pattern ? 0 : 1);
     if (this.#pattern) trace.texts.search(new RegExp(this.#pattern, "gim"), (serial) => (hasText[serial] = 1));
     return new SliceSet(
       trace.count,
       (slice) =>
         hasText[trace.serial[slice]] &&
+        (onlyName === NONE || trace.name[slice] === onlyName) &&
         (!onlyFailed || trace.failed.has(slice)) &&
         (!onlySlow || slow.has(slice)),
     );
@@ -58,10 +60,10 @@ class State extends EventTarget {
     return new Set(trace.run.names.filter((_, index) => isMatched[index]).map(({ name }) => name));
   }
 
-  /** For the views that have only names. One matches if any of its calls does, or else by its text. */
+  /** For the flame graph, which has only names. One matches if any of its calls does, or else by its text. */
   matchesName(name) {
     if (!this.matches || this.#matchedNames.has(name)) return true;
-    return !this.onlyFailed && !this.onlySlow && this.#pattern.test(name);
+    return this.onlyName === NONE && !this.onlyFailed && !this.onlySlow && this.#pattern.test(name);
   }
 
   /** The selection's place among the matches, from 1; or 0 if it is none of them. */
@@ -89,10 +91,4 @@ class State extends EventTarget {
     }
     this.select(next === NONE ? first : next, true);
   }
-}
-
-/** The text is literal, but for a leading ^. A space also matches the tab before an outcome. */
-function patternFor(text) {
-  const literal = text.replace(/[\\$.*+?()[\]{}|]|(?!^)\^/g, "\\$&");
-  return new RegExp(literal.replaceAll(" ", "[ \t]"), "i");
 }

@@ -31,6 +31,7 @@ class Steering {
       ArrowRight: () => this.#move((slice) => this.#beside(slice, 1)),
       ArrowUp: () => this.#move((slice) => this.#across(slice, -1)),
       ArrowDown: () => this.#move((slice) => this.#across(slice, 1)),
+      Enter: (event) => state.step(!event.shiftKey),
       Escape: () => state.select(NONE),
     });
   }
@@ -78,8 +79,8 @@ class Steering {
     this.stage.canvas.style.cursor = isOnName || slice !== NONE ? "pointer" : "grab";
     if (isOnName) showTip(event, track.command || track.name, spellThread(track));
     else if (slice === NONE) hideTip();
-    else if (trace.nameOf(slice).mark) showTip(event, trace.lineOf(slice), `at ${spellMoment(trace.start[slice])}`);
-    else showTip(event, trace.lineOf(slice), spellDuration(trace.durationOf(slice)));
+    else if (trace.nameOf(slice).mark) showTip(event, trace.lineOf(slice, TIP_LENGTH_MAX), `at ${spellMoment(trace.start[slice])}`);
+    else showTip(event, trace.lineOf(slice, TIP_LENGTH_MAX), spellDuration(trace.durationOf(slice)));
   }
 
   #click(event) {
@@ -106,12 +107,15 @@ class Steering {
     if (slice !== NONE) this.span.centre(this.#middleOf(slice), this.trace.durationOf(slice) * 1.15);
   }
 
-  /** Zooms in on the selection if it is too narrow to be seen. */
+  /** Fits the selection, unless all of it is in plain view already, and takes the keys. */
   #seek() {
+    const { trace, span } = this;
     const slice = this.state.selected;
-    const duration = this.trace.durationOf(slice);
-    if (duration && duration < 3 * this.span.grain) this.span.centre(this.#middleOf(slice), 12 * duration);
+    const duration = trace.durationOf(slice);
+    const isInView = trace.start[slice] >= span.start && trace.end[slice] <= span.end;
+    if (duration && (!isInView || duration < span.length / 10)) span.centre(this.#middleOf(slice), 2 * duration);
     this.timeline.reveal(slice);
+    this.stage.scroller.focus({ focusVisible: false });
   }
 
   /** The first key selects what is in the middle of the first track's view. */

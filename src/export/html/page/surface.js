@@ -3,6 +3,7 @@
 const ROW_HEIGHT = 20;
 const BAR_HEIGHT = ROW_HEIGHT - 1;
 const LABEL_WIDTH_MIN = 26;
+const NARROW_LETTER = 4;
 const DIMMED = 0.3; // The opacity of what a search leaves out.
 
 class Surface {
@@ -64,7 +65,6 @@ class Surface {
 
   /** Writes as much of `text` as fits in `room`, and returns the width that it took. */
   write(style, text, x, y, room = Infinity) {
-    const NARROW_LETTER = 4;
     let shown = text.slice(0, room / NARROW_LETTER + 1);
     let { width } = this.pen.measureText(shown);
     for (let length = shown.length; width > room; ) {

@@ -37,9 +37,14 @@ function setTheme(isDark) {
   dispatchEvent(new Event("themechange"));
 }
 
+function chooseTheme(isDark) {
+  theme.choice = isDark;
+  setTheme(isDark);
+}
+
 function startTheme() {
   const preference = matchMedia("(prefers-color-scheme: dark)");
   preference.onchange = () => setTheme(preference.matches);
-  byId("theme").onclick = () => setTheme(!theme.isDark);
+  byId("theme").onclick = () => chooseTheme(!theme.isDark);
   setTheme(preference.matches);
 }

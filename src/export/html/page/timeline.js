@@ -30,6 +30,23 @@ class Timeline {
     this.stage.repaint();
   }
 
+  save() {
+    const { span, trace } = this;
+    const folded = trace.tracks.flatMap(({ isFolded }, index) => (isFolded ? [index] : []));
+    return { start: span.start, length: span.length, selected: this.state.selected, folded, top: this.stage.scrolled };
+  }
+
+  restore({ start, length, selected, folded, top }) {
+    const { trace } = this;
+    const foldedSet = new Set(listIn(folded));
+    trace.tracks.forEach((track, index) => (track.isFolded = foldedSet.has(index)));
+    this.#layOut();
+    if (Number.isFinite(start) && Number.isFinite(length)) this.span.set(start, length);
+    this.state.select(indexIn(selected, trace.count));
+    this.stage.setDrawingHeight(this.height);
+    this.stage.scroller.scrollTop = Number(top);
+  }
+
   /** The track and the slice at a point of the canvas. Either may be missing. */
   at(x, canvasY) {
     const REACH = 4;

@@ -31,6 +31,7 @@ class Trace {
     this.texts = texts;
     this.count = run.slices;
     this.duration = Math.max(run.duration, 1);
+    this.sampleLayer = run.layers.indexOf("sample");
     this.#arrange(columns);
     this.failed = new SliceSet(this.count, (slice) => columns.failed[this.serial[slice]]);
     this.lost = new SliceSet(this.count, (slice) => this.nameOf(slice).mark === "lost");
@@ -38,7 +39,7 @@ class Trace {
   }
 
   /** A counting sort. The slices of one row ended in the order in which they began. */
-  #arrange({ track, row, name, end, duration, inside }) {
+  #arrange({ track, row, name, suspended, end, duration, inside }) {
     const { count } = this;
     const rows = this.run.tracks.map((each) => (each.rows = [{ first: 0, last: 0 }]));
     for (let i = 0; i < count; i++) {
@@ -51,15 +52,20 @@ class Trace {
       each.first = each.last = first;
       first += size;
     }
-    for (const column of ["start", "end", "self"]) this[column] = new Float64Array(count);
-    for (const column of ["name", "serial"]) this[column] = new Uint32Array(count);
+    for (const column of ["start", "end", "self", "cpu"]) this[column] = new Float64Array(count);
+    for (const column of ["name", "track", "serial", "bySerial"]) this[column] = new Uint32Array(count);
+    this.isSuspended = new Uint8Array(count);
     for (let i = 0; i < count; i++) {
       const slice = rows[track[i]][row[i]].last++;
       this.start[slice] = end[i] - duration[i];
       this.end[slice] = end[i];
-      this.self[slice] = duration[i] - inside[i];
       this.name[slice] = name[i];
+      if (this.isSample(slice)) this.cpu[slice] = inside[i];
+      else this.self[slice] = duration[i] - inside[i];
+      this.track[slice] = track[i];
+      this.isSuspended[slice] = suspended[i];
       this.serial[slice] = i;
+      this.bySerial[i] = slice;
     }
   }
 
@@ -84,8 +90,39 @@ class Trace {
     return this.texts.at(this.serial[slice]).split("\t");
   }
 
-  lineOf(slice) {
-    return this.partsOf(slice).slice(0, 2).join(" ");
+  /** The call and its outcome. To fit in `length` letters, it is cut in its arguments. */
+  lineOf(slice, length) {
+    const [call, outcome] = this.partsOf(slice);
+    const ending = outcome ? ` ${outcome}` : "";
+    const room = Math.max(length - ending.length, this.nameOf(slice).name.length + 3);
+    return (call.length > room ? `${call.slice(0, room - 2)}…${call.endsWith(")") ? ")" : ""}` : call) + ending;
+  }
+
+  isSample(slice) {
+    return this.nameOf(slice).layer === this.sampleLayer;
+  }
+
+  /** Its duration, or the CPU time that a sample stands for. */
+  timeOf(slice) {
+    return this.cpu[slice] || this.durationOf(slice);
+  }
+
+  /** The slices of a SliceSet, from the one that ended last. */
+  *latestFirst(set) {
+    for (let serial = this.count; serial--; ) if (set.has(this.bySerial[serial])) yield this.bySerial[serial];
+  }
+
+  /** The calls that a call made itself, from the last. */
+  *calleesOf(slice) {
+    const { track, level } = this.placeOf(slice);
+    const row = level && track.rows[level + 1];
+    if (!row) return;
+    // Times may tie, but a call's slice comes after those inside it and before any later ones.
+    const earliest = slice > track.rows[level].first ? this.serial[slice - 1] : NONE;
+    for (let inner = this.firstReaching(this.end[slice] + 1, row.first, row.last); inner-- > row.first; ) {
+      if (this.serial[inner] < earliest || this.start[inner] < this.start[slice]) return;
+      if (this.serial[inner] < this.serial[slice]) yield inner;
+    }
   }
 
   durationOf(slice) {
@@ -93,7 +130,7 @@ class Trace {
   }
 
   placeOf(slice) {
-    const track = this.run.tracks.find(({ rows }) => slice < rows.at(-1).last);
+    const track = this.run.tracks[this.track[slice]];
     return { track, level: track.rows.findIndex(({ last }) => slice < last) };
   }
 
