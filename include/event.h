@@ -87,7 +87,7 @@ struct call {
 	uint64_t results[CALL_RESULTS];
 	struct evidence evidence;
 	struct call_notes {
-		uint64_t decode[2], filter[2], output[2], report[2], record[2], tree[2];
+		uint64_t decode[2], filter[2], output[2], report[2], record[2], tree[3];
 		uint64_t arrival_ns; /* See event_arrival_ns. */
 	} notes; /* Zero at entry; each stage that shows the call keeps its own state here. */
 };

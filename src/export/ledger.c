@@ -44,24 +44,14 @@ static void account_close(struct ledger *ledger, struct account *account)
 	free(account);
 }
 
-/* It comes before the event is counted, so a call that arrives with it is not yet open. */
 static void account_rename(struct ledger *ledger, struct account *account,
-			   const struct member *thread, const struct event *event)
+			   const struct member *thread)
 {
-	bool arrives = event->type == EVENT_ENTER || event->type == EVENT_RESUME;
-	bool leaves = event->type == EVENT_EXIT || event->type == EVENT_SUSPEND;
-
 	memcpy(account->process_name, thread->process_name, THREAD_NAME_SIZE);
 	if (strcmp(account->name, thread->name) == 0)
 		return;
-	if (account->name[0] && !account->is_unnamed) {
-		if (arrives)
-			tree_cut(account->tree, event->call->parent, event_arrival_ns(event));
-		else
-			tree_cut(account->tree, leaves ? event->call : thread->innermost,
-				 event->time_ns);
+	if (account->name[0] && !account->is_unnamed)
 		account_settle(ledger, account);
-	}
 	if (account->name[0])
 		account->is_unnamed = false;
 	memcpy(account->name, thread->name, THREAD_NAME_SIZE);
@@ -77,13 +67,13 @@ static void account_take(struct ledger *ledger, const struct member *thread,
 				      event->attach.cause == ATTACH_LAUNCHED;
 	account->is_in_exec |= event->type == EVENT_EXEC || event->type == EVENT_SUPERSEDED;
 	if (thread->is_renamed && !account->is_in_exec)
-		account_rename(ledger, account, thread, event);
+		account_rename(ledger, account, thread);
 	tree_take(account->tree, TREE_ROOT, event);
 	if (!account->is_in_exec || thread->innermost || event->type == EVENT_SUPERSEDED)
 		return;
 	account_settle(ledger, account);
 	*account = (struct account){ account->tree, .is_unnamed = true };
-	account_rename(ledger, account, thread, event);
+	account_rename(ledger, account, thread);
 }
 
 static void ledger_finish(struct ledger *ledger)

@@ -4,8 +4,9 @@
  * A thread starts with a name that it did not choose, its parent's or its program's, and its first
  * calls are open by the time it names itself. So its stacks are gathered in a tree of their own,
  * and move under a heading only when that is certain: when it ends, runs exec or is renamed again.
- * The first name that it takes thus covers all its time until then. Threads of one name share a
- * heading, so memory grows only with the threads that are alive.
+ * The first name that it takes thus covers all its time until then. A call that is open at a later
+ * rename has its own time counted under the name that the thread has when it ends. Threads of one
+ * name share a heading, so memory grows only with the threads that are alive.
  */
 #ifndef STRATA_EXPORT_LEDGER_H
 #define STRATA_EXPORT_LEDGER_H

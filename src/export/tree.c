@@ -1,6 +1,6 @@
 /*
- * A stretch is added to its call's self time and taken from that of the call around it, wherever
- * the two lie in the tree. Totals are summed from those at the end.
+ * When a stretch ends, what the calls inside it did not take is added to its self time, wherever
+ * they lie in the tree. Totals are summed from those at the end.
  */
 #include "export/tree.h"
 
@@ -13,7 +13,7 @@
 #include "event/stack.h"
 
 /* What call->notes.tree holds of the present stretch. */
-enum { NOTE_NODE, NOTE_SINCE_NS };
+enum { NOTE_NODE, NOTE_SINCE_NS, NOTE_INSIDE_NS };
 
 static const char CUT_SHORT[] = "[cut short]";
 
@@ -184,6 +184,7 @@ static void stretch_begin(struct tree *tree, uint32_t base, struct call *call, u
 	tree->nodes.items[node].layer = call->layer;
 	call->notes.tree[NOTE_NODE] = node;
 	call->notes.tree[NOTE_SINCE_NS] = time_ns;
+	call->notes.tree[NOTE_INSIDE_NS] = 0;
 }
 
 static struct tree_node *stretch_end(struct tree *tree, const struct call *call, uint64_t time_ns)
@@ -191,10 +192,10 @@ static struct tree_node *stretch_end(struct tree *tree, const struct call *call,
 	struct tree_node *node = &tree->nodes.items[tree_node_of(call)];
 	uint64_t length_ns = time_ns - MIN(time_ns, call->notes.tree[NOTE_SINCE_NS]);
 
-	node->self_ns += length_ns;
-	/* This wraps, until the longer stretch around it is added. */
+	/* Only a damaged file has calls that outlast the one around them. */
+	node->self_ns += length_ns - MIN(length_ns, call->notes.tree[NOTE_INSIDE_NS]);
 	if (call->parent)
-		tree->nodes.items[tree_node_of(call->parent)].self_ns -= length_ns;
+		call->parent->notes.tree[NOTE_INSIDE_NS] += length_ns;
 	return node;
 }
 
@@ -316,16 +317,6 @@ void tree_take(struct tree *tree, uint32_t base, const struct event *event)
 	}
 }
 
-void tree_cut(struct tree *tree, struct call *innermost, uint64_t time_ns)
-{
-	for (struct call *call = innermost; call; call = call->parent) {
-		if (call->layer == LAYER_SAMPLE)
-			continue;
-		stretch_end(tree, call, time_ns);
-		call->notes.tree[NOTE_SINCE_NS] = MAX(time_ns, call->notes.tree[NOTE_SINCE_NS]);
-	}
-}
-
 static void node_pour(struct tree_node *node, struct tree_node *into)
 {
 	if (node->is_traced) {
@@ -371,10 +362,6 @@ void tree_pour(struct tree *tree, struct tree *into, uint32_t base)
 
 void tree_finish(struct tree *tree)
 {
-	/* Only a damaged file has calls that outlast the one around them. */
-	VEC_FOR_EACH (node, &tree->nodes)
-		if ((int64_t)node->self_ns < 0)
-			node->self_ns = 0;
 	claims_settle(tree);
 	for (size_t i = tree->nodes.count; i-- > 1;) {
 		struct tree_node *node = &tree->nodes.items[i];

@@ -80,10 +80,7 @@ void tree_take(struct tree *tree, uint32_t base, const struct event *event);
 /* Where an open call lies. */
 uint32_t tree_node_of(const struct call *call);
 
-/* Counts the time of `innermost` and the calls around it up to `time_ns`. They stay open. */
-void tree_cut(struct tree *tree, struct call *innermost, uint64_t time_ns);
-
-/* Moves all that `tree` has counted to below the node `base` of `into`. Cut open calls first. */
+/* Moves all that `tree` has counted to below the node `base` of `into`. Open calls stay. */
 void tree_pour(struct tree *tree, struct tree *into, uint32_t base);
 
 /* Once, at EVENT_END. */

@@ -32,6 +32,7 @@ enum column {
 	COLUMN_END, /* Since the end of the slice before. */
 	COLUMN_DURATION,
 	COLUMN_INSIDE,
+	COLUMN_SPENT,
 	COLUMN_COUNT
 };
 
@@ -187,6 +188,7 @@ static void add_numbers(struct buf *out, const struct slice *slices, size_t firs
 		buf_varint(&columns[COLUMN_END], slice->end_ns - (i ? slices[i - 1].end_ns : 0));
 		buf_varint(&columns[COLUMN_DURATION], slice->duration_ns);
 		buf_varint(&columns[COLUMN_INSIDE], slice->inside_ns);
+		buf_varint(&columns[COLUMN_SPENT], slice->spent_ns);
 	}
 	for (enum column column = 0; column < COLUMN_COUNT; column++) {
 		buf_add(out, columns[column].bytes, columns[column].size);

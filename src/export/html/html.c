@@ -177,8 +177,7 @@ static void stretch_end(struct html *html, uint32_t track, const struct event *e
 	if (call->parent)
 		call->parent->notes.output[NOTE_INSIDE_NS] += slice.duration_ns;
 	name_count(&document->names.items[slice.name], &slice, call);
-	if (call->layer == LAYER_SAMPLE)
-		slice.inside_ns = sample_ns(call);
+	slice.spent_ns = call->layer == LAYER_SAMPLE ? sample_ns(call) : slice.duration_ns;
 	if (!slices_offer(&document->slices, &slice))
 		return;
 	html->line.size = 0;

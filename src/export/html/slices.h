@@ -23,7 +23,8 @@ enum {
 
 struct slice {
 	uint64_t end_ns, duration_ns;
-	uint64_t inside_ns; /* What the calls inside it took. For a sample, its CPU time. */
+	uint64_t inside_ns; /* What the calls inside it took. */
+	uint64_t spent_ns;  /* What it adds to its name's total: for a sample, its CPU time. */
 	uint64_t ordinal;   /* In its series, from 0. */
 	uint32_t track, name;
 	uint32_t row; /* 0 for a mark; for a call, its depth + 1. */

@@ -65,14 +65,14 @@ function factsOf({ trace, selected, slow }) {
   const clock = new Date(trace.run.wall_ms + start / 1e6).toISOString().slice(11, -1);
   const when = ["Start", element("span", { title: `${clock} UTC` }, spellMoment(start))];
   if (mark) return [["Event", mark], when];
-  const duration = trace.durationOf(selected);
+  const duration = trace.timeOf(selected);
   const verdicts = [trace.failed.has(selected) && "failed", slow.has(selected) && "slow"];
   const words = [trace.run.layers[layer], module, ...verdicts].filter(Boolean).join(", ");
   return [
     ["Call", element("span", {}, layerSwatch(layer), words)],
     when,
-    [trace.isSample(selected) ? "CPU time" : "Duration", spellDuration(trace.timeOf(selected))],
-    ["In itself", trace.self[selected] < duration && spellDuration(trace.self[selected])],
+    [trace.isSample(selected) ? "CPU time" : "Duration", spellDuration(duration)],
+    ["In itself", !trace.isSample(selected) && trace.self[selected] < duration && spellDuration(trace.self[selected])],
     ["Mean", calls > 1 && `${spellDuration(total / calls)} over ${spellCount(calls)} calls`],
   ];
 }

@@ -32,6 +32,7 @@ const newColumns = (count) => ({
   end: new Float64Array(count),
   duration: new Float64Array(count),
   inside: new Float64Array(count),
+  spent: new Float64Array(count),
 });
 
 function readColumns(columns, bytes, first, last) {

@@ -80,7 +80,7 @@ class Steering {
     if (isOnName) showTip(event, track.command || track.name, spellThread(track));
     else if (slice === NONE) hideTip();
     else if (trace.nameOf(slice).mark) showTip(event, trace.lineOf(slice, TIP_LENGTH_MAX), `at ${spellMoment(trace.start[slice])}`);
-    else showTip(event, trace.lineOf(slice, TIP_LENGTH_MAX), spellDuration(trace.durationOf(slice)));
+    else showTip(event, trace.lineOf(slice, TIP_LENGTH_MAX), spellDuration(trace.timeOf(slice)));
   }
 
   #click(event) {

@@ -39,7 +39,7 @@ class Trace {
   }
 
   /** A counting sort. The slices of one row ended in the order in which they began. */
-  #arrange({ track, row, name, suspended, end, duration, inside }) {
+  #arrange({ track, row, name, suspended, end, duration, inside, spent }) {
     const { count } = this;
     const rows = this.run.tracks.map((each) => (each.rows = [{ first: 0, last: 0 }]));
     for (let i = 0; i < count; i++) {
@@ -52,7 +52,7 @@ class Trace {
       each.first = each.last = first;
       first += size;
     }
-    for (const column of ["start", "end", "self", "cpu"]) this[column] = new Float64Array(count);
+    for (const column of ["start", "end", "self", "spent"]) this[column] = new Float64Array(count);
     for (const column of ["name", "track", "serial", "bySerial"]) this[column] = new Uint32Array(count);
     this.isSuspended = new Uint8Array(count);
     for (let i = 0; i < count; i++) {
@@ -60,8 +60,8 @@ class Trace {
       this.start[slice] = end[i] - duration[i];
       this.end[slice] = end[i];
       this.name[slice] = name[i];
-      if (this.isSample(slice)) this.cpu[slice] = inside[i];
-      else this.self[slice] = duration[i] - inside[i];
+      this.self[slice] = duration[i] - inside[i];
+      this.spent[slice] = spent[i];
       this.track[slice] = track[i];
       this.isSuspended[slice] = suspended[i];
       this.serial[slice] = i;
@@ -102,9 +102,9 @@ class Trace {
     return this.nameOf(slice).layer === this.sampleLayer;
   }
 
-  /** Its duration, or the CPU time that a sample stands for. */
+  /** The time that the program spent in a call, or the CPU time that a sample stands for. */
   timeOf(slice) {
-    return this.cpu[slice] || this.durationOf(slice);
+    return this.spent[slice];
   }
 
   /** The slices of a SliceSet, from the one that ended last. */
