@@ -377,12 +377,13 @@ __attribute__((noinline)) static void call_gather(const struct style *style, str
 /* What reports want of a process costs so little that every run that is kept has it. */
 static void process_gather(const struct event *event)
 {
-	bool is_seized = event->type == EVENT_ATTACH && event->attach.cause == ATTACH_SEIZED;
+	bool is_seized = event->type == EVENT_ATTACH && event->attach.cause == ATTACH_SEIZED &&
+			 (event->tid == event->pid || event->attach.threads);
 
-	if (is_seized && (event->tid == event->pid || event->attach.threads)) {
+	if (is_seized || event->type == EVENT_EXEC)
 		evidence_fact(event->evidence, AT_ENTRY, FACT_COMMAND, 0);
+	if (is_seized)
 		evidence_fact(event->evidence, AT_ENTRY, FACT_SOCKETS, ALL_SOCKETS);
-	}
 	if (event->type == EVENT_EXITED || event->type == EVENT_DETACH ||
 	    (event->type == EVENT_ATTACH && event->attach.cause != ATTACH_BORN))
 		evidence_fact(event->evidence, AT_ENTRY, FACT_CPU_TIME, 0);

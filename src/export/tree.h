@@ -80,6 +80,9 @@ void tree_take(struct tree *tree, uint32_t base, const struct event *event);
 /* Where an open call lies. */
 uint32_t tree_node_of(const struct call *call);
 
+/* Moves all that `tree` has counted to below the node `base` of `into`. Open calls stay. */
+void tree_pour(struct tree *tree, struct tree *into, uint32_t base);
+
 /* Once, at EVENT_END. */
 void tree_finish(struct tree *tree);
 
