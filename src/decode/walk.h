@@ -34,7 +34,8 @@ struct scope {
 /* What the outer parts of a netlink message say about those within. */
 struct netlink_context {
 	uint32_t protocol, family;
-	uint64_t link_kind; /* Its name's bytes. */
+	uint64_t link_kind;    /* Its name's bytes. */
+	bool is_about_control; /* The generic family that the message describes is nlctrl. */
 };
 
 enum { WALK_FEW_STEPS = 32, WALK_STEPS_MAX = 1 << 23, WALK_OUTPUT_MAX = 64 << 20 };
