@@ -1,20 +1,15 @@
-/* A socket is asked through a copy of its descriptor, which works in any network namespace. */
 #include "trace/descriptor.h"
 
 #include <arpa/inet.h>
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
-#include <linux/netlink.h>
-#include <linux/sock_diag.h>
-#include <linux/unix_diag.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
-#include <sys/un.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -22,36 +17,35 @@
 #include "base/proc_id.h"
 #include "base/text.h"
 #include "event/facts.h"
+#include "trace/socket.h"
 
-enum { NAME_SIZE = 64, PTMX_MAJOR = 5, PTMX_MINOR = 2 };
+enum { PTMX_MAJOR = 5, PTMX_MINOR = 2 };
 
-union address {
-	struct sockaddr any;
-	struct sockaddr_in inet;
-	struct sockaddr_in6 inet6;
-	struct sockaddr_un local;
-	struct sockaddr_nl netlink;
-};
-
-/* The kernel's name for a socket's protocol, such as TCP. False if it is no socket. */
-static bool protocol_name(const struct task *task, int fd, char name[NAME_SIZE])
+/*
+ * One more opening of a pipe, in the mode in which the task has it open anyway, changes nothing for
+ * the other end. A FIFO is left alone, since inotify would tell of it.
+ */
+static int pipe_reopen(const struct task *task, int fd)
 {
-	memset(name, 0, NAME_SIZE);
-	return getxattr(proc_path(task->tid, "fd/%d", fd).text, "system.sockprotoname", name,
-			NAME_SIZE - 1) > 0;
+	if (!starts_with(proc_fd_target(task->tid, fd), "pipe:"))
+		return -1;
+
+	const char *info = proc_text(task->tid, "fdinfo/%d", fd);
+	int mode = (int)proc_number(info, "\nflags:", 8) & (O_ACCMODE | O_PATH);
+
+	return *info ? open(proc_path(task->tid, "fd/%d", fd).text, mode | O_NONBLOCK | O_CLOEXEC)
+		     : -1;
 }
 
 int descriptor_borrow(const struct task *task, int fd)
 {
-	int process = (int)syscall(SYS_pidfd_open, task->process->pid, 0);
+	int process = (int)syscall(SYS_pidfd_open, task->process->pid, 0), copy = -1;
 
-	if (process < 0)
-		return -1;
-
-	int copy = (int)syscall(SYS_pidfd_getfd, process, fd, 0);
-
-	close(process);
-	return copy;
+	if (process >= 0) {
+		copy = (int)syscall(SYS_pidfd_getfd, process, fd, 0);
+		close(process);
+	}
+	return copy >= 0 ? copy : pipe_reopen(task, fd);
 }
 
 int32_t descriptor_option(int copy, int option)
@@ -71,23 +65,23 @@ bool descriptor_is_pipe(const struct task *task, int fd)
 
 bool descriptor_is_netlink(const struct task *task, int fd)
 {
-	char name[NAME_SIZE];
+	char name[SOCKET_NAME_SIZE];
 
-	return protocol_name(task, fd, name) && strcmp(name, "NETLINK") == 0;
+	return socket_name(task, fd, name) && strcmp(name, "NETLINK") == 0;
 }
 
 int descriptor_tell_netlink(const struct task *task, int fd, struct buf *answer)
 {
-	int copy = descriptor_is_netlink(task, fd) ? descriptor_borrow(task, fd) : -1;
+	struct socket_info info;
 
-	if (copy < 0)
+	if (!descriptor_is_netlink(task, fd) || !socket_describe(task, fd, &info) ||
+	    info.protocol < 0)
 		return ENOTSOCK;
-	buf_add(answer, &(int32_t){ descriptor_option(copy, SO_PROTOCOL) }, sizeof(int32_t));
-	close(copy);
+	buf_add(answer, &(int32_t){ info.protocol }, sizeof(int32_t));
 	return 0;
 }
 
-static void add_endpoint(struct buf *out, const union address *address)
+static void add_endpoint(struct buf *out, const struct socket_end *address)
 {
 	char text[INET6_ADDRSTRLEN];
 
@@ -99,63 +93,25 @@ static void add_endpoint(struct buf *out, const union address *address)
 	buf_printf(out, ":%u", ntohs(address->inet.sin_port));
 }
 
-static bool add_inet(struct buf *out, int copy, const union address *own)
+static bool add_inet(struct buf *out, const struct socket_info *info)
 {
-	union address peer = { 0 };
-	bool has_peer = getpeername(copy, &peer.any, &(socklen_t){ sizeof peer }) == 0;
-
-	if (descriptor_option(copy, SO_TYPE) == SOCK_RAW || !own->inet.sin_port)
+	if (info->type == SOCK_RAW || !info->own.inet.sin_port)
 		return false;
-	add_endpoint(out, own);
-	if (has_peer) {
+	add_endpoint(out, &info->own);
+	if (info->peer.size) {
 		buf_text(out, "->");
-		add_endpoint(out, &peer);
+		add_endpoint(out, &info->peer);
 	}
 	return true;
 }
 
-/* Only the kernel's diagnostics know it. */
-uint32_t descriptor_unix_peer(ino_t inode)
+static void add_unix(struct buf *out, const struct socket_info *info, uint32_t peer)
 {
-	struct {
-		struct nlmsghdr header;
-		struct unix_diag_req body;
-	} request = {
-		{ .nlmsg_len = sizeof request,
-		  .nlmsg_type = SOCK_DIAG_BY_FAMILY,
-		  .nlmsg_flags = NLM_F_REQUEST },
-		{ .sdiag_family = AF_UNIX,
-		  .udiag_states = UINT32_MAX,
-		  .udiag_ino = inode,
-		  .udiag_show = UDIAG_SHOW_PEER,
-		  .udiag_cookie = { UINT32_MAX, UINT32_MAX } },
-	};
-	struct {
-		struct nlmsghdr header;
-		struct unix_diag_msg body;
-		struct nlattr first;
-		uint32_t peer;
-	} reply = { 0 };
-	int link = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-
-	if (link < 0)
-		return 0;
-	if (send(link, &request, sizeof request, 0) > 0)
-		recv(link, &reply, sizeof reply, MSG_DONTWAIT);
-	close(link);
-	return reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY &&
-			       reply.first.nla_type == UNIX_DIAG_PEER
-		       ? reply.peer
-		       : 0;
-}
-
-static void add_unix(struct buf *out, ino_t inode, const struct sockaddr_un *own, size_t size)
-{
-	uint32_t peer = descriptor_unix_peer(inode);
+	const struct sockaddr_un *own = &info->own.local;
 	bool is_abstract = own->sun_path[0] == '\0';
-	size_t length = MIN(size, sizeof *own) - offsetof(struct sockaddr_un, sun_path);
+	size_t length = MIN(info->own.size, sizeof *own) - offsetof(struct sockaddr_un, sun_path);
 
-	buf_unsigned(out, inode);
+	buf_unsigned(out, info->inode);
 	if (peer)
 		buf_printf(out, "->%" PRIu32, peer);
 	if (length == 0)
@@ -169,7 +125,7 @@ static void add_unix(struct buf *out, ino_t inode, const struct sockaddr_un *own
 	buf_char(out, '"');
 }
 
-static bool add_netlink(struct buf *out, int copy, const struct sockaddr_nl *own)
+static bool add_netlink(struct buf *out, const struct socket_info *info)
 {
 	static const char *const names[] = {
 		"ROUTE",          "UNUSED",    "USERSOCK",  "FIREWALL",      "SOCK_DIAG",
@@ -178,37 +134,32 @@ static bool add_netlink(struct buf *out, int copy, const struct sockaddr_nl *own
 		"KOBJECT_UEVENT", "GENERIC",   "17",        "SCSITRANSPORT", "ECRYPTFS",
 		"RDMA",           "CRYPTO",    "SMC",
 	};
-	uint32_t protocol = descriptor_option(copy, SO_PROTOCOL);
+	uint32_t protocol = info->protocol, port = info->own.netlink.nl_pid;
 
-	if (!own->nl_pid || protocol >= ARRAY_LENGTH(names))
+	if (!port || protocol >= ARRAY_LENGTH(names))
 		return false;
-	buf_printf(out, "%s:%" PRIu32, names[protocol], own->nl_pid);
+	buf_printf(out, "%s:%" PRIu32, names[protocol], port);
 	return true;
 }
 
-static int tell_socket(const struct task *task, int fd, ino_t inode, struct buf *answer)
+static int tell_socket(const struct task *task, int fd, struct buf *answer)
 {
-	union address own = { 0 };
-	socklen_t size = sizeof own;
-	char name[NAME_SIZE];
-	int copy = descriptor_borrow(task, fd);
+	struct socket_info info;
 
-	if (copy >= 0)
-		getsockname(copy, &own.any, &size);
+	if (!socket_describe(task, fd, &info))
+		return ENODATA;
 
-	int family = own.any.sa_family;
+	int family = info.own.any.sa_family;
 	bool is_inet = family == AF_INET || family == AF_INET6;
-	bool is_named = protocol_name(task, fd, name) && family != AF_PACKET;
 
-	buf_printf(answer, "%c%s:[", DETAIL_SOCKET, is_named ? name : "socket");
+	buf_printf(answer, "%c%s:[", DETAIL_SOCKET,
+		   info.family == AF_PACKET ? "socket" : info.name);
 	if (family == AF_UNIX)
-		add_unix(answer, inode, &own.local, size);
-	else if (!(is_inet && add_inet(answer, copy, &own)) &&
-		 !(family == AF_NETLINK && add_netlink(answer, copy, &own.netlink)))
-		buf_unsigned(answer, inode);
+		add_unix(answer, &info, socket_unix_peer(task, info.inode));
+	else if (!(is_inet && add_inet(answer, &info)) &&
+		 !(family == AF_NETLINK && add_netlink(answer, &info)))
+		buf_unsigned(answer, info.inode);
 	buf_char(answer, ']');
-	if (copy >= 0)
-		close(copy);
 	return 0;
 }
 
@@ -262,7 +213,7 @@ int descriptor_tell_detail(const struct task *task, int fd, struct buf *answer)
 	if (stat(proc_path(task->tid, "fd/%d", fd).text, &file) != 0)
 		return errno;
 	if (S_ISSOCK(file.st_mode))
-		return tell_socket(task, fd, file.st_ino, answer);
+		return tell_socket(task, fd, answer);
 	if (S_ISCHR(file.st_mode) || S_ISBLK(file.st_mode))
 		return tell_device(task, fd, &file, answer);
 	if (S_ISDIR(file.st_mode) || S_ISFIFO(file.st_mode) || file.st_size)
@@ -285,56 +236,35 @@ int descriptor_tell_detail(const struct task *task, int fd, struct buf *answer)
 	return 0;
 }
 
-static void add_socket_fact(struct buf *out, int fd, ino_t inode, int copy)
+int descriptor_tell_socket(const struct task *task, int fd, struct buf *answer)
 {
-	union address own, peer;
-	socklen_t own_size = sizeof own, peer_size = sizeof peer;
+	struct socket_info info;
 
-	if (getsockname(copy, &own.any, &own_size) != 0)
-		own_size = 0;
-	if (getpeername(copy, &peer.any, &peer_size) != 0)
-		peer_size = 0;
+	if (!socket_describe(task, fd, &info))
+		return ENOTSOCK;
+	if (info.family < 0)
+		return ENODATA;
 
 	struct socket_fact fact = {
 		.fd = fd,
-		.inode = inode,
-		.family = descriptor_option(copy, SO_DOMAIN),
-		.type = descriptor_option(copy, SO_TYPE),
-		.protocol = descriptor_option(copy, SO_PROTOCOL),
-		.is_listening = descriptor_option(copy, SO_ACCEPTCONN) > 0,
-		.own_size = MIN(own_size, sizeof own),
-		.peer_size = MIN(peer_size, sizeof peer),
+		.inode = info.inode,
+		.family = info.family,
+		.type = MAX(info.type, 0),
+		.protocol = info.protocol,
+		.is_listening = info.is_listening,
+		.own_size = info.own.size,
+		.peer_size = info.peer.size,
 	};
 
-	buf_add(out, &fact, sizeof fact);
-	buf_add(out, &own, fact.own_size);
-	buf_add(out, &peer, fact.peer_size);
-}
-
-int descriptor_tell_socket(const struct task *task, int fd, struct buf *answer)
-{
-	char name[NAME_SIZE];
-	struct stat file;
-
-	if (!protocol_name(task, fd, name))
-		return ENOTSOCK;
-
-	int copy = descriptor_borrow(task, fd);
-
-	if (copy < 0)
-		return errno;
-
-	bool is_socket = fstat(copy, &file) == 0 && S_ISSOCK(file.st_mode);
-
-	if (is_socket)
-		add_socket_fact(answer, fd, file.st_ino, copy);
-	close(copy);
-	return is_socket ? 0 : ENOTSOCK;
+	buf_add(answer, &fact, sizeof fact);
+	buf_add(answer, &info.own, fact.own_size);
+	buf_add(answer, &info.peer, fact.peer_size);
+	return 0;
 }
 
 int descriptor_tell_all_sockets(const struct task *task, struct buf *answer, size_t room)
 {
-	const size_t largest = sizeof(struct socket_fact) + 2 * sizeof(union address);
+	const size_t largest = sizeof(struct socket_fact) + 2 * sizeof(struct socket_end);
 	DIR *folder = opendir(proc_path(task->tid, "fd").text);
 
 	if (!folder)

@@ -15,13 +15,10 @@ int descriptor_tell_all_sockets(const struct task *task, struct buf *answer, siz
 bool descriptor_is_pipe(const struct task *task, int fd);
 bool descriptor_is_netlink(const struct task *task, int fd);
 
-/* A copy of it for the caller to close, or -1. */
+/* A copy for the caller to close, or -1. Where pidfd_getfd is denied, only a pipe has one. */
 int descriptor_borrow(const struct task *task, int fd);
 
 /* An option at SOL_SOCKET of such a copy, or -1. */
 int32_t descriptor_option(int copy, int option);
-
-/* The inode at the other end of a local socket, or 0. */
-uint32_t descriptor_unix_peer(ino_t inode);
 
 #endif
