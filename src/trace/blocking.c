@@ -15,6 +15,7 @@
 #include "desc/syscalls.h"
 #include "trace/descriptor.h"
 #include "trace/memory.h"
+#include "trace/socket.h"
 #include "trace/stream.h"
 
 static const struct blocking calls[] = {
@@ -127,6 +128,20 @@ static void socket_examine(struct wait_facts *facts, int copy, bool receives)
 		facts->unread = unread;
 }
 
+/* Without a copy, its timeout is not known. */
+static void socket_examine_from_afar(struct wait_facts *facts, const struct task *task, int fd,
+				     bool receives)
+{
+	struct socket_info info;
+
+	if (!socket_look_up(task, fd, &info))
+		return;
+	facts->is_stream = info.type == SOCK_STREAM;
+	facts->is_local = info.family == AF_UNIX;
+	facts->has_reason_to_end = info.queues.is_broken && !(receives && info.queues.received);
+	facts->unread = facts->is_local ? info.queues.sent : 0;
+}
+
 /* The master of a pseudoterminal reports its slave's settings, which do not apply to it. */
 static void terminal_examine(struct wait_facts *facts, int copy, bool receives)
 {
@@ -161,8 +176,10 @@ static void descriptor_examine(struct wait_facts *facts, const struct task *task
 
 	int copy = descriptor_borrow(task, fd);
 
-	if (copy < 0)
+	if (copy < 0) {
+		socket_examine_from_afar(facts, task, fd, receives);
 		return;
+	}
 	if (S_ISSOCK(file.st_mode))
 		socket_examine(facts, copy, receives);
 	else

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "trace/descriptor.h"
 #include "trace/memory.h"
+#include "trace/socket.h"
 #include "trace/stall/blocked.h"
 #include "trace/stall/census.h"
 #include "trace/status.h"
@@ -104,19 +105,22 @@ static uint64_t inet_peer(pid_t tid, const char *table, uint64_t inode)
 }
 
 /* Returns whether only its peer can make it ready. TCP may have data under way. */
-static bool add_socket_peer(struct blocked *blocked, int copy, ino_t inode, short events)
+static bool add_socket_peer(struct blocked *blocked, int copy, const struct socket_info *info,
+			    short events)
 {
-	int domain = descriptor_option(copy, SO_DOMAIN), type = descriptor_option(copy, SO_TYPE);
+	int domain = info->family, type = info->type;
 	uint64_t peer = 0;
 	char target[TARGET_SIZE];
 	struct timeval timeout = { 0 };
 
 	if (domain == AF_UNIX)
-		peer = descriptor_unix_peer(inode);
-	else if (type == SOCK_STREAM && descriptor_option(copy, SO_ACCEPTCONN) == 0)
-		peer = inet_peer(blocked->task->tid, domain == AF_INET ? "tcp" : "tcp6", inode);
-	getsockopt(copy, SOL_SOCKET, events & POLLIN ? SO_RCVTIMEO : SO_SNDTIMEO, &timeout,
-		   &(socklen_t){ sizeof timeout });
+		peer = socket_unix_peer(blocked->task, info->inode);
+	else if (type == SOCK_STREAM && !info->is_listening)
+		peer = inet_peer(blocked->task->tid, domain == AF_INET ? "tcp" : "tcp6",
+				 info->inode);
+	if (copy >= 0)
+		getsockopt(copy, SOL_SOCKET, events & POLLIN ? SO_RCVTIMEO : SO_SNDTIMEO, &timeout,
+			   &(socklen_t){ sizeof timeout });
 	if (blocked->stall.state.kind != STALL_POLL)
 		blocked->stall.state.is_timed |= timeout.tv_sec || timeout.tv_usec;
 	snprintf(target, sizeof target, "socket:[%" PRIu64 "]", peer);
@@ -129,21 +133,27 @@ static bool add_socket_peer(struct blocked *blocked, int copy, ino_t inode, shor
 }
 
 /* From the kernel's cache, since the file's server may be what hangs. 0 if it is not known. */
-static unsigned type_of(const struct task *task, int fd, ino_t *inode)
+static unsigned type_of(const struct task *task, int fd)
 {
 	struct statx file = { 0 };
 
-	statx(AT_FDCWD, proc_path(task->tid, "fd/%d", fd).text, AT_STATX_DONT_SYNC,
-	      STATX_TYPE | STATX_INO, &file);
-	*inode = file.stx_ino;
+	statx(AT_FDCWD, proc_path(task->tid, "fd/%d", fd).text, AT_STATX_DONT_SYNC, STATX_TYPE,
+	      &file);
 	return file.stx_mode & S_IFMT;
+}
+
+/* What stands in for poll where pidfd_getfd is denied. */
+static bool seems_unready(struct blocked *blocked, const struct socket_info *info, short events)
+{
+	blocked_doubt(blocked, "the socket may have a timeout, which can't be read");
+	return !info->queues.is_broken && !(events & POLLIN && info->queues.received) &&
+	       !(events & POLLOUT && !info->queues.sent);
 }
 
 /* Returns whether the descriptor is not ready, and only those that were added can change that. */
 static bool add_other_end(struct blocked *blocked, int fd, short events)
 {
-	ino_t inode;
-	unsigned type = type_of(blocked->task, fd, &inode);
+	unsigned type = type_of(blocked->task, fd);
 
 	if (type != S_IFSOCK && type != S_IFIFO)
 		return false;
@@ -154,8 +164,10 @@ static bool add_other_end(struct blocked *blocked, int fd, short events)
 	census_holders(target);
 
 	int copy = descriptor_borrow(blocked->task, fd);
+	struct socket_info info = { 0 };
 	bool is_closed = type == S_IFSOCK
-				 ? add_socket_peer(blocked, copy, inode, events)
+				 ? socket_describe(blocked->task, fd, &info) &&
+					   add_socket_peer(blocked, copy, &info, events)
 				 : add_holders(blocked, target,
 					       events & POLLIN ? O_RDONLY : O_WRONLY, events);
 
@@ -163,7 +175,7 @@ static bool add_other_end(struct blocked *blocked, int fd, short events)
 		blocked_doubt(blocked, "any process may open the FIFO");
 	free(target);
 	if (copy < 0)
-		return false;
+		return is_closed && type == S_IFSOCK && seems_unready(blocked, &info, events);
 	is_closed &= poll(&(struct pollfd){ copy, events, 0 }, 1, 0) == 0;
 	close(copy);
 	return is_closed;
