@@ -163,6 +163,8 @@ NESTS = [
 
 # strace has another hint for an unknown VLAN protocol, and shows an overlong GUID as bytes.
 UNLIKE_STRACE = {((18, b"bridge", 2), 8), ((22, 1), 10), ((22, 1), 11)}
+# It takes the operations of a generic family that is not named for those of nlctrl.
+UNLIKE_STRACE |= {((6, 1), 1)}
 
 
 def nested(path, data):

@@ -9,7 +9,7 @@ import pytest
 from harness import program
 from hot import HOT, assert_fast
 from socket_cases import CASES
-from socket_script import ROUTE, attribute, header, ints, message, script, sendto
+from socket_script import GENERIC, ROUTE, attribute, header, ints, message, script, sendto
 
 LOOPBACK_LINK = struct.pack("HHiII", 0, 772, 1, 9, 0)
 
@@ -70,6 +70,16 @@ def test_json_has_one_shape_for_one_message_or_many(strata, folder):
         {"header": {"nla_len": 8, "nla_type": ["IFLA_MTU"]}, "value": 1500}
     ]
     assert error["payload"]["body"]["error"] == "-ENOENT"
+
+
+def test_a_generic_familys_operations_get_no_others_names(strata, folder):
+    def family(name):
+        operations = attribute(6, attribute(1, attribute(1, ints(3))))
+        return message(16, ints(1) + (attribute(2, name) if name else b"") + operations)
+
+    data = b"".join(map(family, [b"nlctrl\0", None, b"ethtool\0", b"nlctrl2\0"]))
+    [line] = shown(strata, folder, [sendto(GENERIC, data)])
+    assert re.findall(r"OP_ID}, (\w+)", line) == ["CTRL_CMD_GETFAMILY", "0x3", "0x3", "0x3"]
 
 
 def test_errors_nested_without_end_are_cut(cli, folder):

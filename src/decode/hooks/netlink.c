@@ -221,10 +221,11 @@ HOOK(message_body)
 {
 	walk->netlink.family = hooked->place->loaded ? hooked->place->bytes[0] : 0;
 	walk->netlink.link_kind = 0;
+	walk->netlink.is_about_control = false;
 	parts_show(walk, hooked, "attributes");
 }
 
-/* These three choose the arm of a switch. */
+/* These four choose the arm of a switch. */
 HOOK(by_protocol)
 {
 	arm_walk(walk, hooked->type, walk->netlink.protocol, hooked->place);
@@ -238,6 +239,11 @@ HOOK(by_family)
 HOOK(by_link_kind)
 {
 	arm_walk(walk, hooked->type, walk->netlink.link_kind, hooked->place);
+}
+
+HOOK(if_about_control)
+{
+	arm_walk(walk, hooked->type, walk->netlink.is_about_control, hooked->place);
 }
 
 /* Text that ends with a NUL where its room does; else it looks cut. */
@@ -277,6 +283,18 @@ HOOK(link_kind)
 			walk->netlink.link_kind = place_uint(place, 0, length);
 		place->room = MIN(place->room, length + 1);
 	}
+	text_show(walk, place);
+}
+
+/* The name of a generic family, which says whose operations follow. */
+HOOK(generic_family_name)
+{
+	static const char control[] = "nlctrl";
+	struct place *place = hooked->place;
+
+	walk->netlink.is_about_control = place->room >= sizeof control &&
+					 place_load(walk, place, sizeof control) &&
+					 memcmp(place->bytes, control, sizeof control) == 0;
 	text_show(walk, place);
 }
 
