@@ -153,12 +153,24 @@ static void check_extras(unsigned missing)
 		say_lack("more than the start of what was written", "-e write");
 }
 
+/* A sample always has its stack. */
+static void check_stacks(const struct settings *settings, const struct run_facts *saved)
+{
+	unsigned shown = settings->layers ? settings->layers & saved->layers : saved->layers;
+
+	if (!(saved->layers & 1U << LAYER_SAMPLE))
+		say_lack("stacks", "-k");
+	else if (shown & ~(1U << LAYER_SAMPLE))
+		diag_warn("in this run only the samples have stacks; for the calls', give -k to "
+			  "--save");
+}
+
 static void check_details(const struct settings *settings, const struct run_facts *saved)
 {
 	if (settings->lib_from && strcmp(settings->lib_from, saved->lib_from) != 0)
 		diag_fail("a saved run does not say who made each call; give --lib-from to --save");
 	if (settings->output.stacks && !saved->stacks)
-		say_lack("stacks", "-k");
+		check_stacks(settings, saved);
 	if (settings->trace.follow && !saved->follows)
 		say_lack("children and threads", "-f");
 	if (settings->output.style.string_limit > saved->string_limit)
