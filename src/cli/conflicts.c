@@ -1,6 +1,7 @@
 #include "cli/conflicts.h"
 
 #include "base/diag.h"
+#include "base/text.h"
 #include "cli/reader.h"
 
 static void check_source(const struct settings *settings)
@@ -88,21 +89,20 @@ static void check_format(const struct settings *settings)
 			  format_is_export(format) ? "leave it out" : "pipe it through jq -C");
 	if (output->html_limit && strcmp(format->name, "html") != 0)
 		diag_warn("--html-limit has no effect without --format=html; leave it out");
-	if (!format_is_export(format))
-		return;
-	check_export(settings);
-	if (output->clock || output->relative || output->durations || output->always_pid)
-		diag_warn(
-			"-t, -r, -T and --always-show-pid have no effect on --format=%s, which has "
-			"times and threads of its own; leave them out",
-			format->name);
-	if ((format->traits & FORMAT_TOTALS) && !settings->save_path &&
-	    (output->style.fd_paths || output->style.verbose || output->style.dumps ||
-	     output->style.argument_names || output->ips || output->numbers))
-		diag_warn(
-			"-y, -v, -i, -n, -N and dumps have no effect on --format=%s, which has no "
-			"arguments; use --format=chrome to see them",
-			format->name);
+	if (format_is_export(format))
+		check_export(settings);
+}
+
+static void check_save(const struct settings *settings)
+{
+	const struct output_options *output = &settings->output;
+
+	if (output->append && !output->path)
+		diag_fail(
+			"a saved run can't be appended to; leave out -A, and --save to a new file");
+	if (output->path && strcmp(output->path, settings->save_path) == 0 &&
+	    !starts_with(output->path, "/dev/") && strcmp(output->path, "-") != 0)
+		diag_fail("-o and --save both name %s; give each a file of its own", output->path);
 }
 
 static void check_output(const struct settings *settings)
@@ -121,12 +121,6 @@ static void check_output(const struct settings *settings)
 			  settings->table_option);
 	if (output->frame_limit && !output->stacks)
 		diag_warn("--stack-trace-frame-limit has no effect without stacks; add -k");
-	if (settings->summary == SUMMARY_ONLY &&
-	    (output->clock || output->relative || output->durations || output->stacks ||
-	     output->style.fd_paths || output->ips || output->numbers ||
-	     output->style.argument_names))
-		diag_warn("-t, -r, -T, -k, -y, -i, -n and -N have no effect with -c; use -C to see "
-			  "the calls too");
 }
 
 static void check_window(const struct window_options *window)
@@ -143,5 +137,7 @@ void conflicts_check(const struct settings *settings)
 	check_source(settings);
 	check_kernel(settings);
 	check_output(settings);
+	if (settings->save_path)
+		check_save(settings);
 	check_window(&settings->window);
 }

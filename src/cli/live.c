@@ -14,9 +14,10 @@
 
 static const struct files *files;
 
-static bool call_concerns_files(struct call *call)
+static bool admits_tampering(const struct event *entry)
 {
-	return files_concern(files, call);
+	return (!files->is_active || files_concern(files, entry->call)) &&
+	       query_admits_tampering(entry);
 }
 
 static struct plan_needs needs_of_stages(const struct settings *settings)
@@ -48,12 +49,13 @@ int live_run(struct settings *settings)
 
 	files = &settings->narrow.files;
 	trace->system_times = facts.system_times;
-	trace->admits = settings->narrow.files.is_active ? call_concerns_files : NULL;
+	trace->admits = admits_tampering;
 	trace->outlast_signals = trace->command && (settings->output.path || settings->save_path ||
 						    settings->reports.kinds.count);
 	settings->window.closed = trace->command ? NULL : trace_request_end;
 
 	kernel_enable(&settings->kernel, trace);
+	kernel_visit_symbols(query_learn_symbol);
 
 	struct consumer *stages = stages_build(settings, &facts);
 	struct plan_needs needs = needs_of_stages(settings);

@@ -1,6 +1,6 @@
 /*
  * What system calls have is known beforehand, so with those alone a field that none has is refused
- * at once. What other calls have is known only as they are met, so then it is told at the end.
+ * at once. What functions have is known only as they are met, so with others it is told at the end.
  */
 #include "cli/query.h"
 
@@ -189,14 +189,16 @@ static void name_attach(const struct event *event)
 						       .phase = AT_ENTRY });
 }
 
+void query_learn_symbol(const struct symbol *symbol)
+{
+	VEC_REACH(&query.vocabulary.symbols, symbol->id);
+	query.vocabulary.symbols.items[symbol->id] = symbol;
+}
+
 static void watch_call(const struct event *event)
 {
-	const struct symbol *symbol = event->call->symbol;
-
-	if (symbol) {
-		VEC_REACH(&query.vocabulary.symbols, symbol->id);
-		query.vocabulary.symbols.items[symbol->id] = symbol;
-	}
+	if (event->call->symbol)
+		query_learn_symbol(event->call->symbol);
 	/* The aggregates may get the call late, and what they read is to be saved too. */
 	if (event->evidence->witness && !event->evidence->is_past)
 		tally_gather(&query.tally, event);
@@ -255,6 +257,7 @@ void query_start(struct settings *settings, const struct run_facts *facts, struc
 	query.syscalls = settings->trace.syscalls;
 	query.vocabulary.syscalls = &query.syscalls;
 	query.vocabulary.machine = facts->machine;
+	query.vocabulary.lacks_unfired = settings->load_path && (facts->layers & 1U << LAYER_EVENT);
 	if (query.where)
 		condition_bind(query.where, facts->machine);
 	query.has_other_layers = facts->layers & ~(1U << LAYER_SYSCALL);
@@ -274,6 +277,22 @@ void query_finish(struct fanout *before_filter)
 
 	if (query.fields.count)
 		fanout_add(before_filter, &verdict);
+}
+
+bool query_admits_tampering(const struct event *entry)
+{
+	static bool has_warned;
+	enum ruling ruling = query.where
+				     ? condition_judge(query.where, &query.lens, entry, AT_ENTRY)
+				     : RULING_YES;
+
+	if (ruling == RULING_OPEN && !has_warned) {
+		has_warned = true;
+		diag_warn("--where can't be decided before %s is made, so such calls are not "
+			  "tampered with; test only what a call is given",
+			  decode_name(entry->call));
+	}
+	return ruling == RULING_YES;
 }
 
 static bool where_counts(const struct event *event)

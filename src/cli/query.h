@@ -38,6 +38,12 @@ void query_add_printers(struct settings *settings, struct consumer *calls,
 /* After all other stages. Adds the one that tells at the end what could not be answered. */
 void query_finish(struct fanout *before_filter);
 
+/* Makes its fields known, whether or not it is ever called. */
+void query_learn_symbol(const struct symbol *symbol);
+
+/* Whether --where, if there is one, is sure to hold for the call that is entered. */
+bool query_admits_tampering(const struct event *entry);
+
 /* Adds what conditions and aggregates read. */
 void query_widen_needs(struct plan_needs *needs);
 

@@ -9,6 +9,7 @@
 #include "cli/options/options.h"
 #include "cli/query.h"
 #include "cli/reporting.h"
+#include "cli/unheeded.h"
 
 enum { DEFAULT_COLUMN = 40, DEFAULT_STRING_LIMIT = 32 };
 
@@ -73,4 +74,5 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 	paths_settle(settings);
 	settings->output.separately &= settings->output.path != NULL;
 	settings->output.graph = settings->format->traits & FORMAT_GRAPH;
+	unheeded_tell(settings);
 }

@@ -49,7 +49,7 @@ struct settings {
 	uint64_t last_size; /* --last, or 0. */
 	const char *dump_on;
 	VEC(const char *) prototypes;
-	bool quiet_given;
+	bool quiet_given, sample_rate_given;
 	bool completes; /* The command is a line that a shell wants completed. */
 	bool lists;     /* What `list_layer` can trace, in place of tracing. */
 	enum layer list_layer;

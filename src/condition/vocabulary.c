@@ -253,6 +253,16 @@ static struct mistake field_refuse(struct search *search, const struct selector 
 	return (struct mistake){ message.bytes, field->column + known };
 }
 
+static struct mistake field_doubt(const struct selector *field)
+{
+	return (struct mistake){
+		xasprintf("no saved call has the field '%s'; if it is an event's that "
+			  "never fired, --list=event has it",
+			  field->path),
+		field->column
+	};
+}
+
 static bool search_ends_in(const struct search *search, bool is_number)
 {
 	VEC_FOR_EACH (ending, &search->endings) {
@@ -273,7 +283,8 @@ struct mistake vocabulary_check_field(const struct vocabulary *vocabulary,
 
 	if (field->source == SOURCE_DECODED && !field->was_found && !search.endings.count &&
 	    !search.is_open)
-		mistake = field_refuse(&search, field);
+		mistake = vocabulary->lacks_unfired ? field_doubt(field)
+						    : field_refuse(&search, field);
 	else if (wants_number && (selector_is_word(field) || !search_ends_in(&search, true)))
 		mistake =
 			(struct mistake){ xasprintf("'%s' is never a number; name a field that is",
@@ -352,6 +363,11 @@ static struct mistake name_check(const struct vocabulary *vocabulary, struct tes
 		}
 	if (is_traced)
 		return (struct mistake){ 0 };
+	if (vocabulary->lacks_unfired)
+		return (struct mistake){ xasprintf("no saved call is named '%s'; %s", name,
+						   suggestion_or(&hint,
+								 "-c lists those that were saved")),
+					 test->operand.column };
 	return (struct mistake){
 		xasprintf("no traced call is named '%s'; %s", name,
 			  suggestion_or(&hint, "trace it with -e trace, -e lib or -e func")),

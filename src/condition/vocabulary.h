@@ -9,6 +9,7 @@ struct vocabulary {
 	enum abi machine;
 	const struct syscall_set *syscalls;
 	VEC(const struct symbol *) symbols; /* By id: those met so far, or NULL. */
+	bool lacks_unfired; /* A saved run does not describe the events that never fired. */
 };
 
 /* Whether -s would cut the field in some call. */

@@ -76,3 +76,8 @@ void kernel_enable(const struct kernel_options *options, const struct trace_opti
 		sampler_enable(options->sample_hz, trace->stacks > 1);
 	merge_enable();
 }
+
+void kernel_visit_symbols(void (*visit)(const struct symbol *symbol))
+{
+	merge_visit_symbols(visit);
+}

@@ -16,4 +16,7 @@ typedef void kernel_lister(void *context, const char *name, const char *fields);
 /* Passes each event of the set to `add`. */
 void kernel_list_events(struct nameset *set, kernel_lister *add, void *context);
 
+/* Visits the events and functions that kernel_enable has chosen. */
+void kernel_visit_symbols(void (*visit)(const struct symbol *symbol));
+
 #endif

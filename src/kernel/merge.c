@@ -62,9 +62,10 @@ struct task *merge_task_at(pid_t tid, uint64_t time_ns)
 		       : task;
 }
 
+static VEC(struct symbol *) symbols;
+
 struct symbol *merge_symbol_new(enum layer layer, const char *name)
 {
-	static VEC(struct symbol *) all;
 	struct symbol *symbol = xmalloc(sizeof *symbol);
 
 	*symbol = (struct symbol){
@@ -74,8 +75,14 @@ struct symbol *merge_symbol_new(enum layer layer, const char *name)
 		.name = xstrdup(name),
 		.module = "",
 	};
-	VEC_PUSH(&all, symbol);
+	VEC_PUSH(&symbols, symbol);
 	return symbol;
+}
+
+void merge_visit_symbols(void (*visit)(const struct symbol *symbol))
+{
+	VEC_FOR_EACH (symbol, &symbols)
+		visit(*symbol);
 }
 
 struct call *merge_call_new(const struct symbol *symbol)

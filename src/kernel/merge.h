@@ -50,7 +50,10 @@ struct task *merge_task_at(pid_t tid, uint64_t time_ns);
 /* A symbol that lasts, with a copy of the name. */
 struct symbol *merge_symbol_new(enum layer layer, const char *name);
 
-/* A call of it with clear registers. stream_enter nests it in whatever its thread is in. */
+/* Visits all that have been made. */
+void merge_visit_symbols(void (*visit)(const struct symbol *symbol));
+
+/* A call of a symbol with clear registers. stream_enter nests it in whatever its thread is in. */
 struct call *merge_call_new(const struct symbol *symbol);
 
 #endif

@@ -26,6 +26,7 @@ struct load {
 	uint64_t event_count, missing_count;
 	uint64_t latest_ns;
 	bool started, ended, end_requested, hides_arguments;
+	bool is_over, has_other_run;
 	uint64_t gap_size; /* How many events are missing before the next. */
 
 	struct cursor records, times; /* What is left of the present block's. */
@@ -434,6 +435,7 @@ static bool take_preamble(struct load *load, struct cursor *in)
 
 	if (!is_whole || load->facts.lib_from) {
 		facts_free(&facts);
+		load->has_other_run |= is_whole && wall_ns != load->start.start.wall_ns;
 		return is_whole && wall_ns == load->start.start.wall_ns;
 	}
 	load->facts = facts;
@@ -476,6 +478,8 @@ static void before_read(struct block_reader *reader)
 {
 	struct load *load = CONTAINER_OF(reader, struct load, reader);
 
+	if (load->is_over)
+		return;
 	if (load->started)
 		load->replay.consumer->flush(load->replay.consumer);
 	if (load->watch)
@@ -521,6 +525,20 @@ static bool goes_on(const struct load *load)
 	return !load->ended && !load->end_requested && !load->replay.excess;
 }
 
+/* Files that were joined, as by cat, have more blocks after the end of the first run. */
+static void rest_check(struct load *load)
+{
+	struct cursor block;
+
+	load->is_over = true;
+	if (load->ended && !load->end_requested && block_read(&load->reader, &block))
+		load->has_other_run = true;
+	if (load->has_other_run)
+		diag_warn("%s holds more than one run, and only the first is shown; load each "
+			  "saved file by itself",
+			  load->reader.name);
+}
+
 bool load_run(struct load *load, struct consumer *consumer)
 {
 	load->replay.consumer = consumer;
@@ -545,8 +563,9 @@ bool load_run(struct load *load, struct consumer *consumer)
 			  "into the run; if it is a copy or still being written, try again",
 			  load->reader.name, (uintmax_t)load->event_count,
 			  (double)load->latest_ns / 1e9);
+	rest_check(load);
 	return !goes_on(load) && !load->replay.excess && !load->missing_count &&
-	       !load->reader.lacks_header;
+	       !load->reader.lacks_header && !load->has_other_run;
 }
 
 void load_free(struct load *load)

@@ -44,8 +44,9 @@ struct trace_options {
 	const char *argv0;               /* --argv0, or NULL. */
 	struct syscall_set syscalls;
 	VEC(struct injection) injections;
-	/* Whether a call passes the filters on paths and descriptors, or NULL if there are none. */
-	bool (*admits)(struct call *call);
+	/* Whether the call that is entered passes -P, -e trace-fds and --where, which limit those.
+	 */
+	bool (*admits)(const struct event *entry);
 	/* What SIGUSR1 to strata does, or NULL if it is passed on to the command. */
 	void (*dump)(uint64_t time_ns);
 	/* Runs as time passes, with or without events, and returns when it is next due. Or NULL. */

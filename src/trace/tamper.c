@@ -50,12 +50,12 @@ static unsigned poke(struct task *task, const struct injection *injection, enum 
 
 static bool is_admitted(struct task *task, struct call *call)
 {
-	if (!tracer.options->admits)
-		return true;
 	call->evidence.witness = &task->witness;
 	call->evidence.phase = AT_ENTRY;
 
-	bool is_in = tracer.options->admits(call);
+	bool is_in = tracer.options->admits(
+		&(struct event){ EVENT_ENTER, task->process->pid, task->tid, call->abi,
+				 task->syscall.entry_ns, &call->evidence, .call = call });
 
 	evidence_clear(&call->evidence);
 	return is_in;

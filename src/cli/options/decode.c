@@ -104,10 +104,10 @@ static void decode_fds(struct settings *settings, struct given given)
 		{ 0 },
 	};
 	struct style *style = &settings->output.style;
-	uint64_t details = given.value                 ? value_word_set(given, words) & ALL
-			   : ++settings->repeats.y > 1 ? ALL
-						       : PATH;
+	uint64_t details = given.value ? value_word_set(given, words) & ALL : PATH;
 
+	if (given_is_letter(given) && ++settings->repeats.y > 1)
+		details = ALL;
 	style->fd_paths = details;
 	style->fd_details = details & ~PATH;
 	style->only_details = !(details & PATH);

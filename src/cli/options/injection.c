@@ -132,8 +132,11 @@ static void setting_apply(struct injection *injection, enum key key, struct give
 	} else if (key == SYSCALL) {
 		injection->stand_in = stand_in_parse(given);
 	} else if (key == DELAY_ENTER || key == DELAY_EXIT) {
-		injection->delays_ns[key == DELAY_ENTER ? AT_ENTRY : AT_EXIT] =
-			value_microseconds_ns(given);
+		uint64_t *delay_ns = &injection->delays_ns[key == DELAY_ENTER ? AT_ENTRY : AT_EXIT];
+
+		if (*delay_ns)
+			diag_fail("%s: give only one delay_enter and one delay_exit", given.option);
+		*delay_ns = value_microseconds_ns(given);
 	} else if (key == WHEN) {
 		when_parse(injection, given);
 	} else {

@@ -56,12 +56,12 @@ static void timestamps(struct settings *settings, struct given given)
 	struct output_options *output = &settings->output;
 	const char *list = given.value;
 
-	output->clock = CLOCK_FORMAT_TIME;
-	if (list) {
-		for (char *item; value_next_item(&list, ",", &item); free(item))
-			clock_item(output, given.option, item);
+	if (!list || !output->clock)
+		output->clock = CLOCK_FORMAT_TIME;
+	for (char *item; list && value_next_item(&list, ",", &item); free(item))
+		clock_item(output, given.option, item);
+	if (!given_is_letter(given))
 		return;
-	}
 	if (++settings->repeats.t > 1)
 		output->clock_digits = MICROSECOND_DIGITS;
 	if (settings->repeats.t > 2)

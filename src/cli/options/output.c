@@ -55,7 +55,7 @@ static void quiet(struct settings *settings, struct given given)
 	settings->quiet_given = true;
 	if (given.value)
 		settings->output.quiet = value_word_set(given, words) & QUIET_ALL;
-	else if (++settings->repeats.q == 1)
+	else if (!given_is_letter(given) || ++settings->repeats.q == 1)
 		settings->output.quiet = QUIET_ATTACH | QUIET_PERSONALITY;
 	else
 		settings->output.quiet |= settings->repeats.q == 2 ? QUIET_EXIT : QUIET_ALL;

@@ -7,7 +7,7 @@
 #include "base/diag.h"
 #include "base/suggest.h"
 #include "base/text.h"
-#include "cli/options/options.h"
+#include "cli/options/history.h"
 
 enum { SPELLING_MAX = 64 };
 
@@ -18,6 +18,7 @@ static void option_apply(struct settings *settings, const struct option_spec *sp
 		diag_fail("%s is an option of strace that strata does not have; leave it out",
 			  given.option);
 	spec->apply(settings, given);
+	history_add(spec, given);
 }
 
 /* Also offers each qualifier to `hint`, whose wanted name is the one sought. */

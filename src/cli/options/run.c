@@ -41,9 +41,8 @@ static void user(struct settings *settings, struct given given)
 
 static void follow(struct settings *settings, struct given given)
 {
-	(void)given;
 	settings->trace.follow = true;
-	settings->output.separately |= ++settings->repeats.f > 1;
+	settings->output.separately |= given_is_letter(given) && ++settings->repeats.f > 1;
 }
 
 static void argv0(struct settings *settings, struct given given)

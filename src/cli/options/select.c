@@ -55,6 +55,7 @@ static void sample(struct settings *settings, struct given given)
 	enum { DEFAULT_HZ = 997, MOST_HZ = 20000 };
 
 	settings->kernel.sample_hz = given.value ? value_number(given, 1, MOST_HZ) : DEFAULT_HZ;
+	settings->sample_rate_given = given.value;
 	settings->layers |= 1U << LAYER_SAMPLE;
 }
 

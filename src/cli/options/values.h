@@ -12,6 +12,11 @@ struct given {
 	const char *value;  /* NULL if there is none. */
 };
 
+static inline bool given_is_letter(struct given given)
+{
+	return given.option[2] == '\0';
+}
+
 /* A list of these ends with a NULL name. */
 struct word {
 	const char *name;
