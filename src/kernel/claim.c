@@ -121,7 +121,8 @@ const char *claim_name(const char *option)
 		else
 			claim.lock_fd = -1;
 	if (claim.lock_fd < 0)
-		diag_fail("%s: can't write to tracefs: %s; run as root", option, strerror(errno));
+		diag_fail("%s: can't write to tracefs: %s; %s", option, strerror(errno),
+			  errno == EROFS ? "mount it writable" : mount_remedy());
 	claim.name = xasprintf(PREFIX "%ld", id);
 	atexit(release_at_exit);
 	return claim.name;

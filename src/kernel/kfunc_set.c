@@ -67,11 +67,11 @@ static FILE *list_open(void)
 			"kfunc: this kernel can't trace its functions (CONFIG_DYNAMIC_FTRACE); try "
 			"a tracepoint from --list=event");
 	if (!list)
-		diag_fail(
-			"kfunc: the kernel refuses its list of functions "
-			"(available_filter_functions): %s; it takes root, and a kernel that allows "
-			"function tracing",
-			strerror(errno));
+		diag_fail("kfunc: the kernel refuses its list of functions "
+			  "(available_filter_functions): %s; %s",
+			  strerror(errno),
+			  errno == EACCES ? mount_remedy()
+					  : "use a kernel that allows function tracing");
 	free(path);
 	return list;
 }

@@ -4,10 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <tracefs.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/diag.h"
 #include "kernel/claim.h"
+#include "kernel/mount.h"
 #include "kernel/perf.h"
 #include "kernel/tracepoint.h"
 
@@ -24,9 +26,14 @@ struct spec {
 	const char *fetches;
 };
 
+/* tracefs_file_exists, and all in libtracefs that calls it, overlooks a private mount. */
 bool kprobes_are_offered(void)
 {
-	return tracefs_file_exists(NULL, "kprobe_events");
+	char *path = xasprintf("%s/kprobe_events", mount_tracefs());
+	bool exists = access(path, F_OK) == 0;
+
+	free(path);
+	return exists;
 }
 
 static char *take_word(const char **text)
@@ -88,7 +95,8 @@ static int define(const char *command)
  */
 static char *logged_reason(const char *mark)
 {
-	char *log = tracefs_error_all(NULL), *reason = NULL, *rest = log;
+	char *log = tracefs_instance_file_read(NULL, "error_log", NULL);
+	char *reason = NULL, *rest = log;
 	const char *lines[3] = { "", "", "" };
 
 	while (rest && (lines[2] = strsep(&rest, "\n"))) {

@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/diag.h"
+#include "base/privilege.h"
 
 /* A mount that is never attached has a namespace to itself, and ends with its descriptor. */
 static const char *mount_detached(void)
@@ -53,6 +54,15 @@ const char *mount_tracefs(void)
 	return path = access(usual, R_OK | X_OK) == 0 ? usual : NULL;
 }
 
+const char *mount_remedy(void)
+{
+	int error = errno;
+	bool is_mounted = mount_usual();
+
+	errno = error;
+	return is_mounted ? PRIVILEGE_REMEDY(CAP_DAC_OVERRIDE) : PRIVILEGE_REMEDY(CAP_SYS_ADMIN);
+}
+
 const char *mount_tracefs_for(const char *option)
 {
 	const char *path = mount_tracefs();
@@ -62,8 +72,8 @@ const char *mount_tracefs_for(const char *option)
 			  "without; install them and build it again",
 			  option);
 	if (!path && (errno == EPERM || errno == EACCES))
-		diag_fail("%s needs tracefs, which this user may not use; run strata as root",
-			  option);
+		diag_fail("%s needs tracefs, which this user may not use; %s", option,
+			  mount_remedy());
 	if (!path)
 		diag_fail("%s needs tracefs, which can't be mounted: %s; use a kernel with "
 			  "CONFIG_FTRACE",

@@ -13,4 +13,7 @@ const char *mount_tracefs(void);
 /* The same, but fails with a message that says what `option` lacks. */
 const char *mount_tracefs_for(const char *option);
 
+/* For the end of a message that says that tracefs was refused. */
+const char *mount_remedy(void);
+
 #endif

@@ -1,6 +1,7 @@
 #include "kernel/perf.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -8,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/diag.h"
+#include "base/privilege.h"
 #include "base/proc.h"
 #include "kernel/bell.h"
 #include "kernel/merge.h"
@@ -71,10 +73,14 @@ int perf_check_without_kernel(struct perf_counter *counter)
 
 const char *perf_remedy(int error)
 {
+	static char text[192];
+
 	switch (error) {
 	case EACCES:
 	case EPERM:
-		return "run strata as root, or lower the sysctl kernel.perf_event_paranoid";
+		snprintf(text, sizeof text, "%s%s", PRIVILEGE_REMEDY(CAP_PERFMON),
+			 error == EACCES ? ", or lower the sysctl kernel.perf_event_paranoid" : "");
+		return text;
 	case EMFILE:
 	case ENOMEM:
 		return "name fewer events, or raise the limits (ulimit -n, ulimit -l)";

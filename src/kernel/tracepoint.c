@@ -110,10 +110,9 @@ static size_t visit_selected(struct nameset *set, visitor *visit, void *context)
 	size_t count = 0;
 
 	if (!file)
-		diag_fail(
-			"can't read tracefs's list of events: %s; run strata as root, on a kernel "
-			"with CONFIG_EVENT_TRACING",
-			strerror(errno));
+		diag_fail("can't read tracefs's list of events: %s; %s", strerror(errno),
+			  errno == ENOENT ? "use a kernel with CONFIG_EVENT_TRACING"
+					  : mount_remedy());
 	while (fgets(line, sizeof line, file)) {
 		const char *colon = strchr(line, ':');
 

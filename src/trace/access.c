@@ -2,13 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/privilege.h"
 #include "base/proc.h"
 #include "desc/syscalls.h"
 
@@ -17,16 +16,12 @@ enum { ID_KINDS = 4 };
 
 static bool can_enter_closed_memory(void)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
-
-	return geteuid() == 0 && syscall(SYS_capget, &header, sets) == 0 &&
-	       (sets[0].effective & CAP_TO_MASK(CAP_SYS_PTRACE));
+	return geteuid() == 0 && privilege_is_held(CAP_SYS_PTRACE);
 }
 
 const char *access_remedy(void)
 {
-	return geteuid() == 0 ? "give strata CAP_SYS_PTRACE" : "run strata as root";
+	return PRIVILEGE_REMEDY(CAP_SYS_PTRACE);
 }
 
 static bool is_every_id(pid_t tid, const char *key, uint32_t id)
