@@ -106,6 +106,9 @@ static const char *why_unmapped(int error)
 		return "the program has the agent's address for itself";
 	case -ENOMEM:
 		return "it is near a limit on memory, or its kernel has fewer than 47 address bits";
+	case -EACCES:
+		return "a security policy denies it memory for code, as SELinux does without "
+		       "execmem";
 	case -EPERM:
 		return "its seccomp filter can't be read, or forbids the calls that map the agent";
 	default:

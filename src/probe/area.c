@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "base/diag.h"
 #include "probe/site.h"
 #include "symbols/maps.h"
 #include "trace/journal.h"
@@ -87,6 +88,17 @@ int area_map_code(struct task *task, uint64_t start, uint64_t size)
 	return error;
 }
 
+static void explain_denial(const struct task *task)
+{
+	static bool has_explained;
+
+	if (!has_explained)
+		diag_warn("a security policy denies process %d memory for strata's code, so probes "
+			  "are slow; under SELinux, allow its domain execmem",
+			  task->process->pid);
+	has_explained = true;
+}
+
 /* Returns its start, or 0. The first place is mostly free, so the map is read only after that. */
 static uint64_t area_map(struct task *task, uint64_t address)
 {
@@ -105,6 +117,8 @@ static uint64_t area_map(struct task *task, uint64_t address)
 		tries++;
 	}
 	maps_free(&maps);
+	if (error == -EACCES)
+		explain_denial(task);
 	return error ? 0 : start;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/diag.h"
+#include "base/privilege.h"
 #include "base/text.h"
 #include "event/allocators.h"
 #include "probe/place.h"
@@ -60,8 +61,8 @@ static void survey_functions(struct survey *survey, struct image *image, bool is
 
 	if (image_is_salvaged(image))
 		diag_warn("the file of %s is gone or replaced, so only its exported functions are "
-			  "sure to be found; run strata as root to read the old file",
-			  image_name(image));
+			  "sure to be found; %s to read the old file",
+			  image_name(image), PRIVILEGE_REMEDY(CAP_SYS_ADMIN));
 	if (image_is_go(image) && !tracer.options->follow)
 		diag_warn("%s is a Go program, whose goroutines move among threads; add -f to see "
 			  "all its calls",

@@ -12,6 +12,7 @@
 
 #include "base/diag.h"
 #include "base/linux.h"
+#include "base/privilege.h"
 #include "base/proc.h"
 #include "base/text.h"
 #include "base/tick.h"
@@ -79,13 +80,17 @@ static char *refusal(pid_t tid, int error)
 		return xasprintf("it belongs to another user (uid %d); run strata as that user or "
 				 "as root",
 				 (int)status.uid);
+	if (status.uid != getuid() && !privilege_is_held(CAP_SYS_PTRACE))
+		return xasprintf("it belongs to another user (uid %d); %s", (int)status.uid,
+				 PRIVILEGE_REMEDY(CAP_SYS_PTRACE));
 	if (yama == YAMA_NOBODY)
 		return xstrdup("Yama forbids ptrace (kernel.yama.ptrace_scope is 3); boot with a "
 			       "lower value");
-	if (!is_root && yama >= (tid == tracer.command_pid ? YAMA_ADMIN : YAMA_DESCENDANTS))
-		return xasprintf("Yama forbids it (kernel.yama.ptrace_scope is %d); run strata as "
-				 "root, or set that to 0 with sysctl",
-				 yama);
+	if (!privilege_is_held(CAP_SYS_PTRACE) &&
+	    yama >= (tid == tracer.command_pid ? YAMA_ADMIN : YAMA_DESCENDANTS))
+		return xasprintf("Yama forbids it (kernel.yama.ptrace_scope is %d); %s, or set "
+				 "that to 0 with sysctl",
+				 yama, PRIVILEGE_REMEDY(CAP_SYS_PTRACE));
 	if (is_root || prctl(PR_GET_SECCOMP) != 0)
 		return xstrdup("ptrace is forbidden here, as in a container; give the container "
 			       "the capability (--cap-add=SYS_PTRACE) and a seccomp profile that "

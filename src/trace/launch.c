@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/diag.h"
+#include "base/privilege.h"
 #include "trace/filter.h"
 #include "trace/tracer.h"
 
@@ -115,7 +116,9 @@ static void become(const struct identity *identity, const struct sock_fprog *fil
 	if (filter->len)
 		filter_load(filter);
 	if (!has_groups || setgid(identity->gid) != 0 || setuid(identity->uid) != 0)
-		child_fail("become user", tracer.options->user, "strata needs CAP_SETUID for -u");
+		child_fail("become user", tracer.options->user,
+			   has_groups ? PRIVILEGE_REMEDY(CAP_SETUID)
+				      : PRIVILEGE_REMEDY(CAP_SETGID));
 }
 
 static _Noreturn void child_exec(const char *path)

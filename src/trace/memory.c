@@ -10,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "base/diag.h"
+#include "base/privilege.h"
 #include "base/proc.h"
 
 static size_t open_count;
@@ -21,8 +22,8 @@ static void explain_refusal(const struct task *task)
 	if (last_explained != task->process->pid && task->is_shown)
 		diag_warn("can't read the memory of process %d, which is not dumpable (setuid, "
 			  "unreadable or by its own choice), so addresses are shown in place of "
-			  "data; run strata as root to see it",
-			  task->process->pid);
+			  "data; %s to see it",
+			  task->process->pid, PRIVILEGE_REMEDY(CAP_SYS_PTRACE));
 	last_explained = task->process->pid;
 }
 

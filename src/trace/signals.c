@@ -3,6 +3,7 @@
 #include <sys/ptrace.h>
 
 #include "base/diag.h"
+#include "base/privilege.h"
 #include "trace/inject.h"
 #include "trace/memory.h"
 #include "trace/restart.h"
@@ -176,8 +177,11 @@ static void action_restore(struct task *task, int signal)
 		return;
 	has_warned = true;
 	diag_warn("a breakpoint reset the action of SIG%s in process %d, and its seccomp filter "
-		  "forbids putting it back; run strata as root",
-		  sigabbrev_np(signal), task->process->pid);
+		  "forbids putting it back; %s",
+		  sigabbrev_np(signal), task->process->pid,
+		  privilege_is_held(CAP_SYS_ADMIN)
+			  ? "run strata outside any container or seccomp filter"
+			  : PRIVILEGE_REMEDY(CAP_SYS_ADMIN));
 }
 
 void signals_repair(struct task *task, int signal)
