@@ -23,6 +23,7 @@ import signal
 import subprocess
 from collections import Counter
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -202,7 +203,10 @@ class Tracer:
 
     def spawn(self, *arguments, under=(), env=None, **how):
         """The tracer's Process, with just the path's options and these arguments."""
-        command = [*under, self.binary, *self._options, *arguments]
+        # strata would say that an attached process can't be given a filter.
+        is_attach = "-p" in takewhile(lambda word: word != "--", arguments)
+        options = [word for word in self._options if not (is_attach and word == "--seccomp-bpf")]
+        command = [*under, self.binary, *options, *arguments]
         return self.processes.start(*command, env=self._environment | (env or {}), **how)
 
     def command_line(self, *arguments):
