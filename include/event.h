@@ -81,13 +81,21 @@ struct call {
 	uint64_t number;             /* Of a system call. */
 	uint64_t resumes; /* For restart_syscall, the interrupted call's number, or -1. */
 	uint64_t ip;
+	/*
+	 * A call has a clock of its own, which starts at the time of its entry and stands still
+	 * while strata holds its thread up. `exit_ns` is read from that clock, so the difference of
+	 * these two is the program's time. When the call ended is the time of its EVENT_EXIT.
+	 */
 	uint64_t entry_ns, exit_ns;
-	uint64_t system_ns; /* CPU time in the kernel, if the producer was asked for it. */
+	uint64_t overhead_ns;   /* How far that clock was behind at its last SUSPEND or RESUME. */
+	uint64_t clock_base_ns; /* The tracer's: that clock less its thread's, */
+	int32_t clock_tid;      /* and which thread that was at its last SUSPEND. */
+	uint64_t system_ns;     /* CPU time in the kernel, if the producer was asked for it. */
 	uint64_t regs[CALL_REGS];
 	uint64_t results[CALL_RESULTS];
 	struct evidence evidence;
 	struct call_notes {
-		uint64_t decode[2], filter[2], output[2], report[2], record[2], tree[2];
+		uint64_t decode[2], filter[2], output[3], report[2], record[2], tree[2];
 		uint64_t arrival_ns; /* See event_arrival_ns. */
 	} notes; /* Zero at entry; each stage that shows the call keeps its own state here. */
 };
@@ -182,6 +190,20 @@ static inline uint64_t event_arrival_ns(const struct event *event)
 	if (event->call->notes.arrival_ns)
 		return event->call->notes.arrival_ns;
 	return event->type == EVENT_ENTER ? event->call->entry_ns : event->time_ns;
+}
+
+/*
+ * The call's own clock as it comes onto its thread or leaves it. The difference of two readings is
+ * what the program spent in that stretch.
+ */
+static inline uint64_t event_call_clock_ns(const struct event *event)
+{
+	if (event->type == EVENT_EXIT)
+		return event->call->exit_ns;
+
+	uint64_t time_ns = event->type == EVENT_SUSPEND ? event->time_ns : event_arrival_ns(event);
+
+	return time_ns > event->call->overhead_ns ? time_ns - event->call->overhead_ns : 0;
 }
 
 /* Embed this first in a stage's own struct. */

@@ -38,6 +38,7 @@
 
 #ifndef __ASSEMBLER__
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -182,6 +183,12 @@ enum decline {
 	DECLINE_COUNT
 };
 
+/* Whether the thread is sure to stop next, before any of the program's code runs. */
+static inline bool decline_brings_stop(enum decline why)
+{
+	return why >= DECLINE_ROOM && why <= DECLINE_OUTPUTS;
+}
+
 /* The part of a block that tells what the thread is doing. */
 struct block_state {
 	uint64_t regs[MOST_REGISTERS]; /* By DWARF number. */
@@ -216,7 +223,8 @@ struct block {
 	uint64_t plan, cpu_ns, next_blocked; /* Of the system call that is being made. */
 	uint64_t values[PLAN_VALUES];
 	struct pending pending[PENDING_COUNT];
-	uint64_t entry_ticks; /* When its system call began, if that has no record. */
+	uint64_t entry_ticks;    /* When its system call began, if that has no record. */
+	uint64_t declined_ticks; /* When it last declined, or began to wait for room in vain. */
 };
 
 _Static_assert(offsetof(struct block, state.flags) == BLOCK_FLAGS &&
@@ -252,7 +260,8 @@ enum record_flag { RECORD_RETURNED = 1 << 0, RECORD_GO = 1 << 1, RECORD_ERRNO = 
  */
 struct ring_record {
 	uint32_t size; /* A multiple of 8. */
-	uint16_t kind, flags;
+	uint8_t kind, flags;
+	uint16_t work; /* How long the agent took over it, if that was timed: see work_pack. */
 	uint32_t reads;
 	int32_t error;
 	uint64_t ticks;
@@ -263,6 +272,23 @@ struct ring_record {
 	};
 	uint64_t word; /* A system call's number or its result; a hit's return address. */
 };
+
+/* A count of ticks in 16 bits, as a shift and the bits to shift. It is rounded down. */
+enum { WORK_BITS = 11, WORK_SHIFT_MAX = 31 };
+
+static inline uint16_t work_pack(uint64_t ticks)
+{
+	unsigned shift = 0;
+
+	for (; ticks >> WORK_BITS; ticks >>= 1)
+		shift++;
+	return shift > WORK_SHIFT_MAX ? 0 : shift << WORK_BITS | ticks;
+}
+
+static inline uint64_t work_unpack(uint16_t work)
+{
+	return (uint64_t)(work % (1 << WORK_BITS)) << (work >> WORK_BITS);
+}
 
 /* Its bytes follow, padded to a multiple of 8. */
 struct ring_chunk {

@@ -22,7 +22,9 @@ struct bare_event {
 	uint32_t known_regs;  /* A bit for each of struct call's that is in `regs`. */
 	const uint64_t *regs; /* Just those, in order. */
 
-	const uint64_t *results; /* Of an exit. */
+	/* Of an exit: */
+	const uint64_t *results;
+	uint64_t overhead_ns; /* How much of the time since its entry was strata's. */
 };
 
 /* Whether a function's calls may take the short cut. */

@@ -41,9 +41,12 @@ static inline const struct plan *plan_at(uint64_t offset)
 /* Returns `is_well`. If that is false, it notes why the call is left to a stop. */
 static inline bool require(struct block *block, enum decline why, bool is_well)
 {
-	if (!is_well)
-		block->state.decline = why;
-	return is_well;
+	if (is_well)
+		return true;
+	block->state.decline = why;
+	if (decline_brings_stop(why))
+		block->declined_ticks = ticks_read();
+	return false;
 }
 
 /* The words at the start of a record always fit. */
@@ -53,7 +56,8 @@ enum { RECORD_WORDS_SIZE_MAX = 512 };
  * At a stop the tracer empties the whole ring while the thread sleeps, so the two would take turns.
  * A few hundred microseconds of waiting keep them side by side. A ring that is asleep has no limit.
  */
-static inline int64_t ring_await_room(const struct block *block, uint64_t head)
+static inline int64_t ring_await_room(const struct block *block, uint64_t head,
+				      uint64_t *began_ticks)
 {
 	enum { PAUSES_MAX = 16384 };
 
@@ -64,23 +68,47 @@ static inline int64_t ring_await_room(const struct block *block, uint64_t head)
 		if (room >= RECORD_WORDS_SIZE_MAX || !limit || pauses == PAUSES_MAX ||
 		    !(block->settings.mode & MODE_WAITS))
 			return room;
+		if (!pauses)
+			*began_ticks = ticks_read();
 		processor_pause();
 	}
 }
 
-/* Starts a record, or returns NULL if the ring is full or the tracer has stopped looking at it. */
+/*
+ * Starts a record, or returns NULL if the ring is full or the tracer has stopped looking at it.
+ * Until the commit, its `ticks` say when the agent's timed work on it began, or are 0.
+ */
 static inline struct ring_record *record_open(struct block *block, struct writer *out)
 {
 	uint64_t head = block->state.commit & ~(uint64_t)STAGE_MASK;
-	int64_t room = ring_await_room(block, head);
-	uint8_t *start = pointer_to(block->ring + head % RING_SIZE);
+	uint64_t began_ticks = 0;
+	int64_t room = ring_await_room(block, head, &began_ticks);
+	struct ring_record *record = pointer_to(block->ring + head % RING_SIZE);
+	uint8_t *start = (uint8_t *)record;
 
-	if (!require(block, DECLINE_ROOM, room >= RECORD_WORDS_SIZE_MAX))
+	if (!require(block, DECLINE_ROOM, room >= RECORD_WORDS_SIZE_MAX)) {
+		if (began_ticks)
+			block->declined_ticks = began_ticks;
 		return NULL;
+	}
+	record->ticks = began_ticks;
 	out->next = start + sizeof(struct ring_record);
 	out->end = start + (room < RECORD_SIZE_MAX ? room : RECORD_SIZE_MAX);
 	out->read_fd_path = block->settings.mode & MODE_ASKS ? fd_path_read : NULL;
-	return (struct ring_record *)start;
+	return record;
+}
+
+/* Comes before work that may take long, such as a copy. A plain record is not worth the reading. */
+static inline void record_time_work(struct ring_record *record)
+{
+	if (!record->ticks)
+		record->ticks = ticks_read();
+}
+
+/* Whether those steps of a plan copy anything. */
+static inline bool steps_have_work(const struct plan_step *steps)
+{
+	return steps->op != PLAN_END;
 }
 
 static inline void record_add(struct writer *out, uint64_t word)
@@ -99,9 +127,11 @@ static inline void record_commit(struct block *block, struct ring_record *record
 				 const struct writer *out, enum stage stage)
 {
 	uint64_t head = block->state.commit & ~(uint64_t)STAGE_MASK;
+	uint64_t ticks = ticks_read();
 
 	record->size = out->next - (uint8_t *)record;
-	record->ticks = ticks_read();
+	record->work = record->ticks ? work_pack(ticks - record->ticks) : 0;
+	record->ticks = ticks;
 	__atomic_store_n(&block->state.commit, ring_advance(head, record->size) | stage,
 			 __ATOMIC_RELEASE);
 	/* What follows must not be seen by a tracer that finds the stage unchanged. */

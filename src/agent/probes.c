@@ -150,6 +150,9 @@ static bool hit_publish(struct block *block, const struct hook *hook, bool has_r
 	    !require(block, DECLINE_CALLER,
 		     !return_address || return_is_watched(return_address, plan && plan->exit)))
 		return false;
+	if ((plan && steps_have_work(plan->steps)) ||
+	    (has_returned && (hook->stack_size || (hook->flags & HOOK_OUTPUTS))))
+		record_time_work(record);
 	record->kind = RECORD_HIT;
 	record->flags = hook->flags & HOOK_GO ? RECORD_GO : 0;
 	record->reads = plan ? plan->reads : 0;

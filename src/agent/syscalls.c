@@ -147,6 +147,8 @@ static bool entry_publish(struct block *block, const struct hook *hook, const st
 
 	if (!record)
 		return false;
+	if (steps_have_work(plan->steps) || (block->settings.mode & MODE_CPU_TIMES))
+		record_time_work(record);
 	record->kind = RECORD_SYSCALL_ENTRY;
 	record->flags = 0;
 	record->reads = (1 << SYSCALL_ARGUMENTS) - 1;
@@ -196,6 +198,8 @@ static bool exit_publish(struct block *block, const struct plan *plan)
 
 	if (!record)
 		return false;
+	if (plan->exit || (block->settings.mode & MODE_CPU_TIMES))
+		record_time_work(record);
 	record->kind = RECORD_SYSCALL_EXIT;
 	record->flags = 0;
 	record->reads = 0;

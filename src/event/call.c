@@ -23,6 +23,7 @@ struct call *call_new(enum layer layer, enum abi abi)
 	call->symbol = NULL;
 	call->number = 0;
 	call->resumes = UINT64_MAX;
+	call->overhead_ns = 0;
 	call->system_ns = 0;
 	memset(call->results, 0, sizeof call->results);
 	memset(&call->notes, 0, sizeof call->notes);

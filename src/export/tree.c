@@ -297,10 +297,10 @@ void tree_take(struct tree *tree, uint32_t base, const struct event *event)
 	case EVENT_ENTER:
 	case EVENT_RESUME:
 		if (call->layer != LAYER_SAMPLE)
-			stretch_begin(tree, base, call, event_arrival_ns(event));
+			stretch_begin(tree, base, call, event_call_clock_ns(event));
 		break;
 	case EVENT_SUSPEND:
-		stretch_end(tree, call, event->time_ns);
+		stretch_end(tree, call, event_call_clock_ns(event));
 		break;
 	case EVENT_EXIT:
 		if (call->layer == LAYER_SAMPLE) {

@@ -52,8 +52,11 @@ static uint64_t next_ticks(struct ring *ring, const struct task *stopped)
 		discard(ring);
 	if (!record)
 		return FOREVER;
+
+	uint64_t ticks = scale_mend(record->ticks);
+
 	/* A stopped thread's records are all in the past, whatever they say. */
-	return ring->task == stopped ? MIN(record->ticks, scale.ticks) : record->ticks;
+	return ring->task == stopped ? MIN(ticks, scale.ticks) : ticks;
 }
 
 /* Takes the first record, and the following ones up to `last_ticks`. Returns how many. */
@@ -63,7 +66,8 @@ static size_t drain_one(struct ring *ring, uint64_t last_ticks)
 	bool is_damaged = false;
 	size_t count = 0;
 
-	while ((record = ring_peek(ring, &is_damaged)) && (!count || record->ticks <= last_ticks)) {
+	while ((record = ring_peek(ring, &is_damaged)) &&
+	       (!count || scale_mend(record->ticks) <= last_ticks)) {
 		count++;
 		if (!replay_record(ring->task, record, scale_ns_of(record->ticks))) {
 			is_damaged = true;

@@ -19,12 +19,14 @@
 #include "fast/promote.h"
 #include "fast/recall.h"
 #include "fast/rings.h"
+#include "fast/scale.h"
 #include "fast/sockets.h"
 #include "fast/stats.h"
 #include "probe/facts.h"
 #include "probe/modules.h"
 #include "probe/probe.h"
 #include "probe/shadow.h"
+#include "trace/overhead.h"
 #include "trace/sandbox.h"
 #include "trace/signals.h"
 #include "trace/status.h"
@@ -42,6 +44,15 @@ static bool died_unread(const struct task *task)
 
 	return ring->watch != RING_ASLEEP && ring->tail != ring->tail_at_stop &&
 	       !task->is_exiting && !task->is_fresh_exec;
+}
+
+/* The agent knows when it declined. If that was before the last stop, it did not cause this one. */
+static void backdate_stop(struct task *task)
+{
+	uint64_t ticks = ring_declined_ticks(task->ring);
+
+	if (ticks && scale_ns_of(ticks) > task->resumed_ns)
+		overhead_backdate(task, scale_ns_of(ticks));
 }
 
 static void task_stopped(struct task *task)
@@ -70,6 +81,7 @@ static void task_stopped(struct task *task)
 	if (ring->settings.mode & MODE_MASKS)
 		task->blocked = ring->settings.blocked;
 	ring->quiet_fds = ring->settings.quiet_fds;
+	backdate_stop(task);
 	recall_task(task);
 }
 
@@ -87,7 +99,9 @@ static bool claim_anchor_fault(struct task *task, const siginfo_t *info)
 
 static bool signal_claimed(struct task *task, siginfo_t *info)
 {
-	return dispatch_claim_signal(task, info) || recall_claim_signal(task, info) ||
+	/* The call is made again at once, so none of the program runs before the next stop. */
+	task->overhead.is_on_detour = dispatch_claim_signal(task, info);
+	return task->overhead.is_on_detour || recall_claim_signal(task, info) ||
 	       claim_anchor_fault(task, info);
 }
 
@@ -332,7 +346,9 @@ void fast_enable(const struct trace_options *options, const struct plan_needs *n
 			      : options->ends_early ? "the trace is to end at an exact call"
 			      : options->chaos      ? "--chaos holds threads at stops"
 			      : options->stacks     ? "a stack (-k) can be taken only at a stop"
-						    : NULL;
+			      : !ticks_are_trusted()
+				      ? "the kernel does not trust the time stamp counter"
+				      : NULL;
 
 	if (refusal && !options->stats)
 		return;

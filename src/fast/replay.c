@@ -3,9 +3,12 @@
 #include "fast/agent.h"
 #include "fast/plans.h"
 #include "fast/record.h"
+#include "fast/rings.h"
+#include "fast/scale.h"
 #include "fast/stats.h"
 #include "probe/hit.h"
 #include "probe/probe.h"
+#include "trace/overhead.h"
 #include "trace/stream.h"
 #include "trace/syscall.h"
 #include "trace/tracer.h"
@@ -37,6 +40,7 @@ static bool replay_entry(struct task *task, const struct record_parts *parts, ui
 	if (syscall->is_open || record->word >= SYSCALL_RULES ||
 	    record->reads != (1 << SYSCALL_ARGUMENTS) - 1)
 		return false;
+	frames_end_lapsed(task, (struct spot){ 0, record->sp - 1 }, time_ns);
 	syscall->abi = ABI_NATIVE;
 	syscall->number = record->word;
 	syscall->ip = record->address + SYSCALL_INSTRUCTION_SIZE;
@@ -100,7 +104,7 @@ const struct frame *replay_expect_outputs(struct task *task, const struct site *
 {
 	const struct frame *frame = task->chain ? task->chain->top : NULL;
 
-	if (!frame || frame->call->ip != site->address)
+	if (!frame || !frame->return_site || frame->call->ip != site->address)
 		return NULL;
 
 	const struct plan *plan = plans_for_probed(frame->probed);
@@ -173,12 +177,24 @@ static bool replay_hit(struct task *task, const struct record_parts *parts, uint
 	return true;
 }
 
+void replay_charge(struct task *task, const struct ring_record *record)
+{
+	enum { QUICK_VISIT_NS = 16 };
+	static uint64_t least_gap_ns = QUICK_VISIT_NS;
+	uint64_t work_ns = scale_length_ns(work_unpack(record->work));
+	uint64_t gap_ns = scale_length_ns(record->ticks - task->ring->last_ticks);
+
+	task->ring->last_ticks = record->ticks;
+	overhead_add(task, MIN(gap_ns, work_ns + overhead_unseen_ns(&least_gap_ns, gap_ns)));
+}
+
 bool replay_record(struct task *task, const struct ring_record *record, uint64_t time_ns)
 {
 	struct record_parts parts;
 
 	if (!record_split(&parts, record))
 		return false;
+	replay_charge(task, record);
 	switch (record->kind) {
 	case RECORD_SYSCALL_ENTRY:
 		return replay_entry(task, &parts, time_ns);

@@ -14,4 +14,7 @@ bool replay_record(struct task *task, const struct ring_record *record, uint64_t
  */
 const struct frame *replay_expect_outputs(struct task *task, const struct site *site);
 
+/* Takes the agent's work on a record off its thread's clock. replay_record does this by itself. */
+void replay_charge(struct task *task, const struct ring_record *record);
+
 #endif

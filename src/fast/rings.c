@@ -226,6 +226,16 @@ void ring_set_decline(struct ring *ring, enum decline why)
 		    sizeof busy_and_decline);
 }
 
+uint64_t ring_declined_ticks(struct ring *ring)
+{
+	uint64_t ticks;
+
+	if (!decline_brings_stop(ring->state.decline) ||
+	    !memory_peek(ring->task, IN_BLOCK(ring, declined_ticks), &ticks, sizeof ticks))
+		return 0;
+	return ticks;
+}
+
 static void setting_write(struct ring *ring, uint64_t *setting, uint64_t value)
 {
 	size_t offset = (char *)setting - (char *)&ring->settings;

@@ -21,6 +21,7 @@ struct ring {
 	struct block_settings settings; /* As last read or written. */
 	uint64_t tail, head;
 	uint64_t tail_at_stop; /* The thread's latest. */
+	uint64_t last_ticks;   /* Of the last record that was passed on. */
 	uint64_t active_ns;
 	struct buf window; /* A copy of the records from `tail` on, */
 	size_t window_at;  /* starting here. */
@@ -107,5 +108,8 @@ static inline void ring_consume(struct ring *ring, const struct ring_record *rec
 	ring->window_at =
 		ring->tail % RING_SIZE ? ring->window_at + record->size : ring->window.size;
 }
+
+/* When the thread's last visit to the agent was left to a stop, or 0 if it was not. */
+uint64_t ring_declined_ticks(struct ring *ring);
 
 #endif

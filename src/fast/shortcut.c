@@ -33,7 +33,7 @@ struct caller {
 /* An entry or a return that has been looked at. */
 struct preview {
 	const struct ring_record *record;
-	uint64_t time_ns;
+	uint64_t time_ns, clock_base_ns;
 	struct preview *outer;  /* The entry that was open before it. */
 	struct plain_call call; /* Zero until it is known to be plain. */
 	bool is_paired;
@@ -123,8 +123,8 @@ static size_t look_through(struct look *look, const struct ring *ring, uint64_t 
 		struct preview *preview = &look->previews[count];
 		struct record_parts parts;
 
-		if (!record || record->kind != RECORD_HIT || record->ticks > last_ticks ||
-		    !record_split(&parts, record))
+		if (!record || record->kind != RECORD_HIT ||
+		    scale_mend(record->ticks) > last_ticks || !record_split(&parts, record))
 			break;
 		*preview = (struct preview){ record, scale_ns_of(record->ticks), .outer = open };
 		if (!record->flags)
@@ -138,7 +138,7 @@ static size_t look_through(struct look *look, const struct ring *ring, uint64_t 
 	return count;
 }
 
-static inline void pass_bare(const struct task *task, const struct preview *preview)
+static inline void pass_bare(struct task *task, struct preview *preview)
 {
 	/* The record's own head is larger than a chunk's, which leaves room for errno. */
 	static struct chunk chunks[RECORD_SIZE_MAX / sizeof(struct ring_chunk)];
@@ -159,19 +159,22 @@ static inline void pass_bare(const struct task *task, const struct preview *prev
 						  FACT_ERRNO,
 						  AT_EXIT };
 	fast_counts.probes += phase == AT_ENTRY;
-	stream_bare(task, &(struct bare_event){
-				  .type = phase == AT_ENTRY ? EVENT_ENTER : EVENT_EXIT,
-				  .time_ns = preview->time_ns,
-				  .symbol = preview->call.symbol,
-				  .chunks = chunks,
-				  .chunk_count = count,
-				  .ip = record->address,
-				  .sp = preview->call.slot + sizeof(uint64_t) -
-					abi_registers(ABI_NATIVE)->pushed,
-				  .known_regs = record->reads,
-				  .regs = parts.registers,
-				  .results = parts.results,
-			  });
+	replay_charge(task, record);
+	stream_bare(task,
+		    &(struct bare_event){
+			    .type = phase == AT_ENTRY ? EVENT_ENTER : EVENT_EXIT,
+			    .time_ns = preview->time_ns,
+			    .symbol = preview->call.symbol,
+			    .chunks = chunks,
+			    .chunk_count = count,
+			    .ip = record->address,
+			    .sp = preview->call.slot + sizeof(uint64_t) -
+				  abi_registers(ABI_NATIVE)->pushed,
+			    .known_regs = record->reads,
+			    .regs = parts.registers,
+			    .results = parts.results,
+		    },
+		    phase == AT_ENTRY ? &preview->clock_base_ns : &preview->outer->clock_base_ns);
 }
 
 size_t shortcut_drain(struct ring *ring, uint64_t last_ticks)
@@ -184,7 +187,7 @@ size_t shortcut_drain(struct ring *ring, uint64_t last_ticks)
 	size_t count = look_through(&look, ring, last_ticks);
 
 	for (size_t i = 0; i < count; i++) {
-		const struct preview *preview = &look.previews[i];
+		struct preview *preview = &look.previews[i];
 
 		if (preview->is_paired)
 			pass_bare(ring->task, preview);

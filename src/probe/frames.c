@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "base/diag.h"
+#include "probe/altstack.h"
 #include "probe/probed.h"
+#include "trace/memory.h"
 #include "trace/stream.h"
 #include "trace/tracer.h"
 
@@ -49,8 +51,10 @@ struct chain *chain_of(struct task *task)
 
 void chain_free(struct task *task)
 {
-	if (task->chain)
+	if (task->chain) {
 		free(task->chain->lookups.items);
+		free(task->chain->signal_stacks.items);
+	}
 	free(task->chain);
 	task->chain = NULL;
 }
@@ -252,6 +256,7 @@ void frames_push(struct task *task, struct frame *frame, uint64_t time_ns)
 	image_pin(frame->probed->image);
 	frame->inner = NULL;
 	frame->is_indexed = false;
+	frame->lapses = frame->return_site ? frame->return_site->lapses : 0;
 	frame->tail_calls =
 		top && key_of(top->slot) == key_of(frame->slot) ? top->tail_calls + 1 : 0;
 	stream_enter(task, frame->call, time_ns);
@@ -263,6 +268,8 @@ void frames_pop(struct task *task, enum call_end end, uint64_t time_ns)
 	struct map *by_slot = &task->process->frames->by_slot;
 	struct frame *frame = task->chain->top;
 
+	if (end != CALL_RETURNED && frame_has_lapsed(frame))
+		end = CALL_UNWATCHED;
 	if (frame->return_site && frame->return_site->waiting)
 		frame->return_site->waiting--;
 	if (frame->is_indexed && frame->tail_calls && frame->outer)
@@ -296,8 +303,9 @@ void frames_uncover(struct task *task, struct frame *frame, uint64_t time_ns)
 		suspend(outermost_in_slot(frame), time_ns);
 	if (!frame->task)
 		resume(task, frame, time_ns);
-	if (frame->inner && frame->slot.goroutine &&
-	    frame->inner->slot.goroutine == frame->slot.goroutine)
+	if (frame_has_lapsed(frame->inner) ||
+	    (frame->inner && frame->slot.goroutine &&
+	     frame->inner->slot.goroutine == frame->slot.goroutine))
 		pop_through(task, frame->inner, time_ns);
 	else if (frame->inner)
 		suspend(frame->inner, time_ns);
@@ -321,23 +329,56 @@ void frames_unwind(struct task *task, struct frame *frame, uint64_t time_ns)
 	pop_through(task, frame, time_ns);
 }
 
+/*
+ * An alternate stack may lie anywhere, even in a frame of the thread's own stack. So heights are
+ * compared only within one stack, and the frames on a stack that was left are skipped in any case.
+ */
+static const struct frame *outermost_skipped(const struct chain *chain, struct spot sp)
+{
+	size_t level = altstack_level(chain, sp.height);
+	const struct frame *skipped = NULL;
+
+	for (const struct frame *frame = chain->top; frame; frame = frame->outer) {
+		size_t own_level = altstack_level(chain, frame->slot.height);
+
+		if (own_level < level || (own_level == level && is_under(sp, frame->slot)))
+			break;
+		if (own_level > level || is_under(frame->slot, sp))
+			skipped = frame;
+	}
+	return skipped;
+}
+
 void frames_land(struct task *task, struct spot sp, uint64_t time_ns)
 {
 	struct frames *frames = task->process->frames;
-	const struct frame *skipped = NULL;
+	const struct frame *skipped = outermost_skipped(task->chain, sp);
 	size_t kept = 0;
 
-	/* Frames of a signal handler on another stack go with the ones that it interrupted. */
-	for (const struct frame *frame = task->chain->top; frame && !is_under(sp, frame->slot);
-	     frame = frame->outer)
-		if (is_under(frame->slot, sp))
-			skipped = frame;
 	if (skipped)
 		pop_through(task, skipped, time_ns);
 	VEC_FOR_EACH (rerun, &frames->reruns)
 		if (!is_under(rerun->sp, sp))
 			frames->reruns.items[kept++] = *rerun;
 	frames->reruns.count = kept;
+}
+
+/* Only a stopped thread's slot can be read, and only a call that pushes leaves its mark there. */
+static bool slot_is_overwritten(struct task *task, const struct frame *frame)
+{
+	uint64_t word = 0;
+
+	return CALL_PUSHES && task->stop != STOP_NONE && !frame->slot.goroutine &&
+	       memory_read(task, frame->slot.height, &word, abi_word_size(task->process->abi)) &&
+	       word != frame->return_address;
+}
+
+void frames_end_lapsed(struct task *task, struct spot sp, uint64_t time_ns)
+{
+	while (task->chain && frame_has_lapsed(task->chain->top) &&
+	       (task_space(task)->is_restored || is_under(task->chain->top->slot, sp) ||
+		slot_is_overwritten(task, task->chain->top)))
+		frames_pop(task, CALL_UNWATCHED, time_ns);
 }
 
 static uint64_t *dropped_entry(const struct frames *frames, struct spot slot)

@@ -7,6 +7,9 @@
  * A frame that is passed over is called unwound only on evidence: control has landed above it, or
  * its slot is in new use. Otherwise it may be a coroutine's, and is suspended until it returns.
  *
+ * A frame whose return site was taken out for a while may have returned unseen. Unless its return
+ * is seen after all, it ends as CALL_UNWATCHED, as soon as the stack shows that it is over.
+ *
  * Nothing shows that a coroutine was abandoned, so a process has a limit on its suspended frames,
  * beyond which the oldest end as CALL_UNWATCHED. If one of those does return, the program really
  * has that many coroutines, and the limit is raised by as many as were dropped.
@@ -17,6 +20,7 @@
 #include <sys/queue.h>
 
 #include "probe/site.h"
+#include "range.h"
 
 /* A place on a stack. A goroutine's stack moves, so places in it are measured from its top. */
 struct spot {
@@ -29,11 +33,12 @@ struct frame {
 	struct probed *probed;
 	struct spot slot;
 	uint64_t return_address;
-	struct site *return_site; /* NULL if it can't be watched. */
+	struct site *return_site; /* NULL if it can't be watched, or never returns. */
 	struct task *task;        /* NULL while it is suspended. */
 	struct frame *outer, *inner;
 	TAILQ_ENTRY(frame) in_droppable;
 	bool is_indexed;
+	uint32_t lapses;     /* Those of its return site at its entry. */
 	uint32_t tail_calls; /* How many frames around it have the same slot. */
 };
 
@@ -44,13 +49,25 @@ struct lookup {
 	struct probed *ifunc;
 };
 
+/* An alternate stack on which a signal's handler is running. */
+struct signal_stack {
+	struct range range;
+	uint64_t entry_sp; /* At the first instruction of the outermost handler there. */
+};
+
 /* One thread's part. */
 struct chain {
 	struct frame *top;
 	uint64_t goroutine; /* The last one that was seen to run. */
 	uint64_t landing;   /* Where the exception that is under way will arrive, or 0. */
 	VEC(struct lookup) lookups;
+	VEC(struct signal_stack) signal_stacks; /* The innermost is last: see probe/altstack.h. */
 };
+
+static inline bool frame_has_lapsed(const struct frame *frame)
+{
+	return frame && frame->return_site && frame->return_site->lapses != frame->lapses;
+}
 
 struct chain *chain_of(struct task *task);
 void chain_free(struct task *task);
@@ -80,6 +97,9 @@ void frames_unwind(struct task *task, struct frame *frame, uint64_t time_ns);
 
 /* Control has arrived at `sp` by a jump out of deeper calls. */
 void frames_land(struct task *task, struct spot sp, uint64_t time_ns);
+
+/* Ends the top frames that have returned unseen, now that the thread is at `sp`. */
+void frames_end_lapsed(struct task *task, struct spot sp, uint64_t time_ns);
 
 /* Ends the suspended frames that are over the limit. */
 void frames_trim(struct task *task, uint64_t time_ns);

@@ -1,6 +1,7 @@
 #include "probe/hit.h"
 
 #include "event/call.h"
+#include "probe/altstack.h"
 #include "probe/library.h"
 #include "probe/probed.h"
 #include "trace/memory.h"
@@ -134,7 +135,7 @@ static void begin_call(struct task *task, const struct hit *hit, enum opening op
 	frames_push(task, frame, hit->time_ns);
 	if (frame->return_site)
 		frame->return_site->waiting++;
-	else
+	else if (!site_is_dead_end(task, return_address))
 		frames_pop(task, CALL_UNWATCHED, hit->time_ns);
 }
 
@@ -150,6 +151,35 @@ static void begin_calls(struct task *task, const struct hit *hit)
 		else
 			begin_call(task, hit, opening);
 	}
+}
+
+static const struct image_function *function_around(struct task *task, uint64_t address)
+{
+	const struct module *module = code_module_at(code_of(task), address);
+
+	return module ? image_function_at(module->image, address - module->bias) : NULL;
+}
+
+/*
+ * On i386, setjmp returns with its arguments still on the stack. So a later call from the same
+ * function that has fewer of them has its slot just above the landing.
+ */
+static void land(struct task *task, const struct hit *hit)
+{
+	enum { ARGUMENTS_SIZE = 16, WORD_SIZE = 4 };
+
+	frames_land(task, hit->spot, hit->time_ns);
+
+	struct frame *top = task->chain->top;
+
+	if (task->process->abi != ABI_I386 || !top ||
+	    top->slot.height - hit->sp > ARGUMENTS_SIZE - WORD_SIZE)
+		return;
+
+	const struct image_function *landing = function_around(task, hit->site->address);
+
+	if (landing && landing == function_around(task, top->return_address - 1))
+		frames_unwind(task, top, hit->time_ns);
 }
 
 bool hit_handle(struct task *task, const struct hit *hit)
@@ -173,7 +203,9 @@ bool hit_handle(struct task *task, const struct hit *hit)
 	if (site->probe.roles & (ROLE_LANDING | ROLE_SET_IP))
 		task->chain->landing = site->probe.roles & ROLE_SET_IP ? hit->second_argument : 0;
 	if (site->probe.roles & ROLE_LANDING)
-		frames_land(task, hit->spot, hit->time_ns);
+		land(task, hit);
+	altstack_note_sp(task->chain, hit->sp);
+	frames_end_lapsed(task, hit->spot, hit->time_ns);
 	frames_trim(task, hit->time_ns);
 	begin_calls(task, hit);
 	return has_ended;
@@ -188,7 +220,8 @@ struct probed *hit_plain_call(struct task *task, const struct site *site,
 	if (!function == !import || openings[OPENING_EXPORT] || openings[OPENING_POINT] ||
 	    openings[OPENING_USDT] || site->probe.roles || site->waiting ||
 	    return_site->probe.roles || site_has_openings(return_site) || !task->chain ||
-	    task->syscall.is_open || frames_expect_reruns(task))
+	    task->syscall.is_open || frames_expect_reruns(task) ||
+	    frame_has_lapsed(task->chain->top))
 		return NULL;
 	if (!CALL_PUSHES || (import && site->probe.call_size))
 		*sp -= abi_word_size(task->process->abi);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/diag.h"
+#include "probe/altstack.h"
 #include "probe/area.h"
 #include "probe/bytes.h"
 #include "probe/copies.h"
@@ -82,9 +83,21 @@ static void task_born(struct task *child, struct task *parent)
 		code_fork(child, parent);
 }
 
+static void task_stopped(struct task *task)
+{
+	if (probe_options && task->is_shown && task->has_entered_handler &&
+	    task->stop == STOP_INTERRUPT)
+		altstack_handler_entered(task);
+}
+
 static void syscall_entered(struct task *task)
 {
-	task->syscall.ip = area_original_ip(task, task->syscall.ip);
+	const struct syscall *syscall = &task->syscall;
+
+	task->syscall.ip = area_original_ip(task, syscall->ip);
+	frames_end_lapsed(task, (struct spot){ 0, syscall->sp - 1 }, syscall->entry_ns);
+	if (task->chain && (syscall->duty == DUTY_SIGRETURN || syscall->duty == DUTY_OLD_SIGRETURN))
+		altstack_handler_returns(task->chain, syscall->sp);
 	shadow_syscall_entered(task);
 	if (SIGNAL_RETURN_SIZE)
 		trap_signal_returned(task);
@@ -139,8 +152,12 @@ static void space_restore(struct task *task)
 	copies_mend_all(task);
 	if (probe_options)
 		loading_undo(task);
-	MAP_FOR_EACH (entry, &code_of(task)->sites)
-		site_remove(task, entry->value);
+	MAP_FOR_EACH (entry, &code_of(task)->sites) {
+		struct site *site = entry->value;
+
+		site->lapses += !tracer.is_ending;
+		site_remove(task, site);
+	}
 }
 
 static void space_vacate(struct task *task)
@@ -174,8 +191,10 @@ static void print_stats(void)
 }
 
 static struct extension extension = {
+	.task_stopped = task_stopped,
 	.space_ready = space_ready,
 	.task_born = task_born,
+	.call_runs_alone = rewriting_call_runs_alone,
 	.syscall_entered = syscall_entered,
 	.syscall_exited = syscall_exited,
 	.signal_claimed = trap_claim,

@@ -11,6 +11,7 @@
 #include "probe/probe.h"
 #include "range.h"
 #include "trace/memory.h"
+#include "trace/tracer.h"
 
 /* Debian 12's headers lack these. */
 enum { ADVICE_DONTNEED_LOCKED = 24, ADVICE_GUARD_INSTALL = 102, ADVICE_GUARD_REMOVE };
@@ -78,6 +79,7 @@ static void take_out(struct task *task, struct range range, bool may_run)
 			continue;
 		if (may_run && site_has_openings(site))
 			explain_open(task, site);
+		site->lapses += may_run;
 		site_remove(task, site);
 	}
 }
@@ -94,8 +96,10 @@ static void put_back(struct task *task, struct range range)
 		if (had_trap)
 			bytes_disown(task, site);
 		site->stub = 0; /* The instruction may have changed. */
-		if ((had_trap || site_is_wanted(site)) && !site_plant(task, site->address) &&
-		    site_has_openings(site))
+		if ((!had_trap && !site_is_wanted(site)) || site_plant(task, site->address))
+			continue;
+		site->lapses++;
+		if (site_has_openings(site))
 			probe_explain(&site->probe, "the program has rewritten its code");
 	}
 }
@@ -130,6 +134,15 @@ static const struct module *module_of_call(const struct task *task)
 	if (call->duty < DUTY_MUNMAP || call->duty > DUTY_MREMAP || task_space(task)->is_restored)
 		return NULL;
 	return module_within(code_of(task), range_of_call(call));
+}
+
+/* With userfaultfd, the call may wait for another thread to hear of it. */
+bool rewriting_call_runs_alone(struct task *task)
+{
+	const struct space *space = task_space(task);
+
+	return tracer.alters_all && space->code && space->live_tasks > 1 &&
+	       !space->has_userfaults && discards(&task->syscall) && module_of_call(task);
 }
 
 void rewriting_call_entered(struct task *task)

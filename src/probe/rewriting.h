@@ -9,6 +9,9 @@
 
 #include "probe/code.h"
 
+/* Whether the call discards breakpoints, which other threads would run past until it has ended. */
+bool rewriting_call_runs_alone(struct task *task);
+
 /* For a space that has its struct code. */
 void rewriting_call_entered(struct task *task);
 void rewriting_call_exited(struct task *task, int64_t result);

@@ -39,6 +39,18 @@ struct site *site_get(struct task *task, uint64_t address)
 	return site;
 }
 
+bool site_is_dead_end(struct task *task, uint64_t address)
+{
+	/* The first function of a process or a thread finds argc or 0 for a return address. */
+	if (address < PAGE_BYTES)
+		return true;
+
+	const struct module *module = code_module_at(code_of(task), address - 1);
+
+	return module && image_range(module->image, address - 1 - module->bias, 1).size &&
+	       !image_range(module->image, address - module->bias, 1).size;
+}
+
 static bool write_start(struct task *task, struct site *site, bool is_trap)
 {
 	return bytes_put(task, site, 0, is_trap ? (const uint8_t *)TRAP_BYTES : site->original);

@@ -46,6 +46,7 @@ struct site {
 	uint64_t address;
 	struct probe probe;
 	uint32_t waiting; /* How many open calls return here. */
+	uint32_t lapses;  /* How often it was taken out while they could return. */
 	bool is_go;
 	bool is_signal_return; /* It gets no trap: its system call tells of the arrival. */
 	uint64_t stub;         /* Where its instruction runs, or 0 until the first hit. */
@@ -77,6 +78,9 @@ struct site *site_get(struct task *task, uint64_t address);
 
 /* The same, watched from now on. NULL also if the code is not as its file has it. */
 struct site *site_plant(struct task *task, uint64_t address);
+
+/* Whether no call can return to `address`, since the caller's code ends there or there is none. */
+bool site_is_dead_end(struct task *task, uint64_t address);
 
 /* Plants a site and adds `probe` to what it watches. */
 struct site *site_add(struct task *task, uint64_t address, const struct probe *probe);

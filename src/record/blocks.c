@@ -144,13 +144,13 @@ void block_reader_start(struct block_reader *reader)
 
 	if (!take_marked_word(&in, file_marker, sizeof file_marker, &version))
 		header_do_without(reader);
-	else if (version == FORMAT_VERSION)
+	else if (version >= FORMAT_VERSION_OLDEST && version <= FORMAT_VERSION)
 		reader->used = HEADER_SIZE;
 	else
-		diag_fail(
-			"%s has format version %ju, and this strata reads version %d; load it with "
-			"the strata that saved it",
-			reader->name, (uintmax_t)version, FORMAT_VERSION);
+		diag_fail("%s has format version %ju, and this strata reads versions up to %d; "
+			  "load it with "
+			  "the strata that saved it",
+			  reader->name, (uintmax_t)version, FORMAT_VERSION);
 	reader->zstd = ZSTD_createDCtx();
 	if (!reader->zstd)
 		diag_fail("out of memory; free some and try again");

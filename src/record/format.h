@@ -9,7 +9,8 @@
 #include "event.h"
 
 enum {
-	FORMAT_VERSION = 1,
+	FORMAT_VERSION = 2,
+	FORMAT_VERSION_OLDEST = 1,
 	BLOCK_SIZE_USUAL = 256 << 10,
 	EVENT_BYTES_MAX = 32 << 20, /* Of evidence. */
 	CHUNKS_MAX = 1 << 20,
@@ -19,7 +20,7 @@ enum {
 };
 
 /* A record's first byte. */
-enum { TAG_TYPE = 0x1f, TAG_THREAD = 0x20, TAG_CHUNKS = 0x40 };
+enum { TAG_TYPE = 0x1f, TAG_THREAD = 0x20, TAG_CHUNKS = 0x40, TAG_OVERHEAD = 0x80 };
 enum { RECORD_SYMBOL = TAG_TYPE }; /* The other types are those of enum event_type. */
 
 /* A chunk's first byte. */

@@ -200,16 +200,17 @@ static bool take_exit(struct load *load, struct cursor *in, struct event *event,
 	return true;
 }
 
-static bool take_switch(struct load *load, struct cursor *in, struct event *event)
+static bool take_switch(struct load *load, struct cursor *in, struct event *event,
+			bool has_overhead)
 {
-	uint64_t ticket;
+	uint64_t ticket, overhead_ns = 0;
 
-	if (!cursor_varint(in, &ticket))
+	if (!cursor_varint(in, &ticket) || (has_overhead && !cursor_varint(in, &overhead_ns)))
 		return false;
 	if (event->type == EVENT_SUSPEND)
-		replay_suspend(&load->replay, event, ticket);
+		replay_suspend(&load->replay, event, ticket, overhead_ns);
 	else
-		replay_resume(&load->replay, event, ticket);
+		replay_resume(&load->replay, event, ticket, overhead_ns);
 	return true;
 }
 
@@ -340,7 +341,7 @@ static bool take_record(struct load *load, struct cursor *in)
 	else if (event.type == EVENT_EXIT)
 		whole = take_exit(load, in, &event, has_chunks);
 	else if (event.type == EVENT_SUSPEND || event.type == EVENT_RESUME)
-		whole = take_switch(load, in, &event);
+		whole = take_switch(load, in, &event, tag & TAG_OVERHEAD);
 	else
 		whole = take_other(load, in, &event, has_chunks);
 	if (load->evidence.count)

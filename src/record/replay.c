@@ -127,12 +127,15 @@ static void thread_abandon(struct replay *replay, struct replay_thread *thread, 
 	}
 }
 
-void replay_suspend(struct replay *replay, struct event *event, uint64_t ticket)
+void replay_suspend(struct replay *replay, struct event *event, uint64_t ticket,
+		    uint64_t overhead_ns)
 {
-	const struct call *innermost = replay_innermost(replay, event);
+	struct call *innermost = replay_innermost(replay, event);
 
 	if (innermost && (!innermost->symbol || map_get(&replay->suspended, ticket)))
 		return;
+	if (innermost)
+		innermost->overhead_ns = overhead_ns;
 
 	struct call *call = call_pop(replay, event);
 
@@ -140,15 +143,18 @@ void replay_suspend(struct replay *replay, struct event *event, uint64_t ticket)
 		map_put(&replay->suspended, ticket, call);
 }
 
-void replay_resume(struct replay *replay, struct event *event, uint64_t ticket)
+void replay_resume(struct replay *replay, struct event *event, uint64_t ticket,
+		   uint64_t overhead_ns)
 {
 	struct replay_thread *thread = thread_of(replay, event);
 	struct call *call = map_remove(&replay->suspended, ticket);
 
-	if (call)
+	if (call) {
+		call->overhead_ns = overhead_ns;
 		call_push(replay, event, call);
-	else if (thread->unknown.count < OPEN_CALLS_MAX)
+	} else if (thread->unknown.count < OPEN_CALLS_MAX) {
 		VEC_PUSH(&thread->unknown, thread->innermost);
+	}
 }
 
 static void thread_remove(struct replay *replay, struct replay_thread *thread)

@@ -32,8 +32,10 @@ void replay_hold(struct replay *replay, size_t size);
 /* Ends the innermost call, whose outcome has been filled in. */
 void replay_exit(struct replay *replay, struct event *event);
 
-void replay_suspend(struct replay *replay, struct event *event, uint64_t ticket);
-void replay_resume(struct replay *replay, struct event *event, uint64_t ticket);
+void replay_suspend(struct replay *replay, struct event *event, uint64_t ticket,
+		    uint64_t overhead_ns);
+void replay_resume(struct replay *replay, struct event *event, uint64_t ticket,
+		   uint64_t overhead_ns);
 
 /* Any event that has no call, apart from the start and the end. */
 void replay_other(struct replay *replay, const struct event *event);

@@ -322,7 +322,14 @@ static void add_switch(struct save *save, const struct event *event)
 
 	if (event->type == EVENT_SUSPEND)
 		*ticket = save->ticket_count++;
+
+	size_t tag_at = save->block.size;
+
 	block_claim(save, put_varint(put_head(save, event, false), *ticket));
+	if (!event->call->overhead_ns)
+		return;
+	((uint8_t *)save->block.bytes)[tag_at] |= TAG_OVERHEAD;
+	add_varint(save, event->call->overhead_ns);
 }
 
 static void add_other(struct save *save, const struct event *event)
@@ -409,7 +416,8 @@ static inline uint8_t *put_bare_exit(uint8_t *out, const struct bare_event *bare
 				     uint64_t *previous)
 {
 	*out++ = CALL_RETURNED;
-	return put_fields(put_varint(out, index), previous, (const uint64_t[EXIT_RESULTS]){ 0 },
+	return put_fields(put_varint(out, index), previous,
+			  (const uint64_t[EXIT_RESULTS]){ [EXIT_LAG] = bare->overhead_ns },
 			  EXIT_RESULTS, bare->results, CALL_RESULTS);
 }
 

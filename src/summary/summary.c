@@ -363,11 +363,12 @@ static void summary_take(struct consumer *self, const struct event *event)
 	case EVENT_RESUME:
 		row_of(summary, call)->running++;
 		call->notes.report[NOTE_INSIDE_NS] = 0;
-		call->notes.report[NOTE_SINCE_NS] =
-			event->type == EVENT_ENTER ? call->entry_ns : event->time_ns;
+		call->notes.report[NOTE_SINCE_NS] = event->type == EVENT_ENTER
+							    ? call->entry_ns
+							    : event->time_ns - call->overhead_ns;
 		break;
 	case EVENT_SUSPEND:
-		stretch_end(summary, row_of(summary, call), call, event->time_ns);
+		stretch_end(summary, row_of(summary, call), call, event_call_clock_ns(event));
 		break;
 	case EVENT_EXIT:
 		if (!summary->options.counts || summary->options.counts(event))

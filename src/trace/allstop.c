@@ -24,7 +24,7 @@ static VEC(struct space *) waiting;
 
 static bool stays_in_kernel(const struct task *task)
 {
-	return task->stop == STOP_NONE && task->return_ip &&
+	return task->stop == STOP_NONE && task->return_ip && !task->syscall.runs_alone &&
 	       !journal_overlaps(task_space(task)->journal, range_of(task->return_ip, 1));
 }
 
@@ -186,6 +186,15 @@ static void unpark_all(const tids *parked)
 		task_store_regs(task_find(*tid));
 		if (task_find(*tid)->dumps_core)
 			hold_for_dump(task_find(*tid));
+	}
+	/* A call that runs alone goes first, so that the others find its request and park again. */
+	VEC_FOR_EACH (tid, parked) {
+		if (task_find(*tid)->syscall.runs_alone) {
+			pid_t first = parked->items[0];
+
+			parked->items[0] = *tid;
+			*tid = first;
+		}
 	}
 	VEC_FOR_EACH (tid, parked)
 		unpark(task_find(*tid));

@@ -17,6 +17,11 @@ enum allstop_job {
 	JOB_VACATE = 1 << 2,  /* Take out the agent, and unmap all of strata's memory. */
 	JOB_LEND = 1 << 3,    /* Lift the changes to the code, for a child: see trace/vfork.h. */
 	JOB_DUMP = 1 << 4,    /* Leave the threads in the program's code, for its core dump. */
+	/*
+	 * Nothing but to wait. A call that runs alone asks for this twice: it is put off until the
+	 * other threads are parked, and then keeps them so until its exit stop.
+	 */
+	JOB_WAIT = 1 << 5,
 };
 
 /* `jobs` is a set of those. The task is stopped, or will stop by itself. */

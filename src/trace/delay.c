@@ -1,6 +1,7 @@
 #include "trace/delay.h"
 
 #include "base/alloc.h"
+#include "trace/overhead.h"
 #include "trace/release.h"
 #include "trace/stream.h"
 #include "trace/tracer.h"
@@ -12,6 +13,7 @@ bool delay_holds(struct task *task)
 	if (!task->delay_ns || task->is_exiting)
 		return false;
 	task->held_until_ns = stream_now() + task->delay_ns;
+	overhead_excuse(task, task->delay_ns);
 	task->delay_ns = 0;
 	VEC_PUSH(&held, task->tid);
 	stream_flush();

@@ -6,14 +6,16 @@
 
 #include "event/call.h"
 #include "trace/chaos.h"
+#include "trace/overhead.h"
 #include "trace/stranger.h"
 #include "trace/tracer.h"
 
-enum { SETTLE_DELAY_NS = 150 * NS_PER_MS };
+enum { SETTLE_DELAY_NS = 150 * NS_PER_MS, SUSPEND_MIN_NS = NS_PER_MS };
 
 static struct {
 	struct consumer *consumer;
 	uint64_t origin_ns, last_ns;
+	uint64_t boot_origin_ns, suspended_ns;
 	size_t shown;
 	bool is_dirty;
 	uint64_t settle_ns; /* When to flush once more, or 0. */
@@ -34,6 +36,18 @@ uint64_t stream_now(void)
 	return clock_ns(CLOCK_MONOTONIC) - stream.origin_ns;
 }
 
+/* CLOCK_BOOTTIME is read first, so a delay between the two readings is never taken for a suspend.
+ */
+uint64_t stream_note_suspend(void)
+{
+	uint64_t passed_ns = clock_ns(CLOCK_BOOTTIME) - stream.boot_origin_ns;
+	uint64_t awake_ns = stream_now();
+
+	if (passed_ns > awake_ns + stream.suspended_ns + SUSPEND_MIN_NS)
+		stream.suspended_ns = passed_ns - awake_ns;
+	return stream.suspended_ns;
+}
+
 uint64_t stream_time_of(uint64_t monotonic_ns)
 {
 	return monotonic_ns - MIN(monotonic_ns, stream.origin_ns);
@@ -48,6 +62,7 @@ void stream_catch_up(uint64_t time_ns)
 {
 	if (!stream.catch_up || stream.is_catching_up)
 		return;
+	stream_note_suspend();
 	stream.is_catching_up = true;
 	stream.catch_up(time_ns);
 	stream.is_catching_up = false;
@@ -71,11 +86,12 @@ bool stream_is_shared(int output_fd)
 /* A time taken in the tracee may be published late. It was still true when the last event came. */
 static uint64_t in_order(uint64_t time_ns)
 {
-	return stream.last_ns = MAX(time_ns, stream.last_ns);
+	return stream.last_ns = MAX(time_ns + stream.suspended_ns, stream.last_ns);
 }
 
 uint64_t stream_mark(void)
 {
+	stream_note_suspend();
 	stream_catch_up(UINT64_MAX);
 	return in_order(stream_now());
 }
@@ -138,13 +154,26 @@ static void emit_call(struct task *task, struct call *call, enum event_type type
 	pass_on(task, &event);
 }
 
+/* A call's own clock as it leaves its thread, in an event that is dated `event_ns`. */
+static uint64_t call_clock_ns(struct task *task, uint64_t base_ns, uint64_t time_ns,
+			      uint64_t event_ns)
+{
+	return MIN(base_ns + overhead_clock_ns(task, time_ns), event_ns);
+}
+
+/* The kernel's records come late, and no stop falls inside their calls. */
 static void call_close(struct task *task, struct call *call, enum call_end end, uint64_t time_ns)
 {
+	uint64_t event_ns = in_order(time_ns);
+
 	call->end = end;
-	call->exit_ns = in_order(time_ns);
+	call->exit_ns = layer_is_kernel(call->layer)
+				? event_ns
+				: MAX(call_clock_ns(task, call->clock_base_ns, time_ns, event_ns),
+				      call->entry_ns);
 	if (end == CALL_RETURNED && !layer_is_kernel(call->layer))
 		chaos_visit(task, call);
-	emit_call(task, call, EVENT_EXIT, call->exit_ns);
+	emit_call(task, call, EVENT_EXIT, event_ns);
 	call_release(call);
 }
 
@@ -167,17 +196,28 @@ void stream_enter(struct task *task, struct call *call, uint64_t time_ns)
 		leave_kernel(task, CALL_UNWATCHED, time_ns);
 	call_nest(call, is_kernels ? task->current : task->innermost);
 	call->entry_ns = in_order(time_ns);
-	if (!is_kernels)
+	if (!is_kernels) {
+		call->clock_base_ns = call->entry_ns - overhead_clock_ns(task, time_ns);
 		chaos_visit(task, call);
+	}
 	emit_call(task, call, EVENT_ENTER, call->entry_ns);
 }
 
 void stream_move(struct task *task, struct call *call, enum event_type type, uint64_t time_ns)
 {
 	leave_kernel(task, CALL_UNWATCHED, time_ns);
+
+	uint64_t event_ns = in_order(time_ns);
+
 	if (type == EVENT_RESUME)
 		call_nest(call, task->innermost);
-	emit_call(task, call, type, in_order(time_ns));
+	/* A suspended call keeps to its thread's clock, unless it comes back on another thread. */
+	if (type == EVENT_RESUME && call->clock_tid != task->tid)
+		call->clock_base_ns =
+			event_ns - call->overhead_ns - overhead_clock_ns(task, time_ns);
+	call->clock_tid = task->tid;
+	call->overhead_ns = event_ns - call_clock_ns(task, call->clock_base_ns, time_ns, event_ns);
+	emit_call(task, call, type, event_ns);
 }
 
 void stream_exit(struct task *task, struct call *call, enum call_end end, uint64_t time_ns)
@@ -193,13 +233,19 @@ bool stream_has_shortcut(void)
 	return tracer.options->shortcut && !stream.catch_up;
 }
 
-void stream_bare(const struct task *task, struct bare_event *event)
+void stream_bare(struct task *task, struct bare_event *event, uint64_t *clock_base_ns)
 {
 	const struct shortcut *shortcut = tracer.options->shortcut;
+	uint64_t time_ns = event->time_ns;
 
 	event->pid = task->process->pid;
 	event->tid = task->tid;
-	event->time_ns = in_order(event->time_ns);
+	event->time_ns = in_order(time_ns);
+	if (event->type == EVENT_ENTER)
+		*clock_base_ns = event->time_ns - overhead_clock_ns(task, time_ns);
+	else
+		event->overhead_ns = event->time_ns -
+				     call_clock_ns(task, *clock_base_ns, time_ns, event->time_ns);
 	shortcut->take(shortcut->consumer, event);
 	stream.is_dirty = true;
 }
@@ -242,6 +288,7 @@ void stream_start(struct consumer *consumer, uint32_t roots)
 
 	stream.consumer = consumer;
 	stream.origin_ns = clock_ns(CLOCK_MONOTONIC);
+	stream.boot_origin_ns = clock_ns(CLOCK_BOOTTIME);
 	start.start.wall_ns = clock_ns(CLOCK_REALTIME);
 	start.start.follows = tracer.options->follow || tracer.options->is_system_wide;
 	start.start.roots = roots;

@@ -14,13 +14,19 @@ bool stream_is_shared(int output_fd);
 void stream_start(struct consumer *consumer, uint32_t roots);
 void stream_end(void);
 
-/* Nanoseconds since the start. */
+/*
+ * Events are dated later by the time for which the machine has been suspended, so that they keep up
+ * with the wall clock. This looks that time up, and returns it.
+ */
+uint64_t stream_note_suspend(void);
+
+/* Nanoseconds since the start, without that time. */
 uint64_t stream_now(void);
 
 /* The same for a reading of CLOCK_MONOTONIC. */
 uint64_t stream_time_of(uint64_t monotonic_ns);
 
-/* The same, as a time that no later event will come before. */
+/* The present as events are dated, and a time that no later event will come before. */
 uint64_t stream_mark(void);
 
 /* Adds the task to the stream, or takes it out with `last` as its last event. */
@@ -50,9 +56,10 @@ void stream_lose(struct task *task, uint64_t count, const char *reason);
 void stream_merge(void (*catch_up)(uint64_t time_ns));
 void stream_catch_up(uint64_t time_ns);
 
-/* The second is only for when the first is true. It fills in who, as the others do. */
+/* The second is only for when the first is true. It fills in who, as the others do.
+ * `clock_base_ns` is kept by the caller from a call's entry to its exit. */
 bool stream_has_shortcut(void);
-void stream_bare(const struct task *task, struct bare_event *event);
+void stream_bare(struct task *task, struct bare_event *event, uint64_t *clock_base_ns);
 
 /* Whether something has been emitted since the last flush. */
 bool stream_is_dirty(void);

@@ -10,6 +10,7 @@
 
 #include "base/diag.h"
 #include "event/call.h"
+#include "trace/allstop.h"
 #include "trace/family.h"
 #include "trace/filter.h"
 #include "trace/halt.h"
@@ -107,6 +108,8 @@ static void syscall_begin(struct task *task, const struct __ptrace_syscall_info 
 	syscall->is_put_off = !syscall->is_put_off && yield_to_call(task);
 	if (syscall->is_put_off)
 		return;
+	if (syscall->runs_alone)
+		allstop_request(task, JOB_WAIT);
 	syscall->is_awaited = task_space(task)->journal->reserved_for == task->tid;
 	EXTENSIONS_CALL(syscall_entered, task);
 
@@ -183,7 +186,7 @@ void syscall_exited(struct task *task, int64_t result)
 {
 	struct syscall *syscall = &task->syscall;
 
-	syscall->is_open = false;
+	syscall->is_open = syscall->runs_alone = false;
 	if (!task->is_launching) {
 		int64_t corrected = duty_exit(task, result);
 

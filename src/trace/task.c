@@ -7,6 +7,7 @@
 #include "trace/allstop.h"
 #include "trace/journal.h"
 #include "trace/memory.h"
+#include "trace/overhead.h"
 #include "trace/restart.h"
 #include "trace/rewind.h"
 #include "trace/sandbox.h"
@@ -248,6 +249,7 @@ void task_resume(struct task *task)
 	task->resumed_ns = stream_now();
 	task->held_ns += task->stopped_ns ? task->resumed_ns - task->stopped_ns : 0;
 	task->stopped_ns = 0;
+	overhead_task_resumed(task);
 	if (task->stop == STOP_GROUP)
 		ptrace(PTRACE_LISTEN, task->tid, 0L, 0L);
 	else

@@ -81,6 +81,7 @@ struct syscall {
 	unsigned tampering;
 	bool is_awaited;   /* An extension wants its exit stop. */
 	bool is_put_off;   /* It has yet to be opened: see trace/yield.h. */
+	bool runs_alone;   /* The other threads are parked until its exit: see JOB_WAIT. */
 	uint64_t real_ip;  /* As the kernel has it, which may be in a stub. */
 	bool was_untraced; /* We took CLONE_UNTRACED out of its flags. */
 };
@@ -127,6 +128,14 @@ struct rewind {
 /* Where a task is in its sequence of random choices: see trace/chaos.h. */
 struct luck {
 	uint64_t lineage, draws, births, age, visits, delayed_ns;
+};
+
+/* Of trace/overhead.h. */
+struct overhead {
+	uint64_t total_ns;     /* Without the present stop. */
+	uint64_t held_from_ns; /* When the present stop began, or 0. */
+	uint64_t clock_ns;     /* The last reading of the thread's clock. */
+	bool is_on_detour;     /* Until its next stop, it runs only for strata's sake. */
 };
 
 struct task {
@@ -176,6 +185,8 @@ struct task {
 	uint64_t held_since_ns,
 		resumed_ns;  /* Its last stop, as src/kernel knows it, and its end. */
 	uint64_t yielded_ns; /* Of src/kernel: when the keeper took its processor, or 0. */
+
+	struct overhead overhead;
 
 	uint64_t blocked; /* Its signal mask, if tracer.watches_masks. */
 	struct syscall syscall;

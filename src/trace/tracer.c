@@ -11,6 +11,7 @@
 #include "trace/freeze.h"
 #include "trace/halt.h"
 #include "trace/inject.h"
+#include "trace/overhead.h"
 #include "trace/release.h"
 #include "trace/restart.h"
 #include "trace/rewind.h"
@@ -71,7 +72,10 @@ static void stopped(struct task *task, int signal, int event)
 
 	task->stop = stop_of(signal, event);
 	task->stopped_ns = stream_now();
+	overhead_task_stopped(task);
+	stream_note_suspend();
 	task->return_ip = 0;
+	task->syscall.runs_alone &= task->syscall.is_open;
 	task->is_parked = task->syscall.is_put_off = false;
 	task->arrived_signal = task->stop == STOP_SIGNAL ? signal : 0;
 	rewind_task_stopped(task);

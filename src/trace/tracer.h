@@ -28,6 +28,8 @@ struct extension {
 	void (*task_born)(struct task *child, struct task *parent);
 	/* Whether the call in task->syscall needs the extension gone first: see trace/yield.h. */
 	bool (*call_conflicts)(struct task *task);
+	/* Whether no other thread of the space may run from that call's entry to its exit. */
+	bool (*call_runs_alone)(struct task *task);
 	/* task->syscall holds the call, which has not been shown yet. */
 	void (*syscall_entered)(struct task *task);
 	void (*syscall_exited)(struct task *task, int64_t result);

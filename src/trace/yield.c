@@ -101,6 +101,15 @@ static bool conflicts_with_extension(struct task *task)
 	return false;
 }
 
+static bool has_to_run_alone(struct task *task)
+{
+	for (size_t i = 0; i < tracer.extension_count; i++)
+		if (tracer.extensions[i]->call_runs_alone &&
+		    tracer.extensions[i]->call_runs_alone(task))
+			return true;
+	return false;
+}
+
 /* Takes all of strata's code out of the space for good, and says why if calls will go unseen. */
 static void withdraw(struct task *task, const char *why, const char *remedy)
 {
@@ -161,8 +170,11 @@ bool yield_to_call(struct task *task)
 		sandbox_foresee(task, yield_to_sandbox);
 	if (space->journal->mappings.count && wants_our_memory(task))
 		allstop_request(task, JOB_VACATE);
+	task->syscall.runs_alone = has_to_run_alone(task);
+	if (task->syscall.runs_alone)
+		allstop_request(task, JOB_WAIT);
 	if (!(space->allstop_jobs & JOB_VACATE))
-		return false;
+		return task->syscall.runs_alone;
 	space->journal->reserved_for = task->tid;
 	return true;
 }

@@ -8,3 +8,9 @@ uint64_t ticks_now(void)
 	__asm__ volatile("isb; mrs %0, cntvct_el0; isb" : "=r"(ticks) : : "memory");
 	return ticks;
 }
+
+/* The architecture requires that of it. */
+bool ticks_are_trusted(void)
+{
+	return true;
+}
