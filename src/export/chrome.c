@@ -115,7 +115,10 @@ static void slice_end(struct chrome *chrome, struct member *thread, const struct
 {
 	const struct call *call = event->call;
 	uint64_t since_ns = call->notes.output[SLICE_SINCE_NS];
-	uint64_t until_ns = edge_place(thread, event->time_ns);
+	/* It is as long as the program's time in it, unless the slices inside it reach further. */
+	uint64_t until_ns =
+		edge_place(thread, event->type == EVENT_EXIT ? call->exit_ns + call->overhead_ns
+							     : event->time_ns);
 	struct buf *out = &chrome->outlet.buf;
 
 	event_open(chrome, decode_name(call), event->pid, (int32_t)call->notes.output[SLICE_TID]);

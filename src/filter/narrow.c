@@ -201,6 +201,7 @@ static void call_arrive(struct narrow *narrow, const struct event *event)
 		return;
 	own->dropped = !wanted;
 	own->call.notes.arrival_ns = event_arrival_ns(event);
+	own->call.overhead_ns = call->overhead_ns;
 	own->level = around ? around->level + 1 : 0;
 	call_nest(&own->call, !around                       ? NULL
 			      : around->ruling == RULING_NO ? around->call.parent
@@ -277,6 +278,7 @@ static void call_leave(struct narrow *narrow, const struct event *event)
 	if (event->type == EVENT_EXIT) {
 		call_finish(narrow, event, own);
 	} else if (own->life == SHOWN) {
+		own->call.overhead_ns = event->call->overhead_ns;
 		pass_on(narrow, event, own, EVENT_SUSPEND);
 		own->life = PARKED;
 	}

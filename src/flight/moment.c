@@ -129,6 +129,14 @@ uint64_t moment_unpack_ticket(const struct moment *moment)
 	return take_number(&(const uint8_t *){ moment->packed });
 }
 
+uint64_t moment_unpack_overhead_ns(const struct moment *moment)
+{
+	const uint8_t *in = moment->packed;
+
+	take_number(&in);
+	return take_number(&in);
+}
+
 static void put_other(const struct event *event)
 {
 	buf_add(&packing, event, sizeof *event);
@@ -159,7 +167,7 @@ struct moment *moment_pack(const struct event *event, uint32_t first_chunk, uint
 	else if (event->type == EVENT_EXIT)
 		put_exit(event->call, event->time_ns);
 	else if (event->type == EVENT_SUSPEND || event->type == EVENT_RESUME)
-		PUT(ticket);
+		PUT(ticket, event->call->overhead_ns);
 	else
 		put_other(event);
 	put_chunks(event->evidence, first_chunk);

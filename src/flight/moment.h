@@ -39,6 +39,7 @@ struct event moment_head(const struct moment *moment);
 struct call *moment_unpack_entry(const struct moment *moment);
 void moment_unpack_exit(const struct moment *moment, struct call *call);
 uint64_t moment_unpack_ticket(const struct moment *moment);
+uint64_t moment_unpack_overhead_ns(const struct moment *moment);
 
 /* For any other type. The event is good as long as `moment` and `evidence` are. */
 struct event moment_unpack_other(const struct moment *moment, struct evidence *evidence);

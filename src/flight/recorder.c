@@ -98,9 +98,11 @@ static void moment_play(void *context, struct moment *moment)
 	} else if (event.type == EVENT_EXIT) {
 		exit_play(replay, moment);
 	} else if (event.type == EVENT_SUSPEND) {
-		replay_suspend(replay, &event, moment_unpack_ticket(moment));
+		replay_suspend(replay, &event, moment_unpack_ticket(moment),
+			       moment_unpack_overhead_ns(moment));
 	} else if (event.type == EVENT_RESUME) {
-		replay_resume(replay, &event, moment_unpack_ticket(moment));
+		replay_resume(replay, &event, moment_unpack_ticket(moment),
+			      moment_unpack_overhead_ns(moment));
 	} else {
 		event = moment_unpack_other(moment, &recorder->evidence);
 		replay_other(replay, &event);

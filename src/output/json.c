@@ -232,6 +232,10 @@ static void call_open(struct json *json, const struct event *event)
 	add_place(json, event, call->entry_ns);
 	buf_text(out, ",\"dur\":");
 	buf_unsigned(out, call->exit_ns - call->entry_ns);
+	if (event->time_ns > call->exit_ns) {
+		buf_text(out, ",\"overhead\":");
+		buf_unsigned(out, event->time_ns - call->exit_ns);
+	}
 	buf_text(out, ",\"depth\":");
 	buf_unsigned(out, call->depth);
 }

@@ -230,7 +230,7 @@ static void add_closing_comment(struct text *text, struct buf *out, struct call 
 	buf_text(out, " */");
 }
 
-static void show_exit(struct text *text, struct thread *thread, struct call *call)
+static void show_exit(struct text *text, struct thread *thread, struct call *call, uint64_t time_ns)
 {
 	struct buf *out = pen_of(thread);
 	bool one_line = thread->pen->open_call == call,
@@ -241,7 +241,7 @@ static void show_exit(struct text *text, struct thread *thread, struct call *cal
 	if (!one_line && !braced && call->end == CALL_DETACHED)
 		return;
 	if (!one_line)
-		begin_line(text, thread, call->exit_ns, call->depth);
+		begin_line(text, thread, time_ns, call->depth);
 	if (!one_line && !braced)
 		add_resumed(out, call);
 	if (braced)
@@ -407,7 +407,7 @@ static void show_thread_event(struct text *text, const struct event *event)
 		if (event->call->layer == LAYER_SAMPLE)
 			show_sample(text, thread, event->call);
 		else
-			show_exit(text, thread, event->call);
+			show_exit(text, thread, event->call, event->time_ns);
 		break;
 	case EVENT_SUSPEND:
 	case EVENT_RESUME:

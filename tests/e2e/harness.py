@@ -137,6 +137,11 @@ def words(options):
     return shlex.split(options) if isinstance(options, str) else [str(word) for word in options]
 
 
+def end_of(call):
+    """When a call of a JSON trace ended."""
+    return call["ts"] + call["dur"] + call.get("overhead", 0)
+
+
 class Run:
     """One trace. `status`, `stdout` and `stderr` are those of the strata that ran the command."""
 

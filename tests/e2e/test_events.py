@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import program, tool
+from harness import end_of, program, tool
 from native import SYS
 from processes import is_blocked_in, proc_status, wait_for
 
@@ -51,7 +51,7 @@ def test_events_nest_in_the_call_that_caused_them(strata, work):
             inside.setdefault(event["tid"], []).append(event)
         elif event["kind"] == "syscall":
             own = inside.pop(event["tid"], [])
-            assert all(0 <= each["ts"] - event["ts"] <= event["dur"] for each in own)
+            assert all(event["ts"] <= each["ts"] <= end_of(event) for each in own)
             entries = [each["args"]["len"] for each in own if "sys_enter" in each["name"]]
             assert entries == [event["args"]["length"]]
             laps += entries == [4001]

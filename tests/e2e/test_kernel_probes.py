@@ -7,6 +7,8 @@ import json
 
 import pytest
 
+from harness import end_of
+
 pytestmark = pytest.mark.guest
 
 TRACEFS = "/sys/kernel/tracing"
@@ -34,7 +36,7 @@ def test_probes_fetch_values_inside_the_system_call(guest):
     assert (entry["name"], entry["args"]) == ("kprobe:do_sys_openat2", {"name": "/absent"})
     assert (back["name"], back["args"]["got"]) == ("kretprobe:do_sys_openat2", -2)
     assert entry["depth"] == back["depth"] == 1
-    assert call["ts"] <= entry["ts"] <= back["ts"] <= call["ts"] + call["dur"]
+    assert call["ts"] <= entry["ts"] <= back["ts"] <= end_of(call)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +93,7 @@ def test_kernel_functions_nest_inside_the_system_call(guest):
     calls, functions = objects(text, "syscall"), objects(text, "kfunc")
     assert calls
     for call in calls:
-        inside = [each for each in functions if 0 <= each["ts"] - call["ts"] <= call["dur"]]
+        inside = [each for each in functions if call["ts"] <= each["ts"] <= end_of(call)]
         (root,) = (each for each in inside if each["depth"] == 1)
         assert root["name"] == "do_mmap"
         assert "end" not in root

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import program
+from harness import end_of, program
 
 SCRIPT = "echo a; sleep 0.3 & sleep 0.3; wait; echo b"
 
@@ -23,7 +23,7 @@ def test_calls_that_span_the_window_are_whole_live_and_loaded(cli):
     assert kept.status == 0
     assert nap in kept.events
     assert kept.of_kind("syscall") == [
-        call for call in calls if call["ts"] <= until and call["ts"] + call["dur"] >= since
+        call for call in calls if call["ts"] <= until and end_of(call) >= since
     ]
 
 

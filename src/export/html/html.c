@@ -17,7 +17,7 @@
 #include "export/roster.h"
 
 /* What call->notes.output holds of the present stretch. */
-enum { NOTE_SINCE_NS, NOTE_INSIDE_NS };
+enum { NOTE_CLOCK_NS, NOTE_SINCE_NS, NOTE_INSIDE_NS };
 
 /* What a member's notes hold: one more than the index of its track, and its node in the tree. */
 enum { NOTE_TRACK, NOTE_HEADING };
@@ -112,20 +112,22 @@ static void stretch_begin(struct html *html, const struct event *event)
 	call->notes.output[NOTE_INSIDE_NS] = 0;
 	call->notes.output[NOTE_SINCE_NS] =
 		event->type == EVENT_ENTER ? call->entry_ns : event->time_ns;
+	call->notes.output[NOTE_CLOCK_NS] = call->notes.output[NOTE_SINCE_NS] - call->overhead_ns;
 }
 
-static void name_count(struct slice_name *name, const struct slice *slice, const struct call *call)
+static void name_count(struct slice_name *name, const struct slice *slice, const struct call *call,
+		       uint64_t spent_ns)
 {
 	name->running--;
 	name->self_ns += slice->duration_ns - slice->inside_ns;
 	if (!name->running || !call->symbol || !call_is_recursive(call))
-		name->total_ns += slice->duration_ns;
+		name->total_ns += spent_ns;
 	/* Inside a call, a sample's time is that call's own already. */
 	if (call->layer == LAYER_SAMPLE) {
 		name->total_ns += sample_ns(call);
 		name->self_ns += call->parent ? 0 : sample_ns(call);
 	}
-	name->longest_ns = MAX(name->longest_ns, slice->duration_ns);
+	name->longest_ns = MAX(name->longest_ns, spent_ns);
 	name->calls += call->end != CALL_OPEN;
 	name->errors += slice->is_failed;
 }
@@ -144,10 +146,16 @@ static void stretch_end(struct html *html, uint32_t track, const struct event *e
 		.is_failed = call->end == CALL_RETURNED && decode_error(call),
 	};
 
-	slice.inside_ns = MIN(notes[NOTE_INSIDE_NS], slice.duration_ns);
+	uint64_t clock_ns = event_call_clock_ns(event);
+	uint64_t spent_ns = MIN(clock_ns - MIN(clock_ns, notes[NOTE_CLOCK_NS]), slice.duration_ns);
+
+	/* A slice has to span those inside it, so there strata's time counts as inside it too. */
+	if (!notes[NOTE_INSIDE_NS])
+		slice.duration_ns = spent_ns;
+	slice.inside_ns = slice.duration_ns - spent_ns + MIN(notes[NOTE_INSIDE_NS], spent_ns);
 	if (call->parent)
-		call->parent->notes.output[NOTE_INSIDE_NS] += slice.duration_ns;
-	name_count(&document->names.items[slice.name], &slice, call);
+		call->parent->notes.output[NOTE_INSIDE_NS] += spent_ns;
+	name_count(&document->names.items[slice.name], &slice, call, spent_ns);
 	html->line.size = 0;
 	if (html_line_of_command(&html->line, &html->options->style, call))
 		text_replace(&document->tracks.items[track].command, buf_string(&html->line));
