@@ -24,6 +24,8 @@ struct place convention_on_stack(const struct convention *convention, struct all
 							     : abi_registers(abi)->pushed;
 
 	used->stack_bytes = offset + size;
+	if (used->is_stack_lost)
+		return PLACE_NOT_KNOWN;
 	return place_in_memory(dwarf_sp(abi), (int64_t)(first + offset));
 }
 
@@ -91,9 +93,16 @@ static bool rust_is_like_c(const struct convention *convention, const struct sha
 {
 	if (convention->abi != ABI_NATIVE)
 		return false;
-	if (!shape->size || (!shape->is_record && !shape->has_long_array))
-		return shape->size <= 8;
-	return shape->size == 16 && shape->count == 2 && !shape->has_long_array &&
+	if (!shape->size)
+		return true;
+	if (shape->has_overlap)
+		return false;
+	/* Whether a float in a struct keeps its kind of register depends on repr, which DWARF
+	 * lacks. */
+	if (shape->count == 1 && shape->size <= 8 && shape->leaves->size == shape->size)
+		return shape->leaves->kind == LEAF_INTEGER ||
+		       (!shape->is_record && !shape->has_array);
+	return shape->size == 16 && shape->count == 2 && !shape->has_array && !shape->has_wrapper &&
 	       shape->leaves[0].size == 8 && shape->leaves[1].size == 8 &&
 	       shape->leaves[0].offset == 0 && shape->leaves[1].offset == 8 &&
 	       !shape_has_leaf(shape, LEAF_FLOAT) &&
@@ -107,8 +116,7 @@ static struct place rust_result(struct convention *convention, const struct shap
 	if (shape->size <= 8 && convention->abi == ABI_NATIVE)
 		return PLACE_NOT_KNOWN;
 	/* A pair with a 128-bit integer in it may still come in registers. */
-	if (shape->size > 16 && shape->alignment <= 8 && shape->count > 2 &&
-	    convention->abi == ABI_NATIVE)
+	if (shape->size > 16 && shape->alignment <= 8 && convention->abi == ABI_NATIVE)
 		return passing_result_in_memory(convention);
 	return convention_lose_track(convention);
 }
@@ -133,6 +141,7 @@ static struct place go_argument(struct convention *convention, const struct shap
 	uint64_t alignment = go_alignment(convention, shape);
 	struct place place;
 
+	convention->go_value_bytes += shape->size;
 	if (!go_in_registers(convention, &convention->arguments, shape, &place))
 		return convention_on_stack(convention, &convention->arguments, shape->size,
 					   alignment);
@@ -146,6 +155,7 @@ static struct place go_result(struct convention *convention, const struct shape 
 	struct place place;
 
 	if (!go_in_registers(convention, &convention->results, shape, &place)) {
+		convention->go_value_bytes += shape->size;
 		convention_on_stack(convention, &convention->results, shape->size,
 				    go_alignment(convention, shape));
 		return PLACE_NOT_KNOWN;
@@ -159,6 +169,23 @@ static struct place go_result(struct convention *convention, const struct shape 
 			 piece->base != BASE_VECTOR && piece->base != BASE_VECTOR + 1)
 			return PLACE_NOT_KNOWN;
 	}
+	return place;
+}
+
+struct place convention_go_in(const struct convention *convention, const struct shape *shape,
+			      uint64_t registers)
+{
+	struct allotment used = { 0 };
+	struct place place;
+
+	while (used.integers < PASSING_GO.integer_count &&
+	       !(registers >> PASSING_GO.integers[used.integers] & 1))
+		used.integers++;
+	while (used.vectors < BASE_VECTORS && !(registers >> (BASE_VECTOR + used.vectors) & 1))
+		used.vectors++;
+	if (!shape->is_known || !go_in_registers(convention, &used, shape, &place) ||
+	    place_registers(&place) != registers)
+		return PLACE_NOT_KNOWN;
 	return place;
 }
 

@@ -16,7 +16,8 @@ static void write_value(struct types *types, struct parameter *parameter, struct
 	if (place->is_by_reference)
 		buf_text(out, "in ");
 	if ((place->kind != PLACE_VALUE && place->kind != PLACE_MEMORY) ||
-	    !parameter->shape.is_known || !types_name(types, &parameter->type, out)) {
+	    !parameter->shape.is_known ||
+	    !types_name(types, &parameter->type, place->missing, out)) {
 		out->size = before;
 		buf_char(out, '?');
 		return;
@@ -65,7 +66,7 @@ static void write_results(struct types *types, struct parameters *results, struc
 		bool is_known = append_pieces(&whole, &result->place);
 
 		write_name(results, i, "result", &fields);
-		if (!is_known || !types_name(types, &result->type, &fields))
+		if (!is_known || !types_name(types, &result->type, 0, &fields))
 			buf_text(&fields, "? = 0\n"); /* An offset might lie past the end. */
 		else
 			buf_printf(&fields, " @ %zu\n", size);

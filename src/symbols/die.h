@@ -45,6 +45,23 @@ static inline const char *die_string(Dwarf_Die *die, unsigned name)
 	return text ? text : "";
 }
 
+/*
+ * An attribute that holds a location, or NULL. Go writes expressions as blocks, which libdw refuses
+ * from DWARF 4 on. A short block is laid out as an expression is.
+ */
+static inline Dwarf_Attribute *die_location(Dwarf_Die *die, unsigned name,
+					    Dwarf_Attribute *attribute)
+{
+	Dwarf_Block block;
+
+	if (!dwarf_attr(die, name, attribute))
+		return NULL;
+	if (attribute->form == DW_FORM_block1 && dwarf_formblock(attribute, &block) == 0 &&
+	    block.length < 0x80)
+		attribute->form = DW_FORM_exprloc;
+	return attribute;
+}
+
 /* Its type, without typedefs and qualifiers. False for void. `type` may be `die` itself. */
 static inline bool die_type(Dwarf_Die *die, Dwarf_Die *type)
 {

@@ -28,6 +28,45 @@ bool place_add(struct place *place, unsigned base, int64_t offset, uint64_t size
 	return true;
 }
 
+bool place_add_gap(struct place *place, uint64_t done, uint64_t size)
+{
+	if (done > BYTE_SET_SIZE || size > BYTE_SET_SIZE - done)
+		return false;
+	place->missing |= byte_range(done, size);
+	for (uint64_t part; size; size -= part) {
+		part = MIN(size, sizeof(uint64_t));
+		if (!place_add(place, BASE_ZERO, 0, part))
+			return false;
+	}
+	return true;
+}
+
+void place_forget(struct place *place, uint32_t pieces)
+{
+	uint64_t done = 0;
+
+	if (place->kind != PLACE_VALUE)
+		return;
+	for (unsigned i = 0; i < place->count; done += place->pieces[i++].size) {
+		if (!(pieces >> i & 1))
+			continue;
+		place->pieces[i] = (struct piece){ BASE_ZERO, place->pieces[i].size, 0 };
+		place->missing |= byte_range(done, place->pieces[i].size);
+	}
+	if (place->missing == byte_range(0, done) || (place->missing && place->is_by_reference))
+		*place = UNKNOWN;
+}
+
+uint64_t place_registers(const struct place *place)
+{
+	uint64_t registers = 0;
+
+	for (unsigned i = 0; place->kind == PLACE_VALUE && i < place->count; i++)
+		if (place->pieces[i].base < BASE_IP)
+			registers |= 1ULL << place->pieces[i].base;
+	return registers;
+}
+
 static struct place value_of(unsigned base, int64_t offset, uint64_t size)
 {
 	struct place place = UNKNOWN;
@@ -76,7 +115,7 @@ static struct place in_frame(const struct reader *reader, int64_t offset)
 	size_t count;
 	uint64_t reg;
 
-	if (dwarf_getlocation(dwarf_attr(reader->function, DW_AT_frame_base, &attribute), &base,
+	if (dwarf_getlocation(die_location(reader->function, DW_AT_frame_base, &attribute), &base,
 			      &count) != 0 ||
 	    count != 1 || offset < 0 || offset > INT32_MAX)
 		return IN_FRAME;
@@ -183,7 +222,23 @@ static struct place read_simple(const struct reader *reader, const Dwarf_Op *ops
 	return count == 2 && ops[1].atom == DW_OP_deref ? place : UNKNOWN;
 }
 
-/* Pieces make a place if they are all values, or all in memory one after another. */
+static bool append_part(struct place *whole, const struct place *part, uint64_t done, uint64_t size)
+{
+	const struct piece *piece = part->pieces;
+
+	if (whole->kind == PLACE_MEMORY) {
+		if (part->kind != PLACE_MEMORY || part->is_by_reference ||
+		    piece->base != whole->pieces->base ||
+		    (uint64_t)piece->offset != whole->pieces->offset + done)
+			whole->missing |= byte_range(done, size);
+		return true;
+	}
+	if (part->kind == PLACE_VALUE)
+		return place_add(whole, piece->base, piece->offset, piece->size);
+	return place_add_gap(whole, done, size);
+}
+
+/* Pieces make a place if they are values, or in memory one after another. Any others are gaps. */
 static struct place read_pieces(const struct reader *reader, const Dwarf_Op *ops, size_t count,
 				uint64_t size)
 {
@@ -191,28 +246,27 @@ static struct place read_pieces(const struct reader *reader, const Dwarf_Op *ops
 	uint64_t done = 0;
 
 	for (size_t first = 0, end = 0; end < count; end++) {
+		if (ops[end].atom == DW_OP_bit_piece)
+			return UNKNOWN;
 		if (ops[end].atom != DW_OP_piece)
 			continue;
 
 		struct place part = read_simple(reader, ops + first, end - first, ops[end].number);
-		const struct piece *piece = part.pieces;
 
 		if (part.kind == PLACE_FRAME)
 			return IN_FRAME;
-		if (part.kind == PLACE_UNKNOWN || part.is_by_reference ||
-		    (first && part.kind != whole.kind))
-			return UNKNOWN;
-		if (!first)
+		if (!first && part.kind == PLACE_MEMORY && !part.is_by_reference)
 			whole = part;
-		else if (part.kind == PLACE_VALUE
-				 ? !place_add(&whole, piece->base, piece->offset, piece->size)
-				 : piece->base != whole.pieces->base ||
-					   (uint64_t)piece->offset != whole.pieces->offset + done)
+		if (ops[end].number > size - done ||
+		    !append_part(&whole, &part, done, ops[end].number))
 			return UNKNOWN;
 		done += ops[end].number;
 		first = end + 1;
 	}
-	return done == size ? whole : UNKNOWN;
+	if (!append_part(&whole, &UNKNOWN, done, size - done))
+		return UNKNOWN;
+	place_forget(&whole, 0);
+	return whole;
 }
 
 static struct place read_constant(Dwarf_Attribute *attribute, uint64_t size)
@@ -227,20 +281,50 @@ static struct place read_constant(Dwarf_Attribute *attribute, uint64_t size)
 	return value_of(BASE_ZERO, (int64_t)value, size);
 }
 
-struct place place_of_parameter(struct image *image, Dwarf_Die *function, uint64_t entry,
-				Dwarf_Die *parameter, uint64_t size)
+static uint64_t registers_mentioned(enum abi abi, const Dwarf_Op *ops, size_t count)
+{
+	uint64_t registers = 0, reg;
+
+	for (const Dwarf_Op *op = ops; op < ops + count; op++) {
+		if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
+			reg = op->atom - DW_OP_breg0;
+		else if (!names_register(op, &reg))
+			continue;
+
+		uint64_t vector = reg - abi_registers(abi)->first_vector;
+
+		if (vector < BASE_VECTORS)
+			registers |= 1ULL << (BASE_VECTOR + vector);
+		else if (reg < dwarf_register_count(abi))
+			registers |= 1ULL << reg;
+	}
+	return registers;
+}
+
+static bool has_entry_value(const Dwarf_Op *ops, size_t count)
+{
+	for (const Dwarf_Op *op = ops; op < ops + count; op++)
+		if (op->atom == DW_OP_entry_value || op->atom == DW_OP_GNU_entry_value)
+			return true;
+	return false;
+}
+
+struct statement place_of_parameter(struct image *image, Dwarf_Die *function, uint64_t entry,
+				    Dwarf_Die *parameter, uint64_t size)
 {
 	Dwarf_Attribute attribute;
 	struct reader reader = { image_abi(image), function, image_entry_site(image, entry),
 				 &attribute, false };
+	struct statement statement = { .place = IN_FRAME, .when = STATED_LATER };
 	Dwarf_Addr base, start, end;
 	Dwarf_Op *ops;
 	size_t count;
 
 	if (dwarf_attr(parameter, DW_AT_const_value, &attribute))
-		return read_constant(&attribute, size);
-	if (!dwarf_attr(parameter, DW_AT_location, &attribute))
-		return UNKNOWN;
+		return (struct statement){ .place = read_constant(&attribute, size),
+					   .when = STATED_ONCE };
+	if (!die_location(parameter, DW_AT_location, &attribute))
+		return (struct statement){ .place = UNKNOWN, .when = STATED_NOWHERE };
 
 	/*
 	 * A parameter that is changed before any instruction runs has an empty range for the value
@@ -248,14 +332,22 @@ struct place place_of_parameter(struct image *image, Dwarf_Die *function, uint64
 	 */
 	for (ptrdiff_t at = 0;
 	     (at = dwarf_getlocations(&attribute, at, &base, &start, &end, &ops, &count)) > 0;) {
-		if (start != entry && (entry < start || entry >= end))
-			continue;
-		reader.is_for_entry = end != (Dwarf_Addr)-1;
-		if (count && ops[count - 1].atom == DW_OP_piece)
-			return read_pieces(&reader, ops, count, size);
-		return read_simple(&reader, ops, count, size);
+		uint64_t registers = registers_mentioned(reader.abi, ops, count);
+
+		if (statement.when != STATED_LATER) {
+			statement.is_moved |= count && !has_entry_value(ops, count) &&
+					      registers != statement.registers;
+		} else if (start == entry || (entry >= start && entry < end)) {
+			reader.is_for_entry = end != (Dwarf_Addr)-1;
+			statement.place = count && ops[count - 1].atom == DW_OP_piece
+						  ? read_pieces(&reader, ops, count, size)
+						  : read_simple(&reader, ops, count, size);
+			statement.registers = registers;
+			statement.when = reader.is_for_entry ? STATED_AT_ENTRY : STATED_ONCE;
+			statement.is_entry_value = has_entry_value(ops, count);
+		}
 	}
-	return IN_FRAME;
+	return statement;
 }
 
 static void write_piece(const struct piece *piece, struct buf *out)

@@ -101,9 +101,12 @@ static void add_record(struct survey *survey, Dwarf_Die *record, uint64_t offset
 {
 	struct shape *shape = &survey->shape;
 	struct member member;
+	unsigned before = shape->count;
 
 	shape->is_nontrivial |= is_nontrivial(record);
+	shape->has_overlap |= dwarf_tag(record) == DW_TAG_union_type;
 	DIE_FOR_EACH_CHILD (child, record) {
+		shape->has_overlap |= dwarf_tag(child) == DW_TAG_variant_part;
 		if (shape->is_nontrivial || !type_member(child, &member))
 			continue;
 
@@ -116,18 +119,23 @@ static void add_record(struct survey *survey, Dwarf_Die *record, uint64_t offset
 		else
 			add_type(survey, &member.type, at, depth + 1);
 	}
+	shape->has_wrapper |= depth && shape->count == before + 1;
 }
 
 static void add_array(struct survey *survey, Dwarf_Die *type, uint64_t offset, uint64_t size,
 		      int depth)
 {
-	Dwarf_Die element;
+	Dwarf_Die element, bounds;
 	uint64_t each;
 
 	if (die_flag(type, DW_AT_GNU_vector)) {
 		add_scalar(&survey->shape, offset, size, size <= 8 ? LEAF_FLOAT : LEAF_VECTOR);
 	} else if (die_type(type, &element) && type_size(&element, &each)) {
-		survey->shape.has_long_array |= size > each;
+		survey->shape.has_array = true;
+		/* The elements may take no room. */
+		survey->shape.has_long_array |=
+			size > each ||
+			(die_first(type, &bounds) && die_number(&bounds, DW_AT_count, 0) > 1);
 		for (uint64_t i = 0; each && i < MIN(size / each, MOST_LEAVES + 1); i++)
 			add_type(survey, &element, offset + i * each, depth + 1);
 	} else {

@@ -20,7 +20,10 @@ struct shape {
 	bool is_nontrivial;  /* C++ must run code to copy or destroy it. */
 	bool is_misaligned;  /* It is packed. */
 	bool has_long_array; /* Of two elements or more. */
-	bool is_overfull;    /* It has more leaves than are listed. */
+	bool has_array;
+	bool has_overlap; /* A union, or a Rust enum with data, is in it. */
+	bool has_wrapper; /* A member is a struct of one scalar. */
+	bool is_overfull; /* It has more leaves than are listed. */
 	unsigned count;
 	struct leaf leaves[MOST_LEAVES];
 };

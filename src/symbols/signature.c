@@ -1,14 +1,18 @@
 /*
- * There are two witnesses to where an argument is. A DWARF location that holds at the first
- * instruction is believed. Most do not, as in all unoptimised code; the calling convention then
- * answers, but only for a function that shows no sign of having left it.
+ * There are three witnesses to where an argument is. A DWARF location that holds at the first
+ * instruction is believed, unless the function may have assigned to the parameter by then. Most do
+ * not hold there, as in all unoptimised code; the calling convention then answers, but only for a
+ * function that shows no sign of having left it. The prologue tells where LLVM has not optimised,
+ * as Rust has no fixed convention, and it shows that optimised code does use what it is passed.
  */
 #include "symbols/signature.h"
 
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "symbols/gotable.h"
+#include "symbols/doubts.h"
+#include "symbols/go_places.h"
+#include "symbols/mangled.h"
 #include "symbols/rules.h"
 #include "symbols/source.h"
 
@@ -21,7 +25,8 @@ struct subject {
 	const char *producer;
 	struct convention convention;
 	struct signature *signature;
-	bool is_unprototyped;
+	struct prologue prologue;
+	bool is_unprototyped, is_optimised;
 };
 
 /* An inlined function's copy, and any function after LTO, only points to what was declared. */
@@ -64,11 +69,12 @@ static void add_parameter(struct subject *subject, struct parameters *list, Dwar
 
 	if (die_type(declared, &parameter.type))
 		parameter.shape = shape_of(&parameter.type);
-	parameter.is_ever_located = copy && dwarf_hasattr(copy, DW_AT_location);
-	if (copy)
+	if (copy) {
+		parameter.die = *copy;
 		parameter.stated =
 			place_of_parameter(subject->image, &subject->die,
 					   subject->function->address, copy, parameter.shape.size);
+	}
 	if (list->all.count < MOST_PARAMETERS)
 		VEC_PUSH(&list->all, parameter);
 	else
@@ -119,14 +125,68 @@ static void read_parameters(struct subject *subject)
 				      child, child);
 }
 
-static bool is_located(const struct place *place)
-{
-	return place->kind == PLACE_VALUE || place->kind == PLACE_MEMORY;
-}
-
 static bool is_gcc(const struct subject *subject)
 {
 	return starts_with(subject->producer, "GNU ");
+}
+
+/* The number that follows `mark` in a producer's name, or 0. */
+static unsigned long number_after(const char *producer, const char *mark)
+{
+	const char *found = strstr(producer, mark);
+
+	return found ? strtoul(found + strlen(mark), NULL, 10) : 0;
+}
+
+static unsigned long clang_version(const char *producer)
+{
+	return number_after(producer, "clang version ");
+}
+
+/* Where the first parameters of a unit are kept. */
+struct poll {
+	unsigned visits, in_memory, elsewhere;
+};
+
+static void poll_parameters(struct poll *poll, Dwarf_Die *parent, int depth)
+{
+	enum { ENOUGH = 128, MOST_VISITS = 1 << 14 };
+
+	DIE_FOR_EACH_CHILD (child, parent) {
+		Dwarf_Attribute attribute;
+		Dwarf_Addr base, start, end;
+		Dwarf_Op *ops;
+		size_t count;
+
+		if (poll->in_memory + poll->elsewhere >= ENOUGH || poll->visits++ >= MOST_VISITS)
+			return;
+		if (dwarf_tag(child) != DW_TAG_formal_parameter) {
+			if (depth < MOST_DIE_DEPTH && dwarf_tag(child) != DW_TAG_inlined_subroutine)
+				poll_parameters(poll, child, depth + 1);
+		} else if (dwarf_attr(child, DW_AT_location, &attribute) &&
+			   dwarf_getlocations(&attribute, 0, &base, &start, &end, &ops, &count) >
+				   0 &&
+			   count) {
+			bool is_in_memory =
+				ops[count - 1].atom != DW_OP_stack_value &&
+				(ops->atom == DW_OP_fbreg ||
+				 (ops->atom >= DW_OP_breg0 && ops->atom <= DW_OP_breg31));
+
+			poll->in_memory += is_in_memory;
+			poll->elsewhere += !is_in_memory;
+		}
+	}
+}
+
+/* An optimised function too keeps its arguments in memory, if it takes their addresses. */
+static bool is_unit_optimised(Dwarf_Die *function)
+{
+	struct poll poll = { 0 };
+	Dwarf_Die unit;
+
+	if (dwarf_diecu(function, &unit, NULL, NULL))
+		poll_parameters(&poll, &unit, 0);
+	return !poll.in_memory || 8 * poll.elsewhere > poll.in_memory;
 }
 
 /* gcc records its flags. LLVM does not, but without optimisation keeps every argument in memory. */
@@ -138,14 +198,15 @@ static bool is_optimised(struct subject *subject)
 		flag = next;
 	if (is_gcc(subject) && strstr(subject->producer, " -"))
 		return flag && flag[3] != '0';
-	if (die_flag(&subject->die, DW_AT_call_all_calls) ||
+	if (die_number(&subject->die, DW_AT_calling_convention, 0) == DW_CC_nocall ||
+	    die_flag(&subject->die, DW_AT_call_all_calls) ||
 	    die_flag(&subject->die, DW_AT_GNU_all_call_sites))
 		return true;
 	VEC_FOR_EACH (each, &subject->signature->arguments.all)
-		if (each->stated.kind != PLACE_FRAME && each->stated.kind != PLACE_MEMORY)
+		if (each->stated.place.kind != PLACE_FRAME &&
+		    each->stated.place.kind != PLACE_MEMORY)
 			return true;
-	return subject->convention.language == LANGUAGE_RUST &&
-	       !subject->signature->arguments.all.count;
+	return subject->convention.language == LANGUAGE_RUST && is_unit_optimised(&subject->die);
 }
 
 /* gcc renames a function whose parameters or result it changes. */
@@ -168,7 +229,7 @@ static bool may_be_altered(struct subject *subject)
 	if (is_clone(function->name) ||
 	    die_number(&subject->die, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal)
 		return true;
-	if (function->is_exported || !is_optimised(subject))
+	if (function->is_exported || !subject->is_optimised)
 		return false;
 	if (is_gcc(subject) && !function->is_unnamed && subject->convention.abi != ABI_I386)
 		return false;
@@ -181,7 +242,8 @@ static bool places_agree(const struct place *stated, const struct place *convent
 {
 	const struct piece *a = stated->pieces, *b = conventional->pieces;
 
-	if (!is_located(stated) || !is_located(conventional) || a->base >= BASE_IP)
+	if (!is_located(stated) || !is_located(conventional) || a->base >= BASE_IP ||
+	    b->base >= BASE_IP)
 		return true;
 	return a->base == b->base && (stated->kind != PLACE_MEMORY || a->offset == b->offset);
 }
@@ -200,12 +262,12 @@ static bool is_word_of(const struct shape *shape, enum leaf_kind kind)
 static bool is_stated_too_early(const struct subject *subject, const struct parameter *argument)
 {
 	enum { HOME_END = 5 * sizeof(uint64_t) };
-	const struct piece *stated = argument->stated.pieces;
+	const struct piece *stated = argument->stated.place.pieces;
 
 	if (subject->is_unprototyped && is_word_of(&argument->shape, LEAF_FLOAT))
 		return true;
 	return subject->convention.abi == ABI_X86_64 && is_gcc(subject) &&
-	       argument->stated.kind == PLACE_MEMORY &&
+	       argument->stated.place.kind == PLACE_MEMORY &&
 	       argument->conventional.kind == PLACE_VALUE && stated->base == dwarf_sp(ABI_X86_64) &&
 	       stated->offset < HOME_END;
 }
@@ -217,47 +279,110 @@ static bool contradicts_convention(const struct subject *subject, const struct p
 		return true;
 	/* A word that came on the stack is left there. */
 	if (is_word_of(&argument->shape, LEAF_INTEGER) && subject->convention.abi == ABI_I386 &&
-	    is_gcc(subject) && argument->stated.kind == PLACE_FRAME &&
+	    is_gcc(subject) && argument->stated.place.kind == PLACE_FRAME &&
 	    strcmp(subject->function->name, "main") != 0)
 		return true;
-	return !places_agree(&argument->stated, &argument->conventional);
+	return !places_agree(&argument->stated.place, &argument->conventional);
 }
 
-/* Where a parameter is assigned to at once, LLVM states only its new value. */
-static bool is_restated(const struct parameter *argument, bool is_altered)
+/* In a clone, gcc states a parameter that it has removed by the register that it had before. */
+static bool is_stated_as_before_cloning(const struct subject *subject,
+					const struct parameter *argument)
 {
-	const struct piece *stated = argument->stated.pieces;
-
-	if (argument->stated.kind != PLACE_VALUE)
-		return false;
-	return stated->base < BASE_IP ? stated->offset != 0 : !is_altered;
+	return argument->stated.is_entry_value &&
+	       (subject->function->is_unnamed || is_clone(subject->function->name));
 }
 
-/* LLVM has callers pass anything at all for an argument that is not used. */
-static bool may_be_dropped(struct subject *subject, const struct parameter *argument)
+static void read_homes(struct subject *subject)
 {
-	if (argument->shape.is_record)
-		return !argument->is_ever_located && is_optimised(subject);
-	return argument->stated.kind == PLACE_UNKNOWN;
+	VEC_FOR_EACH (argument, &subject->signature->arguments.all) {
+		if (argument->stated.place.kind != PLACE_FRAME)
+			continue;
+
+		struct place home =
+			prologue_place(&subject->prologue, subject->convention.abi, &subject->die,
+				       &argument->die, argument->shape.size);
+
+		if (is_located(&home))
+			argument->stated.place = home;
+	}
+}
+
+/* From LLVM 20 on, a caller need not set the members that the function overwrites unread. */
+static bool skips_overwritten(const struct subject *subject)
+{
+	return number_after(subject->producer, "rustc version 1.") >= 87;
+}
+
+static void doubt_memory(struct subject *subject)
+{
+	enum abi abi = subject->convention.abi;
+	bool is_scanned = false;
+	uint64_t stack_reads = 0;
+
+	VEC_FOR_EACH (argument, &subject->signature->arguments.all) {
+		bool is_pointed_to =
+			argument->place.is_by_reference || (argument->place.kind == PLACE_MEMORY &&
+							    !is_passed_on_stack(argument, abi));
+
+		if (is_pointed_to && (argument->shape.is_nontrivial || skips_overwritten(subject)))
+			doubt_unbuilt(argument, &subject->prologue);
+		if (is_gcc(subject) || !is_passed_on_stack(argument, abi))
+			continue;
+		if (!is_scanned)
+			stack_reads = prologue_stack_reads(subject->image, subject->function);
+		is_scanned = true;
+		doubt_unread_stack(argument, abi, stack_reads);
+	}
+}
+
+static bool takes_class(const struct signature *signature)
+{
+	VEC_FOR_EACH (argument, &signature->arguments.all)
+		if (argument->shape.is_nontrivial)
+			return true;
+	return false;
 }
 
 static void judge_native(struct subject *subject)
 {
 	struct signature *signature = subject->signature;
-	bool is_altered = may_be_altered(subject), is_contradicted = false;
 	bool is_llvm = !is_gcc(subject);
 
+	subject->is_optimised = is_optimised(subject);
+
+	bool is_altered = may_be_altered(subject), is_contradicted = false;
+	bool keeps_order =
+		is_llvm && subject->convention.abi == ABI_NATIVE &&
+		die_number(&subject->die, DW_AT_calling_convention, DW_CC_normal) <= DW_CC_nocall;
+
+	if (is_llvm || takes_class(signature))
+		prologue_read(&subject->prologue, subject->image, subject->function->address);
+	doubt_assigned(&signature->arguments, !is_llvm, keeps_order);
+	if (is_llvm && !subject->is_optimised)
+		read_homes(subject);
 	VEC_FOR_EACH (argument, &signature->arguments.all)
 		is_contradicted |= contradicts_convention(subject, argument);
 	VEC_FOR_EACH (argument, &signature->arguments.all) {
-		if (is_llvm && is_restated(argument, is_altered))
+		const struct place *stated = &argument->stated.place;
+		bool is_stated = is_located(stated) && !is_stated_too_early(subject, argument) &&
+				 !is_stated_as_before_cloning(subject, argument);
+
+		/* LLVM records other conventions, so this is the register of what it was set to. */
+		if (keeps_order && subject->is_optimised && !is_altered &&
+		    !places_agree(stated, &argument->conventional))
 			continue;
-		if (is_located(&argument->stated) && !is_stated_too_early(subject, argument))
-			argument->place = argument->stated;
-		else if (!is_altered && !is_contradicted &&
-			 !(is_llvm && may_be_dropped(subject, argument)))
-			argument->place = argument->conventional;
+		if (!is_altered && !is_contradicted)
+			argument->place =
+				is_llvm && subject->is_optimised
+					? doubt_unused_registers(argument, &subject->prologue)
+					: argument->conventional;
+		if (is_stated && (!stated->missing || !is_located(&argument->place)))
+			argument->place = *stated;
 	}
+	if (subject->is_optimised)
+		doubt_memory(subject);
+	prologue_free(&subject->prologue);
 
 	/*
 	 * Registers for arguments change nothing about a result in one, but a clone may have none.
@@ -273,31 +398,6 @@ static void judge_native(struct subject *subject)
 			result->place = result->conventional;
 }
 
-/*
- * Go never strays from its convention, and its locations of structs are often wrong. But DWARF
- * leaves out some parameters, such as a generic function's dictionary; the runtime's table tells.
- */
-static void judge_go(struct subject *subject)
-{
-	const struct go_function *go = gotable_find(subject->image, subject->function->address);
-	struct signature *signature = subject->signature;
-	uint64_t word = abi_word_size(subject->convention.abi);
-	bool is_whole = go && !subject->convention.is_lost &&
-			(go->argument_bytes + word - 1) / word * word ==
-				convention_go_bytes(&subject->convention);
-
-	signature->is_variadic |= !is_whole;
-	VEC_FOR_EACH (argument, &signature->arguments.all) {
-		if (is_whole)
-			argument->place = argument->conventional;
-		else if (argument->stated.kind == PLACE_VALUE && argument->shape.count == 1)
-			argument->place = argument->stated;
-	}
-	VEC_FOR_EACH (result, &signature->results.all)
-		if (is_whole)
-			result->place = result->conventional;
-}
-
 /* False for assembly, and for languages whose conventions are not known here. */
 static bool read_language(struct subject *subject)
 {
@@ -307,6 +407,10 @@ static bool read_language(struct subject *subject)
 	    !dwarf_diecu(&origin, &declaring_unit, NULL, NULL))
 		return false;
 	subject->producer = die_string(&unit, DW_AT_producer);
+
+	unsigned long clang = clang_version(subject->producer);
+
+	subject->convention.splits_int128 = clang && clang < 18;
 	switch (die_number(&declaring_unit, DW_AT_language, die_number(&unit, DW_AT_language, 0))) {
 	case DW_LANG_C89:
 	case DW_LANG_C:
@@ -353,6 +457,24 @@ static bool has_types(struct subject *subject)
 	return false;
 }
 
+/*
+ * Whether DWARF leaves out a parameter. The body of a Rust closure or async block, which has a name
+ * such as {closure#0}, is first passed its captures, by reference or by value. Without
+ * optimisation, clang says nothing of a class that goes by reference and is not used.
+ */
+static bool has_hidden_parameter(struct subject *subject)
+{
+	size_t listed = subject->signature->is_variadic;
+
+	if (subject->convention.language == LANGUAGE_RUST)
+		return *die_string(&subject->die, DW_AT_name) == '{';
+	if (!clang_version(subject->producer))
+		return false;
+	VEC_FOR_EACH (argument, &subject->signature->arguments.all)
+		listed += !argument->die.addr || !die_flag(&argument->die, DW_AT_artificial);
+	return listed < mangled_parameter_count(die_string(&subject->die, DW_AT_linkage_name));
+}
+
 static bool starts_at(Dwarf_Die *function, uint64_t address)
 {
 	Dwarf_Addr base, start, end;
@@ -375,10 +497,11 @@ bool signature_read(struct signature *signature, struct image *image,
 	read_parameters(&subject);
 	VEC_FOR_EACH (result, &signature->results.all)
 		result->conventional = convention_result(&subject.convention, &result->shape);
+	subject.convention.is_lost |= has_hidden_parameter(&subject);
 	VEC_FOR_EACH (argument, &signature->arguments.all)
 		argument->conventional = convention_argument(&subject.convention, &argument->shape);
 	if (subject.convention.language == LANGUAGE_GO)
-		judge_go(&subject);
+		go_places_judge(signature, &subject.convention, image, function->address);
 	else
 		judge_native(&subject);
 	return has_types(&subject);

@@ -5,13 +5,12 @@
 #include "symbols/convention.h"
 
 struct parameter {
-	const char *name; /* "" if it has none. */
-	Dwarf_Die type;
+	const char *name;    /* "" if it has none. */
+	Dwarf_Die die, type; /* The entry that has its location, and its type. */
 	struct shape shape;
-	struct place stated;       /* By its location in DWARF. */
+	struct statement stated;
 	struct place conventional; /* If the function follows the calling convention. */
 	struct place place;        /* The verdict. */
-	bool is_ever_located;      /* DWARF has a place for it somewhere in the function. */
 };
 
 struct parameters {

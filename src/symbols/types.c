@@ -6,7 +6,12 @@
 #include "base/text.h"
 
 /* A trace shows a value on one line, so larger ones are left as `?`. */
-enum { LARGEST_STRUCT = 128, MOST_NESTING = 4, MOST_DECLARATIONS = 64, MOST_ENUMERATORS = 2048 };
+enum {
+	LARGEST_STRUCT = BYTE_SET_SIZE,
+	MOST_NESTING = 4,
+	MOST_DECLARATIONS = 64,
+	MOST_ENUMERATORS = 2048
+};
 
 void types_quote(struct buf *out, const char *name)
 {
@@ -213,6 +218,7 @@ struct fields {
 	struct types *types;
 	struct buf text;
 	uint64_t size;
+	byte_set missing;
 	unsigned count;
 	int depth;
 };
@@ -229,7 +235,9 @@ static void add_bit_field(struct fields *fields, const char *name, struct member
 
 	uint64_t shift = member->bit_offset - 8 * first;
 
-	if (bits > 63 || shift + bits > 8 * width || first + width > fields->size) {
+	if (bits > 63 || shift + bits > 8 * width || first + width > fields->size ||
+	    fields->missing &
+		    byte_range(member->bit_offset / 8, (member->bit_offset % 8 + bits + 7) / 8)) {
 		types_quote(&fields->text, name);
 		buf_text(&fields->text, ": ? @ 0\n");
 		return;
@@ -271,6 +279,7 @@ static void add_field(struct fields *fields, Dwarf_Die *child, struct member *me
 	    (is_base && is_known && !has_data(&member->type)))
 		return;
 	fields->count++;
+	fields->types->missing = member->bit_size ? 0 : fields->missing >> offset;
 	if (member->bit_size) {
 		add_bit_field(fields, name, member);
 		return;
@@ -340,6 +349,11 @@ static bool name_cxx_string(struct types *types, Dwarf_Die *type, struct buf *ou
 	return false;
 }
 
+bool type_is_cxx_string(Dwarf_Die *type)
+{
+	return starts_with(die_string(type, DW_AT_name), "basic_string<");
+}
+
 static bool name_reference(struct types *types, Dwarf_Die *type, struct buf *out)
 {
 	size_t before = out->size;
@@ -355,12 +369,15 @@ static bool name_reference(struct types *types, Dwarf_Die *type, struct buf *out
 static bool name_struct(struct types *types, Dwarf_Die *type, uint64_t size, int depth,
 			struct buf *out)
 {
-	struct fields fields = { .types = types, .size = size, .depth = depth };
+	struct fields fields = { .types = types,
+				 .size = size,
+				 .missing = types->missing & byte_range(0, size),
+				 .depth = depth };
 	struct member member;
 
 	if (is_string(type))
-		return name_as("str", out);
-	if (name_cxx_string(types, type, out))
+		return !fields.missing && name_as("str", out);
+	if (!fields.missing && name_cxx_string(types, type, out))
 		return true;
 
 	/* Which of a Rust enum's variants it holds takes more than a struct can say. */
@@ -384,6 +401,9 @@ static bool name_nested(struct types *types, Dwarf_Die *type, int depth, struct 
 	uint64_t size;
 
 	if (!type_size(type, &size) || !size || size > LARGEST_STRUCT)
+		return false;
+	if (types->missing & byte_range(0, size) && dwarf_tag(type) != DW_TAG_structure_type &&
+	    dwarf_tag(type) != DW_TAG_class_type)
 		return false;
 	switch (dwarf_tag(type)) {
 	case DW_TAG_base_type:
@@ -411,7 +431,8 @@ static bool name_nested(struct types *types, Dwarf_Die *type, int depth, struct 
 	}
 }
 
-bool types_name(struct types *types, Dwarf_Die *type, struct buf *out)
+bool types_name(struct types *types, Dwarf_Die *type, byte_set missing, struct buf *out)
 {
+	types->missing = missing;
 	return name_nested(types, type, 0, out);
 }

@@ -71,6 +71,17 @@ struct place passing_c_argument(struct convention *convention, const struct shap
 		return convention_on_stack(convention, &convention->arguments, shape->size, 4);
 	if (in_eightbytes(&PASSING_C_ARGUMENTS, &convention->arguments, shape, &place))
 		return place;
+	if (convention->splits_int128 && !shape->is_record && shape->size == 16 &&
+	    shape->leaves->kind == LEAF_INTEGER) {
+		/* Half of it takes the last register, which clang goes on to count as free. */
+		if (convention->arguments.integers < PASSING_C_ARGUMENTS.integer_count)
+			return convention_lose_track(convention);
+		return convention_on_stack(convention, &convention->arguments, shape->size, 8);
+	}
+	/* DWARF does not say that a struct is packed, and then it would have no padding before it.
+	 */
+	convention->arguments.is_stack_lost |= shape->is_record && shape->alignment > 8 &&
+					       (convention->arguments.stack_bytes + 7) / 8 % 2;
 	return convention_on_stack(convention, &convention->arguments, shape->size,
 				   MAX(8, shape->alignment));
 }
