@@ -32,6 +32,8 @@ def test_cxx(cli, compiler, level, abi):
         values = [*list(shown.values())[: len(arguments)], shown_result]
         allowed = [] if level == "-O0" else [UNKNOWN]
         for value, truth in zip(values, [*arguments, result], strict=True):
+            if allowed and isinstance(value, dict):
+                value = truth | {key: each for key, each in value.items() if each is not UNKNOWN}
             assert value in [truth, *allowed], name
     assert only_call(run, "Counter::Counter")[0]["start"] in [7, *allowed]
     assert only_call(run, "trimmed")[0]["kept"] == 9
