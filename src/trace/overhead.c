@@ -47,6 +47,8 @@ void overhead_task_resumed(struct task *task)
 		overhead->total_ns +=
 			task->resumed_ns - MIN(overhead->held_from_ns, task->resumed_ns);
 	overhead->held_from_ns = 0;
+	/* If the clock was read before the stop was known, later calls must not pay for that. */
+	overhead->total_ns = MIN(overhead->total_ns, task->resumed_ns - overhead->clock_ns);
 }
 
 void overhead_backdate(struct task *task, uint64_t since_ns)

@@ -125,3 +125,9 @@ def test_version_2_still_loads(cli):
     sample = ROOT / "tests/samples/version-2"
     run = cli.run(["--format=folded", f"--load={sample}.strata"])
     assert (run.status, run.text) == (0, sample.with_suffix(".txt").read_text())
+
+
+def test_no_call_pays_for_the_wait_at_the_launch(cli):
+    for _ in range(20):
+        calls = cli.json("-f --no-fast", "true").of_kind("syscall")
+        assert min(call["dur"] for call in calls if "ret" in call) > 0
