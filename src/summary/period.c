@@ -1,6 +1,7 @@
 #include "summary/period.h"
 
 #include "base/alloc.h"
+#include "spell/spell.h"
 #include "summary/summary.h"
 #include "summary/tally.h"
 
@@ -18,12 +19,14 @@ static void period_close(struct period *period, uint64_t end_ns)
 
 	if (calls && calls->flush)
 		calls->flush(calls);
-	if (period->options->json)
-		buf_printf(out, "{\"kind\":\"interval\",\"ts\":%ju,\"dur\":%ju}\n",
+	if (period->options->json) {
+		buf_printf(out, "{\"kind\":\"interval\",\"ts\":%ju,\"dur\":%ju",
 			   (uintmax_t)period->start_ns, (uintmax_t)(end_ns - period->start_ns));
-	else
+		spell_json_line_end(out);
+	} else {
 		buf_printf(out, "%s=== %.3fs to %.3fs ===\n", period->start_ns ? "\n" : "",
 			   (double)period->start_ns / 1e9, (double)end_ns / 1e9);
+	}
 	outlet_flush(&period->outlet);
 	period->start_ns = end_ns;
 }

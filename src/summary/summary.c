@@ -296,9 +296,10 @@ static void rows_print_json(struct buf *out, const row_list *rows)
 		buf_printf(out, ",\"calls\":%ju,\"errors\":%ju,\"total\":%ju,\"self\":%ju",
 			   (uintmax_t)row->calls, (uintmax_t)row->errors,
 			   (uintmax_t)row->times.total_ns, (uintmax_t)row->self_ns);
-		buf_printf(out, ",\"min\":%ju,\"max\":%ju,\"wall\":%ju}\n",
+		buf_printf(out, ",\"min\":%ju,\"max\":%ju,\"wall\":%ju",
 			   (uintmax_t)row->times.min_ns, (uintmax_t)row->times.max_ns,
 			   (uintmax_t)row->wall.total_ns);
+		spell_json_line_end(out);
 	}
 }
 
