@@ -1,9 +1,12 @@
 """A process whose main thread has exited is alive, for all that takes -p."""
 
+import os
+
 import pytest
 
 from harness import program
-from processes import state_of, threads_of, wait_for
+from native import SYS
+from processes import is_blocked_in, state_of, threads_of, wait_for
 
 
 @pytest.fixture
@@ -43,3 +46,15 @@ def test_hang_report(cli, headless):
     assert report.status == 0
     assert str(worker) in report.stdout + report.stderr
     assert "read" in report.stdout + report.stderr
+
+
+def test_hang_report_finds_it_at_a_pipes_other_end(cli, processes):
+    read_end, write_end = os.pipe()
+    writer = processes.start(program("headless"), stdout=write_end)
+    reader = processes.start("cat", stdin=read_end)
+    os.close(read_end)
+    os.close(write_end)
+    wait_for(lambda: state_of(writer.pid) == "Z", "the main thread's exit")
+    wait_for(lambda: is_blocked_in(reader.pid, SYS["read"]), "the read")
+    [entry] = cli.json(f"--report=hang -p {reader.pid}").of_kind("threads")
+    assert [party["pid"] for party in entry["for"]] == [writer.pid]

@@ -46,21 +46,19 @@ static struct holder **holders_of(const char *target)
 	return &holders.items[number];
 }
 
-/* A leader that has exited ahead of its threads lists no descriptors either. */
 static void list_descriptors(struct resident *resident)
 {
-
+	pid_t tid = proc_live_thread(resident->pid);
+	DIR *folder = opendir(proc_path(tid, "fd").text);
 	struct status status;
 
-	DIR *folder = opendir(proc_path(resident->pid, "fd").text);
-
 	resident->is_closed = !resident->is_zombie && status_read(&status, resident->pid) &&
-			      (!folder || status.is_zombie);
+			      (!folder || (status.is_zombie && tid == resident->pid));
 	if (!folder)
 		return;
 	for (int fd; proc_next_number(folder, &fd);) {
-		struct holder **first = holders_of(proc_fd_target(resident->pid, fd));
-		struct holder holder = { resident->pid, fd, *first };
+		struct holder **first = holders_of(proc_fd_target(tid, fd));
+		struct holder holder = { resident->pid, tid, fd, *first };
 
 		*first = xmemdup(&holder, sizeof holder);
 	}

@@ -16,7 +16,7 @@ struct resident {
 };
 
 struct holder {
-	pid_t pid;
+	pid_t pid, tid; /* The descriptor is read through `tid`, a thread that is alive. */
 	int fd;
 	const struct holder *next;
 };

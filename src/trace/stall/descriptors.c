@@ -59,7 +59,7 @@ static bool add_holders(struct blocked *blocked, const char *target, int exclude
 	bool has_any = false;
 
 	for (const struct holder *holder = census_holders(target); holder; holder = holder->next) {
-		const char *info = proc_text(holder->pid, "fdinfo/%d", holder->fd);
+		const char *info = proc_text(holder->tid, "fdinfo/%d", holder->fd);
 
 		if (!*info || (int)(proc_number(info, "flags:", 8) & O_ACCMODE) == excluded)
 			continue;

@@ -60,7 +60,7 @@ static bool is_own(const struct blocked *blocked, const struct holder *holder,
 	if (lock->family == LOCK_OF_PROCESS)
 		return holder->pid == pid;
 	return (holder->pid == pid && holder->fd == fd) ||
-	       syscall(SYS_kcmp, pid, holder->pid, KCMP_FILE, fd, holder->fd) == 0;
+	       syscall(SYS_kcmp, blocked->task->tid, holder->tid, KCMP_FILE, fd, holder->fd) == 0;
 }
 
 static void add_holders(struct blocked *blocked, const struct lock *wanted)
@@ -71,7 +71,7 @@ static void add_holders(struct blocked *blocked, const struct lock *wanted)
 		proc_text(blocked->task->tid, "fdinfo/%d", (int)blocked->args[0]), "\nino:", 10);
 
 	for (const struct holder *holder = census_holders(target); holder; holder = holder->next) {
-		char *rest = proc_text(holder->pid, "fdinfo/%d", holder->fd);
+		char *rest = proc_text(holder->tid, "fdinfo/%d", holder->fd);
 		bool is_same_file = proc_number(rest, "\nino:", 10) == inode, blocks = false;
 		struct lock held = { 0 };
 
