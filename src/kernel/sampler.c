@@ -67,7 +67,6 @@ static struct unwinder *unwinder_of(pid_t pid)
 
 static void mapping_note(const struct mmap_record *record)
 {
-	size_t length = path_link_length(record->path, strlen(record->path));
 	struct mapping mapping = {
 		.start = record->start,
 		.end = record->start + record->size,
@@ -76,9 +75,10 @@ static void mapping_note(const struct mmap_record *record)
 		.inode = record->inode,
 		.is_executable = true,
 		.is_shared = record->flags & MAP_SHARED,
-		.path = xstrndup(record->path, strcmp(record->path, "//anon") ? length : 0),
+		.path = xstrdup(strcmp(record->path, "//anon") ? record->path : ""),
 	};
 
+	mapping_drop_deleted_mark(&mapping, (pid_t)record->pid);
 	unwinder_note_mapping(unwinder_of(record->pid), &mapping);
 	free(mapping.path);
 }

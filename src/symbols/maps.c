@@ -6,10 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/buf.h"
+#include "base/path.h"
 #include "base/proc.h"
 
 enum { READ_SIZE = 16384 };
@@ -41,13 +43,8 @@ static uint64_t take_number(char **next, int base)
 
 static char *path_from(const char *text)
 {
-	static const char deleted[] = " (deleted)", newline[] = "\\012";
-	size_t length = strlen(text), suffix = strlen(deleted);
-
-	if (length > suffix && !strcmp(text + length - suffix, deleted))
-		length -= suffix;
-
-	char *path = xstrndup(text, length);
+	static const char newline[] = "\\012";
+	char *path = xstrdup(text);
 
 	for (char *at = path; (at = strstr(at, newline));) {
 		const char *rest = at + strlen(newline);
@@ -86,9 +83,62 @@ static void add_line(struct maps *maps, char *next)
 	VEC_PUSH(&maps->all, mapping);
 }
 
+static bool leads_to(const char *path, const struct mapping *mapping)
+{
+	struct stat status;
+
+	/* The devices are not compared, since stat and maps disagree on Btrfs and overlays. */
+	return lstat(path, &status) == 0 && status.st_ino == mapping->inode;
+}
+
+/* Whether the path ends as a removed file's does, and yet is the file's name. */
+static bool has_own_mark(const struct mapping *mapping, pid_t tid)
+{
+	size_t size = strlen(mapping->path);
+
+	if (!mapping->is_executable || path_link_length(mapping->path, size) == size)
+		return false;
+
+	char *in_root = xasprintf("%s%s", proc_path(tid, "root").text, mapping->path);
+	bool is_there = leads_to(in_root, mapping) || leads_to(mapping->path, mapping);
+
+	free(in_root);
+	return is_there;
+}
+
+static void mark_drop(struct mapping *mapping)
+{
+	mapping->path[path_link_length(mapping->path, strlen(mapping->path))] = '\0';
+}
+
+void mapping_drop_deleted_mark(struct mapping *mapping, pid_t tid)
+{
+	if (!has_own_mark(mapping, tid))
+		mark_drop(mapping);
+}
+
+/* Only files of code are looked up, and their other mappings follow. */
+static void marks_drop(struct maps *maps, pid_t tid)
+{
+	VEC(const struct mapping *) named = { 0 };
+
+	VEC_FOR_EACH (mapping, &maps->all)
+		if (has_own_mark(mapping, tid))
+			VEC_PUSH(&named, mapping);
+	VEC_FOR_EACH (mapping, &maps->all) {
+		bool keeps = false;
+
+		VEC_FOR_EACH (code, &named)
+			keeps |= (*code)->inode == mapping->inode &&
+				 !strcmp((*code)->path, mapping->path);
+		if (!keeps)
+			mark_drop(mapping);
+	}
+	free(named.items);
+}
+
 int maps_read(struct maps *maps, pid_t tid)
 {
-
 	struct buf text = { 0 };
 
 	*maps = (struct maps){ 0 };
@@ -99,6 +149,7 @@ int maps_read(struct maps *maps, pid_t tid)
 	for (char *rest = text.bytes; !error && rest;)
 		add_line(maps, strsep(&rest, "\n"));
 	buf_free(&text);
+	marks_drop(maps, tid);
 	return error;
 }
 

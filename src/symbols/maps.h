@@ -13,7 +13,7 @@ struct mapping {
 	dev_t device;
 	ino_t inode; /* 0 if no file is behind it. */
 	bool is_writable, is_executable, is_shared;
-	char *path; /* Without " (deleted)"; "[vdso]" and the like; "" if anonymous. */
+	char *path; /* Without a removed file's mark; "[vdso]" and the like; "" if anonymous. */
 };
 
 /* By address. */
@@ -24,6 +24,9 @@ struct maps {
 /* Overwrites `maps`. Returns 0 or a negative errno. `tid` may be any live thread of the process. */
 int maps_read(struct maps *maps, pid_t tid);
 void maps_free(struct maps *maps);
+
+/* Takes " (deleted)" off the path of a mapping of code, unless it is part of the file's name. */
+void mapping_drop_deleted_mark(struct mapping *mapping, pid_t tid);
 
 /* Puts a copy of `mapping` in place of whatever it covers. Returns whether it covered anything. */
 bool maps_insert(struct maps *maps, const struct mapping *mapping);

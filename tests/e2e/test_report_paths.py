@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import needs_root, tool
+from harness import needs_root, program, tool
 
 PYTHON = "/usr/bin/python3"
 
@@ -195,3 +195,10 @@ def test_a_name_that_ends_like_the_mark_of_a_removed_file(strata, folder):
     assert written == [6, 6, 6]
     run = strata.json(["-y", "-e", "trace=write", "-P", "x (deleted)"], "sh", "-c", MARKED)
     assert len(run.calls("write")) == run.text.count('"deleted":false') == 3
+
+
+def test_a_module_whose_name_ends_like_that_mark(strata, folder):
+    name = "app (deleted)"
+    run = strata.json("-k -e func=level_one", shutil.copy(program("stacks"), folder / name))
+    call = run.calls("level_one")[0]
+    assert (call["module"], call["stack"][0]["module"]) == (name, f"{folder}/{name}")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 from collections import Counter
 
@@ -163,3 +164,9 @@ def test_a_bad_rate_is_refused(cli, rate):
     refusal = cli.raw(f"--sample={rate}", "true")
     assert refusal.status == 1
     assert re.match(r"strata: .*--sample.*1 to 20000", refusal.stderr)
+
+
+def test_a_module_keeps_a_name_that_ends_like_the_mark_of_a_removed_file(cli, folder):
+    run = cli.json("--sample", shutil.copy(program("burn"), folder / "burn (deleted)"))
+    spins = [sample for sample in run.of_kind("sample") if sample["name"] == "spin"]
+    assert {sample["module"] for sample in spins} == {"burn (deleted)"}
