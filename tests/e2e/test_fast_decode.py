@@ -11,7 +11,7 @@ STYLES = ["", "-v", "-y", "-s 200", "-s 1", "--format=json", "--format=json -v -
 
 # What differs between two runs of one program, even without random addresses.
 PASSING = re.compile(
-    r'"(pid|tid|ts|dur|wall\w*)":[\d.]+|(socket|pipe):\[\d+\]|/\.\d+\.std\w+'
+    r'"(pid|tid|ts|dur|wall\w*)":[\d.]+|,"overhead":\d+|(socket|pipe):\[\d+\]|/\.\d+\.std\w+'
     r'|stx?_atime=.*?\*/(, st_atime_nsec=\d+)?|"stx?_atime(_nsec)?":(\d+|\{.*?\})'
 )
 
