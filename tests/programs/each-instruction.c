@@ -179,10 +179,18 @@ static bool try_at(uint64_t address, int pass)
 	return arrivals >= pass;
 }
 
+/* Unused room is full of traps, and only the first few of a stretch can be reached. */
+static bool is_filling(const uint8_t *start, const uint8_t *at)
+{
+	static const uint8_t traps[] = { 0xcc, 0xcc, 0xcc, 0xcc, 0xcc, 0xcc, 0xcc, 0xcc };
+
+	return at >= start + sizeof traps && !memcmp(at + 1 - sizeof traps, traps, sizeof traps);
+}
+
 static void sweep_range(const uint8_t *start)
 {
 	for (const uint8_t *at = start; at < start + CODE_SIZE_MAX; at++)
-		if (*at && try_at((uintptr_t)at, 1))
+		if (*at && !is_filling(start, at) && try_at((uintptr_t)at, 1))
 			try_at((uintptr_t)at, 2);
 }
 
