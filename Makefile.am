@@ -3,7 +3,7 @@
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wpointer-arith \
 	-Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir)/src/arch/$(MACHINE) \
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir)/src/capture/arch/$(MACHINE) \
 	$(DEPS_CFLAGS)
 AM_CFLAGS = -std=c11 $(WARNINGS) $(SANITIZERS) $(LTO) $(TUNING)
 if MACHINE_AARCH64
@@ -35,30 +35,35 @@ dist-hook:
 	find $(distdir) \( -name __pycache__ -o -name '.*_cache' -o -name '*~' -o -name '*.orig' \
 		-o -name '*.rej' -o -name '.*.sw?' \) -prune -exec rm -r {} +
 
-include src/base/module.am
-include src/event/module.am
-include src/desc/module.am
+include src/core/base/module.am
+include src/core/event/module.am
+include src/core/desc/module.am
+include src/core/stream/module.am
 include syscalls/module.am
 
-include src/arch/module.am
-include src/symbols/module.am
-include src/trace/module.am
-include src/kernel/module.am
-include src/probe/module.am
-include src/agent/module.am
-include src/fast/module.am
+include src/capture/arch/module.am
+include src/capture/symbols/module.am
+include src/capture/ptrace/module.am
+include src/capture/remote/module.am
+include src/capture/syscall/module.am
+include src/capture/live/module.am
+include src/capture/keeper/module.am
+include src/capture/kernel/module.am
+include src/capture/probe/module.am
+include src/capture/agent/module.am
+include src/capture/patch/module.am
 
-include src/record/module.am
-include src/decode/module.am
-include src/condition/module.am
-include src/filter/module.am
-include src/flight/module.am
-include src/spell/module.am
-include src/output/module.am
-include src/summary/module.am
-include src/report/module.am
-include src/export/module.am
-include src/export/html/module.am
+include src/core/file/module.am
+include src/show/decode/module.am
+include src/show/query/module.am
+include src/show/filter/module.am
+include src/show/filter/flight/module.am
+include src/show/format/value/module.am
+include src/show/format/module.am
+include src/show/report/summary/module.am
+include src/show/report/module.am
+include src/show/export/module.am
+include src/show/export/html/module.am
 
 include src/cli/module.am
 include completion/module.am

@@ -1,9 +1,9 @@
 /*
  * The stream of events: all that passes from capturing to showing.
  *
- * An event holds raw registers, times and evidence, and nothing decoded. A producer (the tracer, or
- * the loader of a saved file) owns every object here and hands events to one consumer, in time
- * order. Saved files hold the numbers of these enums: only append.
+ * An event holds raw registers, times and captured data, and nothing decoded. A producer (the
+ * tracer, or the loader of a saved file) owns every object here and hands events to one consumer,
+ * in time order. Saved files hold the numbers of these enums: only append.
  */
 #ifndef STRATA_EVENT_H
 #define STRATA_EVENT_H
@@ -12,7 +12,7 @@
 #include <stdint.h>
 
 #include "abi.h"
-#include "event/evidence.h"
+#include "core/event/captured.h"
 
 enum layer {
 	LAYER_SYSCALL,
@@ -56,9 +56,9 @@ enum { CALL_REG_VECTOR = 16, CALL_REGS = 24 };
 /* On i386, the vector results are the top of the x87 stack as a double and as a float. */
 enum { RESULT_INT, RESULT_INT2, RESULT_VECTOR, RESULT_VECTOR2, CALL_RESULTS };
 
-/* What strata did to a system call at the user's wish. Its results[RESULT_TAMPERING] has these. */
-enum { RESULT_TAMPERING = RESULT_INT2 };
-enum tampering { TAMPERED_RESULT = 1, TAMPERED_ARGUMENTS = 2, TAMPERED_TIME = 4 };
+/* What strata did to a system call at the user's wish. Its results[RESULT_FAULTS] has these. */
+enum { RESULT_FAULTS = RESULT_INT2 };
+enum faults { FAULT_IN_RESULT = 1, FAULT_IN_ARGUMENTS = 2, FAULT_IN_TIME = 4 };
 
 enum call_end {
 	CALL_OPEN,
@@ -93,7 +93,7 @@ struct call {
 	uint64_t system_ns;     /* CPU time in the kernel, if the producer was asked for it. */
 	uint64_t regs[CALL_REGS];
 	uint64_t results[CALL_RESULTS];
-	struct evidence evidence;
+	struct captured captured;
 	struct call_notes {
 		uint64_t decode[2], filter[2], output[3], report[2], record[2], tree[3];
 		uint64_t arrival_ns; /* See event_arrival_ns. */
@@ -125,12 +125,12 @@ enum event_type {
 	EVENT_SUPERSEDED,
 	EVENT_EXEC, /* The process has a new image, of `abi`. It comes before execve's exit. */
 
-	EVENT_SIGNAL,  /* `signal` is delivered; FACT_SIGINFO has the details. */
+	EVENT_SIGNAL,  /* `signal` is delivered; ATTRIBUTE_SIGINFO has the details. */
 	EVENT_STOPPED, /* `signal` stopped the thread. */
 	EVENT_LOST,    /* Events are missing here. */
 	/*
 	 * A dump that the user asked for ends, and the thread is still in `call` and those around
-	 * it. The evidence is not the call's.
+	 * it. The captured data is not the call's.
 	 */
 	EVENT_STILL_OPEN,
 };
@@ -148,7 +148,7 @@ struct event {
 	enum abi abi;
 	uint64_t time_ns; /* Since the start of the trace. It never goes back. */
 	/* The call's own, if the event has one. Never NULL. */
-	struct evidence *evidence;
+	struct captured *captured;
 	union {
 		struct call *call;
 		struct {
@@ -172,7 +172,7 @@ struct event {
 	};
 };
 
-/* The phase in which evidence is gathered at that event. */
+/* The phase in which captured data is gathered at that event. */
 static inline enum phase event_phase(const struct event *event)
 {
 	return event->type == EVENT_EXIT || event->type == EVENT_SUSPEND ||

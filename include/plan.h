@@ -1,6 +1,6 @@
 /*
  * A capture plan: a little program that copies, inside the tracee, what a decoder will ask for.
- * src/desc derives plans from descriptions, and the agent runs them.
+ * src/core/desc derives plans from descriptions, and the agent runs them.
  *
  * A plan computes on PLAN_VALUES 64-bit values. At entry the first CALL_REGS hold the call's
  * registers (those in `reads`), as struct call has them. At exit the results follow; a system call
@@ -31,7 +31,7 @@ enum plan_op {
 
 	PLAN_COPY,    /* b + k bytes at a. Value 63 is always 0, for a constant size. */
 	PLAN_STRING,  /* The string at a with its NUL, but at most b + k bytes. to = its length. */
-	PLAN_FD_PATH, /* FACT_FD_PATH of the int in a, if it is AT_FDCWD or not negative. */
+	PLAN_FD_PATH, /* ATTRIBUTE_FD_PATH of the int in a, if it is AT_FDCWD or not negative. */
 	/*
 	 * The printf format at a, and the arguments that it asks for: those on the stack, and at
 	 * most b + k bytes of each string. The literal `to` says how many registers the fixed

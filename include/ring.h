@@ -8,9 +8,9 @@
  *
  *   AGENT_CODE     the agent, read-only
  *   AGENT_TABLES   hooks and plans, which the tracer writes
- *   AGENT_LIFELINE the one page that is shared with the keeper: see trace/lifeline.h
- *   AGENT_BLOCKS   a block for each thread, which finds its own by an anchor: see fast/anchor.h
- *   AGENT_RINGS    a ring for each thread that has needed one
+ *   AGENT_LIFELINE the one page that is shared with the keeper: see capture/remote/lifeline.h
+ *   AGENT_THREADS   a thread state for each thread, which finds its own by a thread pointer: see
+ * capture/patch/thread_pointer.h AGENT_RINGS    a ring for each thread that has needed one
  */
 #ifndef STRATA_RING_H
 #define STRATA_RING_H
@@ -22,19 +22,19 @@
 #define AGENT_CODE 0x7e8000000000
 #define AGENT_CODE_SIZE 0x10000
 #define AGENT_TABLES (AGENT_CODE + AGENT_CODE_SIZE)
-#define AGENT_LIFELINE (AGENT_BLOCKS - 0x10000)
-#define AGENT_BLOCKS (AGENT_CODE + 0xb5a00000)
+#define AGENT_LIFELINE (AGENT_THREADS - 0x10000)
+#define AGENT_THREADS (AGENT_CODE + 0xb5a00000)
 #define AGENT_RINGS (AGENT_CODE + 0x100000000)
 
-/* Offsets in struct block, for assembly code. */
-#define BLOCK_FLAGS 256
-#define BLOCK_NEXT 264
-#define BLOCK_RESULT 272
-#define BLOCK_HOOK 288
-#define BLOCK_BUSY 292
-#define BLOCK_COMMIT 296
-#define BLOCK_ANCHOR 352
-#define BLOCK_SIZE 8192
+/* Offsets in struct thread_state, for assembly code. */
+#define THREAD_FLAGS 256
+#define THREAD_NEXT 264
+#define THREAD_RESULT 272
+#define THREAD_HOOK 288
+#define THREAD_BUSY 292
+#define THREAD_COMMIT 296
+#define THREAD_LINKS 352
+#define THREAD_SIZE 8192
 
 #define STAGE_MASK 7
 #define STAGE_RETURNED_BIT 1
@@ -54,10 +54,10 @@ struct agent_labels {
 	uint32_t entry;    /* Trampolines jump here. */
 	uint32_t steps[2]; /* Places on the way from there to the next, which the machine's visit.c
 			      knows. */
-	uint32_t saved;    /* From here on, the block has the thread's registers and this visit's
-			      stage. */
+	uint32_t saved;    /* From here on, the thread state has the thread's registers and this
+			      visit's    stage. */
 	uint32_t returned; /* Just after the system call instruction. */
-	uint32_t result_saved; /* From here on, the result is in the block too. */
+	uint32_t result_saved; /* From here on, the result is in the thread state too. */
 };
 
 /* How far a thread has come in the agent. One store publishes a record and says so. */
@@ -114,7 +114,8 @@ struct syscall_rule {
 enum { SYSCALL_RULES = 512 };
 enum { GUARDED_MAX = 62 };
 
-/* The memory that the tracer has to hear about before the program changes it: see fast/guard.h. */
+/* The memory that the tracer has to hear about before the program changes it: see
+ * capture/patch/guard.h. */
 struct guard {
 	uint64_t heap_limit; /* The break may not reach this. */
 	uint32_t is_limited, count;
@@ -124,7 +125,7 @@ struct guard {
 enum { CHANGED_CODE_MAX = 63 };
 enum { ADVICE_POPULATE_READ = 22 }; /* It fails, harmlessly, where memory can't be read. */
 
-/* How the agent puts the code back by itself: see fast/orphan.h. */
+/* How the agent puts the code back by itself: see capture/patch/orphan.h. */
 struct undoing {
 	uint64_t lifeline; /* The address of a word that is zero once the keeper is gone. */
 	uint64_t is_done, count;
@@ -197,7 +198,7 @@ enum decline {
 	DECLINE_CALLER,
 	DECLINE_PLAN,
 	DECLINE_OUTPUTS,
-	DECLINE_DUTY,
+	DECLINE_POLICY,
 	DECLINE_THREAD,
 	DECLINE_COUNT
 };
@@ -208,8 +209,8 @@ static inline bool decline_brings_stop(enum decline why)
 	return why >= DECLINE_ROOM && why <= DECLINE_OUTPUTS;
 }
 
-/* The part of a block that tells what the thread is doing. */
-struct block_state {
+/* The part of a thread state that tells what the thread is doing. */
+struct thread_progress {
 	uint64_t regs[MOST_REGISTERS]; /* By DWARF number. */
 	uint64_t flags;                /* In the form that the machine's entry.S gives them. */
 	uint64_t next, result, number;
@@ -219,7 +220,7 @@ struct block_state {
 };
 
 /* The part that the tracer sets. The agent keeps the last two up to date. */
-struct block_settings {
+struct thread_settings {
 	uint64_t limit; /* The head may not pass this. */
 	uint64_t errno_offset, mode;
 	uint64_t blocked;
@@ -233,11 +234,11 @@ static inline uint64_t plain_socket_bit(uint32_t fd)
 	return UINT64_C(1) << fd % 64;
 }
 
-/* The agent's stack fills the rest of BLOCK_SIZE. */
-struct block {
-	struct block_state state;
-	struct block_settings settings;
-	uint64_t anchor[2]; /* The machine's own: see its layout.h. */
+/* The agent's stack fills the rest of THREAD_SIZE. */
+struct thread_state {
+	struct thread_progress state;
+	struct thread_settings settings;
+	uint64_t thread_pointer[2]; /* The machine's own: see its layout.h. */
 	uint64_t ring;
 	uint64_t plan, cpu_ns, next_blocked; /* Of the system call that is being made. */
 	uint64_t values[PLAN_VALUES];
@@ -246,14 +247,14 @@ struct block {
 	uint64_t declined_ticks; /* When it last declined, or began to wait for room in vain. */
 };
 
-_Static_assert(offsetof(struct block, state.flags) == BLOCK_FLAGS &&
-		       offsetof(struct block, state.next) == BLOCK_NEXT &&
-		       offsetof(struct block, state.result) == BLOCK_RESULT &&
-		       offsetof(struct block, state.hook) == BLOCK_HOOK &&
-		       offsetof(struct block, state.is_busy) == BLOCK_BUSY &&
-		       offsetof(struct block, state.commit) == BLOCK_COMMIT &&
-		       offsetof(struct block, anchor) == BLOCK_ANCHOR &&
-		       sizeof(struct block) < BLOCK_SIZE - 2048,
+_Static_assert(offsetof(struct thread_state, state.flags) == THREAD_FLAGS &&
+		       offsetof(struct thread_state, state.next) == THREAD_NEXT &&
+		       offsetof(struct thread_state, state.result) == THREAD_RESULT &&
+		       offsetof(struct thread_state, state.hook) == THREAD_HOOK &&
+		       offsetof(struct thread_state, state.is_busy) == THREAD_BUSY &&
+		       offsetof(struct thread_state, state.commit) == THREAD_COMMIT &&
+		       offsetof(struct thread_state, thread_pointer) == THREAD_LINKS &&
+		       sizeof(struct thread_state) < THREAD_SIZE - 2048,
 	       "the offsets for assembly code are those of struct block");
 
 /*
@@ -274,8 +275,8 @@ enum record_flag { RECORD_RETURNED = 1 << 0, RECORD_GO = 1 << 1, RECORD_ERRNO = 
 
 /*
  * Words follow: for RECORD_GO, the g and the top of its stack; for RECORD_RETURNED, four results;
- * then the registers in `reads`. Chunks fill the rest. The first may be a FACT_STACK: the top of
- * the stack as it is, with the frame pointer for its key.
+ * then the registers in `reads`. Chunks fill the rest. The first may be an ATTRIBUTE_STACK: the top
+ * of the stack as it is, with the frame pointer for its key.
  */
 struct ring_record {
 	uint32_t size; /* A multiple of 8. */
@@ -313,7 +314,7 @@ static inline uint64_t work_unpack(uint16_t work)
 struct ring_chunk {
 	uint64_t key;
 	uint32_t size;
-	uint16_t fact, phase;
+	uint16_t attribute, phase;
 };
 
 #endif

@@ -13,11 +13,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/proc.h"
-#include "base/suggest.h"
-#include "base/text.h"
 #include "cli/options/options.h"
-#include "spell/spell.h"
+#include "core/base/proc.h"
+#include "core/base/suggest.h"
+#include "core/base/text.h"
+#include "show/format/value/format.h"
 
 #define MISSPELLING "-cursor"
 
@@ -83,7 +83,7 @@ static void print_process(const char *pid)
 
 	if (length > 0) {
 		name[length - 1] = '\0';
-		spell_name(&note, name);
+		format_name(&note, name);
 		printf("%s\t%s\n", pid, buf_string(&note));
 	}
 	if (fd >= 0)

@@ -1,8 +1,8 @@
 #include "cli/conflicts.h"
 
-#include "base/diag.h"
-#include "base/text.h"
 #include "cli/reader.h"
+#include "core/base/diag.h"
+#include "core/base/text.h"
 
 static void check_source(const struct settings *settings)
 {

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/diag.h"
 #include "cli/reader.h"
+#include "core/base/diag.h"
 
 static int folder_open(const char *path)
 {
@@ -56,10 +56,10 @@ static void format_guard(const struct format *format, int fd)
 
 static int open_or_fail(const char *path, bool append, bool is_private)
 {
-	int fd = outlet_open(path, append, is_private);
+	int fd = writer_open(path, append, is_private);
 
 	if (fd < 0)
-		diag_fail("cannot write to %s: %s; %s", path, strerror(-fd), outlet_remedy(-fd));
+		diag_fail("cannot write to %s: %s; %s", path, strerror(-fd), writer_remedy(-fd));
 	return fd;
 }
 
@@ -69,11 +69,11 @@ int destination_duplicate(int fd, const char *name)
 
 	if (copy < 0)
 		diag_fail("cannot write to %s: %s; %s", name, strerror(errno),
-			  outlet_remedy(errno));
+			  writer_remedy(errno));
 	return copy;
 }
 
-struct outlet destination_of_save(const char *path)
+struct writer destination_of_save(const char *path)
 {
 	if (strcmp(path, "-") == 0) {
 		if (isatty(STDOUT_FILENO))
@@ -83,9 +83,9 @@ struct outlet destination_of_save(const char *path)
 
 		/* What the command prints would corrupt the saved run. */
 		dup2(STDERR_FILENO, STDOUT_FILENO);
-		return (struct outlet){ .fd = fd, .name = "stdout" };
+		return (struct writer){ .fd = fd, .name = "stdout" };
 	}
-	return (struct outlet){ .fd = open_or_fail(path, false, true), .name = path };
+	return (struct writer){ .fd = open_or_fail(path, false, true), .name = path };
 }
 
 /* Each thread's file is made when it is needed, which is too late to refuse to start. */
@@ -95,7 +95,7 @@ static void check_folder_of(const char *path)
 
 	if (access(dirname(name), W_OK | X_OK) != 0)
 		diag_fail("cannot write to %s.PID: %s; %s", path, strerror(errno),
-			  outlet_remedy(errno));
+			  writer_remedy(errno));
 	free(name);
 }
 
@@ -112,21 +112,21 @@ const struct palette *destination_palette(enum color_mode mode, int fd)
 	return &palette;
 }
 
-struct outlet destination_of_output(const struct settings *settings)
+struct writer destination_of_output(const struct settings *settings)
 {
 	const struct output_options *output = &settings->output;
-	struct outlet outlet = output_outlet(output, STDERR_FILENO);
+	struct writer writer = output_writer(output, STDERR_FILENO);
 
 	if (output->separately) {
 		check_folder_of(output->path);
-		outlet.fd = -1;
+		writer.fd = -1;
 	} else if (settings->format->traits & FORMAT_FOLDER) {
-		outlet.fd = folder_open(output->path);
+		writer.fd = folder_open(output->path);
 	} else if (reader_is_command(output->path)) {
-		outlet.fd = reader_start(output->path, settings->trace.daemonize);
+		writer.fd = reader_start(output->path, settings->trace.daemonize);
 	} else if (output->path) {
-		outlet.fd = open_or_fail(output->path, output->append, output->is_private);
+		writer.fd = open_or_fail(output->path, output->append, output->is_private);
 	}
-	format_guard(settings->format, outlet.fd);
-	return outlet;
+	format_guard(settings->format, writer.fd);
+	return writer;
 }

@@ -5,9 +5,9 @@
 #include "cli/settings.h"
 
 /* The file, folder or command of -o, or else stderr. With -ff it has no descriptor. */
-struct outlet destination_of_output(const struct settings *settings);
+struct writer destination_of_output(const struct settings *settings);
 
-struct outlet destination_of_save(const char *path);
+struct writer destination_of_save(const char *path);
 
 int destination_duplicate(int fd, const char *name);
 

@@ -3,13 +3,13 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "base/buf.h"
-#include "base/diag.h"
 #include "cli/options/values.h"
 #include "cli/query.h"
-#include "decode/decode.h"
-#include "event/names.h"
-#include "flight/recorder.h"
+#include "core/base/buf.h"
+#include "core/base/diag.h"
+#include "core/event/names.h"
+#include "show/decode/decode.h"
+#include "show/filter/flight/recorder.h"
 
 static const char option[] = "--dump-on";
 static struct trigger trigger;

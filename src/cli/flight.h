@@ -3,7 +3,7 @@
 #define STRATA_CLI_FLIGHT_H
 
 #include "cli/settings.h"
-#include "filter/fanout.h"
+#include "show/filter/fanout.h"
 
 /* Reads --dump-on, and adds what it names to what is traced. */
 void flight_settle(struct settings *settings);

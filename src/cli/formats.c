@@ -1,12 +1,12 @@
 #include "cli/formats.h"
 
-#include "base/alloc.h"
-#include "export/chrome.h"
-#include "export/ctf.h"
-#include "export/html/html.h"
-#include "export/profile.h"
-#include "output/json.h"
-#include "output/text.h"
+#include "core/base/alloc.h"
+#include "show/export/chrome.h"
+#include "show/export/ctf.h"
+#include "show/export/html/html.h"
+#include "show/export/profile.h"
+#include "show/format/json.h"
+#include "show/format/text.h"
 
 static struct consumer *text_create(const struct output_options *options, int fd)
 {

@@ -4,7 +4,7 @@
 
 #include "cli/options/values.h"
 #include "event.h"
-#include "output/options.h"
+#include "show/format/options.h"
 
 enum format_trait {
 	FORMAT_TEXTUAL = 1 << 0, /* Lines for people: it has colour, and a file for each thread. */

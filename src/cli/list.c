@@ -7,15 +7,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/diag.h"
-#include "base/outlet.h"
-#include "base/proc.h"
-#include "base/proc_id.h"
-#include "kernel/kernel.h"
-#include "kernel/kfunc.h"
-#include "spell/spell.h"
-#include "symbols/image.h"
-#include "trace/launch.h"
+#include "capture/keeper/launch.h"
+#include "capture/kernel/kernel.h"
+#include "capture/kernel/kfunc.h"
+#include "capture/symbols/image.h"
+#include "core/base/diag.h"
+#include "core/base/proc.h"
+#include "core/base/proc_id.h"
+#include "core/base/writer.h"
+#include "show/format/value/format.h"
 
 struct listed_module {
 	struct image *image;
@@ -33,10 +33,10 @@ static void add_line(struct listing *listing, const char *name, const char *modu
 {
 	struct buf line = { 0 };
 
-	spell_name(&line, name);
+	format_name(&line, name);
 	if (module) {
 		buf_char(&line, '@');
-		spell_name(&line, module);
+		format_name(&line, module);
 	}
 	if (obstacle)
 		buf_printf(&line, "\tcan't be probed: %s", obstacle);
@@ -194,23 +194,23 @@ static int compare_lines(const void *left, const void *right)
 
 static bool print_lines(struct listing *listing, const struct output_options *output)
 {
-	struct outlet outlet = { .fd = STDOUT_FILENO, .name = "stdout" };
+	struct writer writer = { .fd = STDOUT_FILENO, .name = "stdout" };
 	char **lines = listing->lines.items;
 
 	if (output->path) {
-		outlet.name = output->path;
-		outlet.fd = outlet_open(output->path, output->append, false);
+		writer.name = output->path;
+		writer.fd = writer_open(output->path, output->append, false);
 	}
-	if (outlet.fd < 0)
-		diag_fail("can't write %s: %s; %s", outlet.name, strerror(-outlet.fd),
-			  outlet_remedy(-outlet.fd));
+	if (writer.fd < 0)
+		diag_fail("can't write %s: %s; %s", writer.name, strerror(-writer.fd),
+			  writer_remedy(-writer.fd));
 	if (lines)
 		qsort(lines, listing->lines.count, sizeof *lines, compare_lines);
 	for (size_t i = 0; lines && i < listing->lines.count; i++)
 		if (!i || strcmp(lines[i], lines[i - 1]) != 0)
-			buf_printf(&outlet.buf, "%s\n", lines[i]);
-	outlet_close(&outlet);
-	return !outlet.failed;
+			buf_printf(&writer.buf, "%s\n", lines[i]);
+	writer_close(&writer);
+	return !writer.failed;
 }
 
 static void add_kernel_function(const char *name, void *listing)

@@ -1,23 +1,23 @@
 #include "cli/live.h"
 
-#include "base/diag.h"
-#include "base/proc_id.h"
-#include "cli/facts.h"
+#include "capture/keeper/front.h"
+#include "capture/kernel/kernel.h"
+#include "capture/patch/fast.h"
+#include "capture/probe/probe.h"
 #include "cli/query.h"
 #include "cli/reporting.h"
+#include "cli/run_info.h"
 #include "cli/stages.h"
-#include "decode/payload.h"
-#include "fast/fast.h"
-#include "kernel/kernel.h"
-#include "probe/probe.h"
-#include "trace/front.h"
+#include "core/base/diag.h"
+#include "core/base/proc_id.h"
+#include "show/decode/payload.h"
 
 static const struct files *files;
 
-static bool admits_tampering(const struct event *entry)
+static bool admits_faults(const struct event *entry)
 {
 	return (!files->is_active || files_concern(files, entry->call)) &&
-	       query_admits_tampering(entry);
+	       query_admits_faults(entry);
 }
 
 static struct plan_needs needs_of_stages(const struct settings *settings)
@@ -33,7 +33,7 @@ static struct plan_needs needs_of_stages(const struct settings *settings)
 			 !(settings->format->traits & FORMAT_TOTALS)),
 		.verbose = wants_all || style->verbose || style->by_call,
 		.fd_paths = style->fd_paths || settings->save_path || files->patterns.count,
-		.makers = settings->trace.makers,
+		.allocation_sites = settings->trace.allocation_sites,
 		.string_limit = style->string_limit,
 		.stops = &stopping,
 		.symbol_stops = reporting_add_stops(settings, &stopping),
@@ -45,11 +45,11 @@ int live_run(struct settings *settings)
 	proc_id_require();
 
 	struct trace_options *trace = &settings->trace;
-	struct run_facts facts = facts_of_live(settings);
+	struct run_info run_info = run_info_of_live(settings);
 
 	files = &settings->narrow.files;
-	trace->system_times = facts.system_times;
-	trace->admits = admits_tampering;
+	trace->system_times = run_info.system_times;
+	trace->admits = admits_faults;
 	trace->outlast_signals = trace->command && (settings->output.path || settings->save_path ||
 						    settings->reports.kinds.count);
 	settings->window.closed = trace->command ? NULL : trace_request_end;
@@ -57,7 +57,7 @@ int live_run(struct settings *settings)
 	kernel_enable(&settings->kernel, trace);
 	kernel_visit_symbols(query_learn_symbol);
 
-	struct consumer *stages = stages_build(settings, &facts);
+	struct consumer *stages = stages_build(settings, &run_info);
 	struct plan_needs needs = needs_of_stages(settings);
 
 	query_widen_needs(&needs);

@@ -8,14 +8,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/diag.h"
-#include "cli/facts.h"
 #include "cli/progress.h"
 #include "cli/reader.h"
 #include "cli/reporting.h"
+#include "cli/run_info.h"
 #include "cli/stages.h"
-#include "desc/source_file.h"
-#include "record/load.h"
+#include "core/base/diag.h"
+#include "core/desc/source_file.h"
+#include "core/file/load.h"
 
 static struct load *load;
 
@@ -64,7 +64,7 @@ static void outlast_one_interrupt(void)
 		sigaction(SIGINT, &action, NULL);
 }
 
-static bool prototypes_were_saved(const struct run_facts *saved, const char *path)
+static bool prototypes_were_saved(const struct run_info *saved, const char *path)
 {
 	struct buf given = { 0 };
 	bool found = false;
@@ -78,7 +78,7 @@ static bool prototypes_were_saved(const struct run_facts *saved, const char *pat
 }
 
 /* A call has only the registers and memory that its prototype read, so no other may decode it. */
-static void prototypes_restore(const struct settings *settings, const struct run_facts *saved)
+static void prototypes_restore(const struct settings *settings, const struct run_info *saved)
 {
 	bool is_whole = !saved->lacks_prototypes;
 
@@ -130,15 +130,15 @@ bool loading_run(struct settings *settings)
 
 	load = load_open(fd, name);
 
-	struct run_facts facts = facts_of_loaded(settings, load_facts(load));
+	struct run_info run_info = run_info_of_loaded(settings, load_run_info(load));
 
-	reporting_check_saved(settings, load_facts(load));
-	prototypes_restore(settings, &facts);
+	reporting_check_saved(settings, load_run_info(load));
+	prototypes_restore(settings, &run_info);
 	if (settings->layers)
 		selection_delegate(settings);
 
 	/* A thread that left a saved window was not really let go. */
-	if (load_facts(load)->is_narrowed && !settings->quiet_given)
+	if (load_run_info(load)->is_narrowed && !settings->quiet_given)
 		settings->output.quiet = QUIET_ATTACH;
 
 	/* A pipe is read to its end, or its writer would fail. */
@@ -150,7 +150,7 @@ bool loading_run(struct settings *settings)
 	    progress_start(fd))
 		load_watch(load, progress_show);
 
-	bool whole = load_run(load, stages_build(settings, &facts));
+	bool whole = load_run(load, stages_build(settings, &run_info));
 
 	diag_status(NULL);
 	load_free(load);

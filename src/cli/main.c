@@ -6,15 +6,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/diag.h"
-#include "base/outlet.h"
+#include "capture/keeper/front.h"
 #include "cli/completion.h"
 #include "cli/list.h"
 #include "cli/live.h"
 #include "cli/loading.h"
 #include "cli/reader.h"
-#include "desc/descriptions.h"
-#include "trace/front.h"
+#include "core/base/diag.h"
+#include "core/base/writer.h"
+#include "core/desc/descriptions.h"
 
 static struct settings settings;
 
@@ -73,7 +73,7 @@ int main(int argc, char **argv)
 			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (write_failed == MAP_FAILED)
 		diag_fail("out of memory; free some and try again");
-	outlet_on_failure(on_write_failure);
+	writer_on_failure(on_write_failure);
 	survive(SIGXFSZ);
 	if (!settings.load_path)
 		survive(SIGPIPE);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/diag.h"
+#include "core/base/diag.h"
 
 enum { BEFORE_MAX = 48, AFTER_MAX = 40 }; /* Bytes that are quoted around the place. */
 

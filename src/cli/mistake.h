@@ -3,7 +3,7 @@
 #define STRATA_CLI_MISTAKE_H
 
 #include "cli/options/values.h"
-#include "condition/condition.h"
+#include "show/query/condition.h"
 
 /* Does nothing if there is none. It frees the message, whose second line goes under the caret. */
 void mistake_show(struct given given, struct mistake mistake, bool is_fatal);

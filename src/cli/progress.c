@@ -12,8 +12,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/diag.h"
-#include "base/outlet.h"
+#include "core/base/diag.h"
+#include "core/base/writer.h"
 
 enum { QUIET_MS = 500, REDRAW_MS = 100, LINE_SIZE = 80 };
 
@@ -55,7 +55,7 @@ bool progress_start(int fd)
 	progress.fd = fd;
 	progress.size = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
 	progress.due_ms = now_ms() + QUIET_MS;
-	outlet_before_write(make_way);
+	writer_before_write(make_way);
 	return true;
 }
 

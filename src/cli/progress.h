@@ -2,7 +2,7 @@
 #ifndef STRATA_CLI_PROGRESS_H
 #define STRATA_CLI_PROGRESS_H
 
-#include "record/load.h"
+#include "core/file/load.h"
 
 /* `fd` is what is being loaded. False if there is no terminal to show it on. */
 bool progress_start(int fd);

@@ -6,13 +6,13 @@
 
 #include <stdlib.h>
 
-#include "base/diag.h"
 #include "cli/mistake.h"
-#include "condition/vocabulary.h"
-#include "decode/decode.h"
-#include "event/call.h"
-#include "summary/period.h"
-#include "summary/tally.h"
+#include "core/base/diag.h"
+#include "core/event/call.h"
+#include "show/decode/decode.h"
+#include "show/query/vocabulary.h"
+#include "show/report/summary/period.h"
+#include "show/report/summary/tally.h"
 
 enum { KEY_REACH = 256 }; /* Of a string that calls are grouped by, unless -s is larger. */
 
@@ -178,14 +178,14 @@ static void halt_consider(const struct event *event)
 static void name_attach(const struct event *event)
 {
 	const char *name = context_thread_name(query.context, event->tid);
-	uint8_t fact[sizeof(int32_t) + THREAD_NAME_SIZE] = { 0 };
+	uint8_t attribute[sizeof(int32_t) + THREAD_NAME_SIZE] = { 0 };
 
 	if (!name)
 		return;
-	memcpy(fact + sizeof(int32_t), name, strlen(name) + 1);
-	evidence_add(event->evidence, &(struct chunk){ .bytes = fact,
+	memcpy(attribute + sizeof(int32_t), name, strlen(name) + 1);
+	captured_add(event->captured, &(struct chunk){ .bytes = attribute,
 						       .size = sizeof(int32_t) + strlen(name),
-						       .fact = FACT_PID,
+						       .attribute = ATTRIBUTE_PID,
 						       .phase = AT_ENTRY });
 }
 
@@ -200,7 +200,7 @@ static void watch_call(const struct event *event)
 	if (event->call->symbol)
 		query_learn_symbol(event->call->symbol);
 	/* The aggregates may get the call late, and what they read is to be saved too. */
-	if (event->evidence->witness && !event->evidence->is_past)
+	if (event->captured->live_reader && !event->captured->is_past)
 		tally_gather(&query.tally, event);
 	if (query.saves_names && event->type == EVENT_ENTER)
 		name_attach(event);
@@ -245,22 +245,23 @@ static void names_follow(struct settings *settings, struct context *context)
 		settings->trace.syscalls.has[abi][syscall_number(abi, "prctl")] = true;
 }
 
-void query_start(struct settings *settings, const struct run_facts *facts, struct context *context,
-		 struct fanout *before_filter)
+void query_start(struct settings *settings, const struct run_info *run_info,
+		 struct context *context, struct fanout *before_filter)
 {
 	static struct consumer watch = { .take = watch_take };
 
 	query.settings = settings;
 	query.context = context;
 	query.lens = (struct lens){ settings->output.style.string_limit,
-				    settings->load_path ? facts->string_limit : 0, thread_name };
+				    settings->load_path ? run_info->string_limit : 0, thread_name };
 	query.syscalls = settings->trace.syscalls;
 	query.vocabulary.syscalls = &query.syscalls;
-	query.vocabulary.machine = facts->machine;
-	query.vocabulary.lacks_unfired = settings->load_path && (facts->layers & 1U << LAYER_EVENT);
+	query.vocabulary.machine = run_info->machine;
+	query.vocabulary.lacks_unfired =
+		settings->load_path && (run_info->layers & 1U << LAYER_EVENT);
 	if (query.where)
-		condition_bind(query.where, facts->machine);
-	query.has_other_layers = facts->layers & ~(1U << LAYER_SYSCALL);
+		condition_bind(query.where, run_info->machine);
+	query.has_other_layers = run_info->layers & ~(1U << LAYER_SYSCALL);
 	if (!query.fields.count)
 		return;
 	if (!query.has_other_layers)
@@ -279,7 +280,7 @@ void query_finish(struct fanout *before_filter)
 		fanout_add(before_filter, &verdict);
 }
 
-bool query_admits_tampering(const struct event *entry)
+bool query_admits_faults(const struct event *entry)
 {
 	static bool has_warned;
 	enum ruling ruling = query.where
@@ -313,7 +314,7 @@ static uint64_t period_tick(uint64_t time_ns)
 }
 
 void query_add_printers(struct settings *settings, struct consumer *calls,
-			struct outlet (*outlet_next)(void), struct fanout *after_filter)
+			struct writer (*writer_next)(void), struct fanout *after_filter)
 {
 	query.period = (struct period_options){
 		.length_ns = settings->query.interval_ns,
@@ -324,7 +325,7 @@ void query_add_printers(struct settings *settings, struct consumer *calls,
 		.calls = calls,
 	};
 	if (settings->query.interval_ns) {
-		query.period_stage = period_new(&query.period, outlet_next());
+		query.period_stage = period_new(&query.period, writer_next());
 		settings->trace.tick = period_tick;
 		fanout_add(after_filter, query.period_stage);
 	}
@@ -332,14 +333,14 @@ void query_add_printers(struct settings *settings, struct consumer *calls,
 		fanout_add(after_filter, calls);
 	if (settings->summary != SUMMARY_NONE) {
 		settings->table.counts = query.where ? where_counts : NULL;
-		query.period.summary = summary_new(settings->table, outlet_next());
+		query.period.summary = summary_new(settings->table, writer_next());
 		fanout_add(after_filter, query.period.summary);
 	}
 	if (query_aggregates(settings)) {
 		query.tally.json = settings->table.json;
 		query.tally.top = settings->reports.top ? settings->reports.top : SIZE_MAX;
 		query.tally.counts = tally_counts;
-		query.period.tally = tally_new(&query.tally, outlet_next());
+		query.period.tally = tally_new(&query.tally, writer_next());
 		fanout_add(after_filter, query.period.tally);
 	}
 }

@@ -5,10 +5,10 @@
 #define STRATA_CLI_QUERY_H
 
 #include "cli/settings.h"
-#include "desc/planner.h"
-#include "filter/fanout.h"
-#include "output/context.h"
-#include "record/format.h"
+#include "core/desc/planner.h"
+#include "core/file/format.h"
+#include "show/filter/fanout.h"
+#include "show/format/context.h"
 
 static inline bool query_aggregates(const struct settings *settings)
 {
@@ -25,15 +25,15 @@ static inline bool query_hides_calls(const struct settings *settings)
 void query_settle(struct settings *settings);
 
 /* Before any other stage is made. Adds the stage that must see every call, if one is needed. */
-void query_start(struct settings *settings, const struct run_facts *facts, struct context *context,
-		 struct fanout *before_filter);
+void query_start(struct settings *settings, const struct run_info *run_info,
+		 struct context *context, struct fanout *before_filter);
 
 /*
  * Adds the stages that print: `calls`, which may be NULL, then the summary and the aggregates as
- * the options ask. Each of those gets the outlet from `outlet_next`.
+ * the options ask. Each of those gets the writer from `writer_next`.
  */
 void query_add_printers(struct settings *settings, struct consumer *calls,
-			struct outlet (*outlet_next)(void), struct fanout *after_filter);
+			struct writer (*writer_next)(void), struct fanout *after_filter);
 
 /* After all other stages. Adds the one that tells at the end what could not be answered. */
 void query_finish(struct fanout *before_filter);
@@ -42,7 +42,7 @@ void query_finish(struct fanout *before_filter);
 void query_learn_symbol(const struct symbol *symbol);
 
 /* Whether --where, if there is one, is sure to hold for the call that is entered. */
-bool query_admits_tampering(const struct event *entry);
+bool query_admits_faults(const struct event *entry);
 
 /* Adds what conditions and aggregates read. */
 void query_widen_needs(struct plan_needs *needs);

@@ -1,9 +1,9 @@
 #include "cli/reporting.h"
 
-#include "base/diag.h"
-#include "desc/signature.h"
-#include "event/allocators.h"
-#include "report/hang/hang.h"
+#include "core/base/diag.h"
+#include "core/desc/signature.h"
+#include "core/event/allocators.h"
+#include "show/report/hang/hang.h"
 
 static void syscalls_add(struct syscall_set *set, const char *text)
 {
@@ -17,7 +17,7 @@ static unsigned layers_needed(const struct report_needs *needs)
 {
 	return (needs->syscalls || needs->descriptors ? 1U << LAYER_SYSCALL : 0) |
 	       (needs->lib ? 1U << LAYER_LIB : 0) |
-	       (needs->func || needs->makers ? 1U << LAYER_FUNC : 0);
+	       (needs->func || needs->allocation_sites ? 1U << LAYER_FUNC : 0);
 }
 
 static void calls_select(struct settings *settings, const struct report_needs *needs)
@@ -28,7 +28,7 @@ static void calls_select(struct settings *settings, const struct report_needs *n
 		nameset_include(&settings->probes.lib, needs->lib);
 	if (needs->func)
 		nameset_include(&settings->probes.func, needs->func);
-	if (needs->makers && settings->load_path)
+	if (needs->allocation_sites && settings->load_path)
 		for (const struct allocator *next = allocators; next->name; next++)
 			nameset_include(&settings->probes.func, next->name);
 }
@@ -37,9 +37,10 @@ static void details_select(struct settings *settings, const struct report_needs 
 {
 	struct style *style = &settings->output.style;
 
-	if (needs->makers) {
-		settings->probes.allocators = settings->trace.makers = true;
-		settings->trace.stacks = settings->trace.stacks ? 2 : 0; /* Makers have lines. */
+	if (needs->allocation_sites) {
+		settings->probes.allocators = settings->trace.allocation_sites = true;
+		settings->trace.stacks =
+			settings->trace.stacks ? 2 : 0; /* Allocation sites have lines. */
 	}
 	settings->trace.follow |= needs->follows;
 	settings->trace.stacks = MAX(settings->trace.stacks, needs->stacks);
@@ -137,7 +138,7 @@ static void say_lack(const struct report_kind *kind, const char *what)
 		  what, kind->name);
 }
 
-static void kind_check_saved(const struct report_kind *kind, const struct run_facts *saved)
+static void kind_check_saved(const struct report_kind *kind, const struct run_info *saved)
 {
 	const struct report_needs *needs = &kind->needs;
 	const char *lacking = report_lacking_syscall(needs, false, saved);
@@ -154,7 +155,7 @@ static void kind_check_saved(const struct report_kind *kind, const struct run_fa
 			  lacking, kind->name);
 	if (needs_symbols && !(saved->layers & vital))
 		say_lack(kind, "library calls");
-	if (needs->makers && !(saved->extras & EXTRA_MAKERS))
+	if (needs->allocation_sites && !(saved->extras & EXTRA_ALLOCATION_SITES))
 		say_lack(kind, "the heap and the places that made things");
 	if (needs->stacks && !saved->stacks)
 		say_lack(kind, "stacks");
@@ -162,7 +163,7 @@ static void kind_check_saved(const struct report_kind *kind, const struct run_fa
 		say_lack(kind, "children and threads (-f)");
 }
 
-void reporting_check_saved(const struct settings *settings, const struct run_facts *saved)
+void reporting_check_saved(const struct settings *settings, const struct run_info *saved)
 {
 	VEC_FOR_EACH (kind, &settings->reports.kinds)
 		kind_check_saved(*kind, saved);

@@ -1,17 +1,17 @@
 #include "cli/saving.h"
 
-#include "base/alloc.h"
-#include "decode/decode.h"
-#include "desc/signature.h"
-#include "record/save.h"
+#include "core/base/alloc.h"
+#include "core/desc/signature.h"
+#include "core/file/save.h"
+#include "show/decode/decode.h"
 
 static void saving_take(struct consumer *self, const struct event *event)
 {
 	const struct saving *saving = (const struct saving *)self;
 
 	if (saving->style->pid_names)
-		evidence_fact(event->evidence, event_phase(event), FACT_PID, 0);
-	if (event->evidence->witness)
+		captured_attribute(event->captured, event_phase(event), ATTRIBUTE_PID, 0);
+	if (event->captured->live_reader)
 		decode_gather(saving->style, event);
 	saving->save->take(saving->save, event);
 }
@@ -34,11 +34,11 @@ static enum admission admission_of(const struct symbol *symbol)
 	return signature->expr ? ADMIT_WITH_ERRNO : ADMIT_ALWAYS;
 }
 
-struct saving *saving_new(const struct run_facts *facts, struct outlet outlet,
+struct saving *saving_new(const struct run_info *run_info, struct writer writer,
 			  const struct style *style, const struct context *context)
 {
 	struct saving *saving = xmalloc(sizeof *saving);
-	struct consumer *save = save_new(*facts, outlet);
+	struct consumer *save = save_new(*run_info, writer);
 
 	*saving = (struct saving){ { saving_take, saving_flush },
 				   { admission_of, save_bare, save, &context->zone_due_ns },

@@ -2,11 +2,11 @@
 #ifndef STRATA_CLI_SAVING_H
 #define STRATA_CLI_SAVING_H
 
-#include "base/outlet.h"
-#include "decode/style.h"
-#include "output/context.h"
-#include "record/format.h"
+#include "core/base/writer.h"
+#include "core/file/format.h"
 #include "shortcut.h"
+#include "show/decode/style.h"
+#include "show/format/context.h"
 
 struct saving {
 	struct consumer consumer;
@@ -15,7 +15,7 @@ struct saving {
 	struct consumer *save;
 };
 
-struct saving *saving_new(const struct run_facts *facts, struct outlet outlet,
+struct saving *saving_new(const struct run_info *run_info, struct writer writer,
 			  const struct style *style, const struct context *context);
 
 #endif

@@ -3,13 +3,13 @@
 
 #include <unistd.h>
 
-#include "base/diag.h"
 #include "cli/conflicts.h"
 #include "cli/flight.h"
 #include "cli/options/options.h"
 #include "cli/query.h"
 #include "cli/reporting.h"
 #include "cli/unheeded.h"
+#include "core/base/diag.h"
 
 enum { DEFAULT_COLUMN = 40, DEFAULT_STRING_LIMIT = 32 };
 

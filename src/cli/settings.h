@@ -2,16 +2,16 @@
 #ifndef STRATA_CLI_SETTINGS_H
 #define STRATA_CLI_SETTINGS_H
 
-#include "base/alloc.h"
+#include "capture/kernel/options.h"
+#include "capture/probe/options.h"
+#include "capture/ptrace/options.h"
 #include "cli/formats.h"
-#include "filter/narrow.h"
-#include "filter/window.h"
-#include "kernel/options.h"
-#include "output/options.h"
-#include "probe/options.h"
-#include "report/reports.h"
-#include "summary/summary.h"
-#include "trace/options.h"
+#include "core/base/alloc.h"
+#include "show/filter/narrow.h"
+#include "show/filter/window.h"
+#include "show/format/options.h"
+#include "show/report/reports.h"
+#include "show/report/summary/summary.h"
 
 enum { LAYERS_OF_USER_SPACE = (1U << LAYER_EVENT) - 1 };
 

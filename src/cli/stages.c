@@ -11,17 +11,17 @@
 
 #include <unistd.h>
 
-#include "base/diag.h"
 #include "cli/destination.h"
 #include "cli/flight.h"
 #include "cli/query.h"
 #include "cli/saving.h"
-#include "filter/fanout.h"
-#include "filter/limit.h"
-#include "output/context.h"
-#include "output/crashes.h"
-#include "output/hints.h"
-#include "output/notices.h"
+#include "core/base/diag.h"
+#include "show/filter/fanout.h"
+#include "show/filter/limit.h"
+#include "show/format/context.h"
+#include "show/format/crashes.h"
+#include "show/format/hints.h"
+#include "show/format/notices.h"
 
 static struct fanout before_filter, after_filter;
 static struct context *context;
@@ -29,21 +29,21 @@ static struct context *context;
 /* What is saved must serve whichever of -v and -y it is loaded with. */
 static struct style gathered_style;
 
-static struct outlet printed;
+static struct writer printed;
 static bool printed_is_taken;
 
 /* Each stage closes its own descriptor, but none closes stderr. */
-static struct outlet printed_next(void)
+static struct writer printed_next(void)
 {
-	struct outlet outlet = printed;
+	struct writer writer = printed;
 
-	if (printed_is_taken && outlet.fd > STDERR_FILENO)
-		outlet.fd = destination_duplicate(outlet.fd, outlet.name);
+	if (printed_is_taken && writer.fd > STDERR_FILENO)
+		writer.fd = destination_duplicate(writer.fd, writer.name);
 	printed_is_taken = true;
-	return outlet;
+	return writer;
 }
 
-static void add_printers(struct settings *settings, const struct run_facts *facts)
+static void add_printers(struct settings *settings, const struct run_info *run_info)
 {
 	struct output_options *output = &settings->output;
 	struct consumer *calls = NULL;
@@ -55,7 +55,7 @@ static void add_printers(struct settings *settings, const struct run_facts *fact
 		calls = settings->format->create(output, printed_next().fd);
 	}
 	settings->table.layered = output->nested;
-	settings->table.system_times = facts->system_times && !settings->wall_clock;
+	settings->table.system_times = run_info->system_times && !settings->wall_clock;
 	settings->table.json = settings->format->traits & FORMAT_JSON;
 	query_add_printers(settings, calls, printed_next, &after_filter);
 }
@@ -93,34 +93,34 @@ static void limit_reached(void)
 	trace_request_end();
 }
 
-struct consumer *stages_build(struct settings *settings, const struct run_facts *facts)
+struct consumer *stages_build(struct settings *settings, const struct run_info *run_info)
 {
 	struct output_options *output = &settings->output;
 	struct saving *saving = NULL;
 
 	quiet_settle(settings);
-	output->nested = output->graph || (facts->layers & ~(1U << LAYER_SYSCALL));
+	output->nested = output->graph || (run_info->layers & ~(1U << LAYER_SYSCALL));
 	output->is_private = !is_like_strace(settings);
-	output->has_kernel_calls = facts->layers & (1U << LAYER_EVENT | 1U << LAYER_KFUNC);
+	output->has_kernel_calls = run_info->layers & (1U << LAYER_EVENT | 1U << LAYER_KFUNC);
 	output->context = context = context_new(output->stacks);
-	context->utc_offset = facts->utc_offset;
+	context->utc_offset = run_info->utc_offset;
 	context->wants_names = settings->save_path || format_is_export(settings->format);
 	gathered_style = output->style;
-	query_start(settings, facts, context, &before_filter);
-	/* Before saving, which keeps the evidence that reports ask for. */
+	query_start(settings, run_info, context, &before_filter);
+	/* Before saving, which keeps the captured data that reports ask for. */
 	if (settings->reports.kinds.count)
-		fanout_add(&after_filter, reports_new(&settings->reports, facts, &output->style,
+		fanout_add(&after_filter, reports_new(&settings->reports, run_info, &output->style,
 						      destination_of_output(settings)));
 	if (settings->save_path) {
 		gathered_style.verbose = gathered_style.fd_paths = true;
 		gathered_style.by_call = NULL;
-		saving = saving_new(facts, destination_of_save(settings->save_path),
+		saving = saving_new(run_info, destination_of_save(settings->save_path),
 				    &gathered_style, context);
 		fanout_add(&after_filter, &saving->consumer);
 	}
 	if ((!settings->save_path || output->path || query_aggregates(settings)) &&
 	    !settings->reports.kinds.count)
-		add_printers(settings, facts);
+		add_printers(settings, run_info);
 	if (settings->last_size)
 		flight_insert(settings, &gathered_style, &after_filter);
 	if (settings->syscall_limit)
@@ -143,7 +143,7 @@ struct consumer *stages_build(struct settings *settings, const struct run_facts 
 		fanout_add(&before_filter, crashes_new());
 
 	struct consumer *hints = isatty(STDERR_FILENO) && output->quiet != QUIET_ALL
-					 ? hints_new(&settings->trace.syscalls, facts->machine)
+					 ? hints_new(&settings->trace.syscalls, run_info->machine)
 					 : NULL;
 
 	if (hints)

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/buf.h"
-#include "base/diag.h"
 #include "cli/options/history.h"
 #include "cli/query.h"
+#include "core/base/buf.h"
+#include "core/base/diag.h"
 
 /* These choose how a call is written, and change nothing that is gathered or saved. */
 #define LINE_TIMES "t r T always-show-pid "
@@ -19,7 +19,7 @@
 static void tell_of(const char *list, bool is_listed, const char *when, const char *remedy)
 {
 	struct buf options = { 0 };
-	size_t count = history_spell(list, is_listed, &options);
+	size_t count = history_format(list, is_listed, &options);
 
 	if (count)
 		diag_warn("%s %s no effect %s; %s", buf_string(&options),
@@ -41,7 +41,8 @@ static bool reports_show_stacks(const struct settings *settings)
 	bool show = false;
 
 	VEC_FOR_EACH (kind, &settings->reports.kinds)
-		show |= (*kind)->needs.stacks || (*kind)->needs.makers || (*kind)->needs.is_live;
+		show |= (*kind)->needs.stacks || (*kind)->needs.allocation_sites ||
+			(*kind)->needs.is_live;
 	return show;
 }
 
@@ -121,7 +122,8 @@ static void check_source(const struct settings *settings)
 	}
 	if (settings->trace.pids.count && !settings->trace.command)
 		tell("seccomp-bpf", "with -p", NULL);
-	if (!settings->trace.stacks && !settings->kernel.sample_hz && !settings->trace.makers)
+	if (!settings->trace.stacks && !settings->kernel.sample_hz &&
+	    !settings->trace.allocation_sites)
 		tell("unwinder", "without stacks", "add -k");
 }
 

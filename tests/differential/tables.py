@@ -1,4 +1,4 @@
-"""The compiled descriptions, as tests/tools/list-tables prints them. See src/desc/tables.h."""
+"""The compiled descriptions, as tests/tools/list-tables prints them. See src/core/desc/tables.h."""
 
 import json
 import re
@@ -26,7 +26,7 @@ def enum_members(header):
 
 
 # The constants of tables.h: C.TYPE_STRUCT, C.FIELD_HIDDEN and so on.
-C = SimpleNamespace(**dict(enum_members(ROOT / "src/desc/tables.h")))
+C = SimpleNamespace(**dict(enum_members(ROOT / "src/core/desc/tables.h")))
 
 
 class Tables:

@@ -4,43 +4,46 @@ import re
 
 from harness import ROOT
 
-# Lowest first. A folder may include the common ground below it, and what is below it in its wing.
-COMMON = ["base", "desc", "event"]
-SHOWING = [
-    "record",
-    "decode",
-    "condition",
-    "filter",
-    "flight",
-    "spell",
-    "output",
-    "summary",
-    "report",
-    "export",
-]
-CAPTURING = ["agent", "arch", "symbols", "trace", "probe", "fast", "kernel"]
+# Lowest first. A folder may include those before it on its own side, and those of core.
+CORE = ["base", "desc", "event", "stream", "file"]
+SIDES = {
+    "core": [],
+    "capture": [
+        "agent",
+        "arch",
+        "symbols",
+        "ptrace",
+        "remote",
+        "syscall",
+        "probe",
+        "patch",
+        "live",
+        "kernel",
+        "keeper",
+    ],
+    "show": ["decode", "query", "filter", "format", "report", "export"],
+}
 
 SOURCES = sorted((ROOT / "src").rglob("*.[chS]"))
 LINES_LIMIT = 800
 
 
 def folder_of(source):
-    return source.relative_to(ROOT / "src").parts[0]
+    return "/".join(source.relative_to(ROOT / "src").parts[:-1][:2])
 
 
 def allowed_in(folder):
-    for ladder in (COMMON + SHOWING, COMMON + CAPTURING, [*COMMON, *SHOWING, *CAPTURING, "cli"]):
-        if folder in ladder:
-            return ladder[: ladder.index(folder) + 1]
-    raise AssertionError(f"src/{folder} has no place in the layout")
+    side = folder.partition("/")[0]
+    ladder = [f"core/{name}" for name in CORE] + [f"{side}/{name}" for name in SIDES[side]]
+    return ladder[: ladder.index(folder) + 1]
 
 
 def test_folders_depend_downward():
     includes = [
-        (source, included)
+        (source, "/".join(included.split("/")[:-1][:2]))
         for source in SOURCES
-        for included in re.findall(r'^#\s*include "([^"/]+)/', source.read_text(), re.MULTILINE)
-        if included == ".." or (ROOT / "src" / included).is_dir()
+        if not folder_of(source).startswith("cli")
+        for included in re.findall(r'^#\s*include "([^"]+/[^"]+)"', source.read_text(), re.MULTILINE)
     ]
     assert includes
     assert not [
@@ -51,11 +54,11 @@ def test_folders_depend_downward():
 
 
 def test_only_configure_chooses_the_machine():
-    machines = [path.name for path in (ROOT / "src" / "arch").iterdir() if path.is_dir()]
+    machines = [path.name for path in (ROOT / "src/capture/arch").iterdir() if path.is_dir()]
     assert machines
-    assert all((ROOT / "src" / "arch" / name / "machine.h").exists() for name in machines)
+    assert all((ROOT / "src/capture/arch" / name / "machine.h").exists() for name in machines)
     choice = re.compile(
-        rf'^#\s*(if.*__(x86_64|aarch64)__|include "\w+/({"|".join(machines)})/)', re.MULTILINE
+        rf'^#\s*(if.*__(x86_64|aarch64)__|include "[\w/]+/({"|".join(machines)})/)', re.MULTILINE
     )
     assert not [
         source.name
@@ -68,7 +71,7 @@ def test_decoders_never_touch_the_live_system():
     live = re.compile(
         r'(?<![\w>])(ptrace|process_vm_readv|readlink|proc_\w+|f?open|f?printf|f?puts)\(|"/proc/'
     )
-    decoders = [source for source in SOURCES if folder_of(source) == "decode"]
+    decoders = [source for source in SOURCES if folder_of(source) == "show/decode"]
     assert decoders
     assert not [
         f"{source.name}: {line.strip()}"

@@ -3,8 +3,8 @@
 
 #include <errno.h>
 
-#include "base/alloc.h"
-#include "event/call.h"
+#include "core/base/alloc.h"
+#include "core/event/call.h"
 #include "fuzz.h"
 
 enum { TID = 100, LOWEST_ADDRESS = 256, HOLE_START = 0xf000, HOLE_PERIOD = 0x10000 };
@@ -29,19 +29,19 @@ static size_t memory_copy(struct actor *actor, uint64_t address, uint8_t *into, 
 }
 
 /* A fact is a byte for its size, and then its own. */
-static size_t answer(struct witness *self, enum fact fact, uint64_t key, uint8_t *into, size_t size,
-		     int *error)
+static size_t answer(struct live_reader *self, enum attribute attribute, uint64_t key,
+		     uint8_t *into, size_t size, int *error)
 {
 	struct actor *actor = (struct actor *)self;
 
-	if (fact == FACT_MEMORY) {
+	if (attribute == ATTRIBUTE_MEMORY) {
 		size_t count = memory_copy(actor, key, into, size);
 
 		*error = count < size ? EFAULT : 0;
 		return count;
 	}
 
-	uint64_t address = LOWEST_ADDRESS + 8 * fact + key % 8;
+	uint64_t address = LOWEST_ADDRESS + 8 * attribute + key % 8;
 	uint8_t length = 0;
 
 	memory_copy(actor, address, &length, sizeof length);
@@ -53,17 +53,17 @@ static void send(struct actor *actor, struct event event)
 {
 	event.pid = event.tid = TID;
 	event.time_ns = actor->time_ns += STEP_NS;
-	event.evidence = event.evidence ? event.evidence : &actor->evidence;
-	event.evidence->witness = &actor->witness;
-	event.evidence->phase = event_phase(&event);
+	event.captured = event.captured ? event.captured : &actor->captured;
+	event.captured->live_reader = &actor->live_reader;
+	event.captured->phase = event_phase(&event);
 	actor->showing.stages->take(actor->showing.stages, &event);
-	event.evidence->witness = NULL;
-	evidence_clear(&actor->evidence);
+	event.captured->live_reader = NULL;
+	captured_clear(&actor->captured);
 }
 
 void actor_start(struct actor *actor, struct cursor *input)
 {
-	*actor = (struct actor){ .witness = { answer } };
+	*actor = (struct actor){ .live_reader = { answer } };
 	actor->showing = showing_start(showing_view_of_calls(fuzz_take(input, 1)));
 	send(actor, (struct event){ .type = EVENT_START });
 	send(actor, (struct event){ .type = EVENT_ATTACH });
@@ -86,7 +86,7 @@ struct call *actor_make_call(struct actor *actor, struct cursor *input, enum lay
 
 void actor_perform(struct actor *actor, struct call *call)
 {
-	struct event event = { EVENT_ENTER, .abi = call->abi, .evidence = &call->evidence,
+	struct event event = { EVENT_ENTER, .abi = call->abi, .captured = &call->captured,
 			       .call = call };
 
 	call->entry_ns = actor->time_ns + STEP_NS;

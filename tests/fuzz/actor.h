@@ -5,12 +5,12 @@
 #include "showing.h"
 
 struct actor {
-	struct witness witness;
+	struct live_reader live_reader;
 	struct cursor memory;
 	size_t given;   /* How many bytes of it have been read. */
 	uint64_t shift; /* Of the memory at a call's exit. */
 	struct showing showing;
-	struct evidence evidence;
+	struct captured captured;
 	uint64_t time_ns;
 };
 

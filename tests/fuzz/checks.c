@@ -1,7 +1,7 @@
 /* These share no code with what they check. */
 #include "checks.h"
 
-#include "base/alloc.h"
+#include "core/base/alloc.h"
 #include "fuzz.h"
 
 enum { CONTEXT = 300 };

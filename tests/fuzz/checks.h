@@ -2,7 +2,7 @@
 #ifndef STRATA_FUZZ_CHECKS_H
 #define STRATA_FUZZ_CHECKS_H
 
-#include "base/cursor.h"
+#include "core/base/cursor.h"
 
 /* It is UTF-8, with no control character but newlines and tabs. */
 void check_text(struct cursor text);

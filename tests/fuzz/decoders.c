@@ -6,8 +6,8 @@
  * JSON count as coverage too.
  */
 #include "actor.h"
-#include "base/alloc.h"
-#include "desc/signature.h"
+#include "core/base/alloc.h"
+#include "core/desc/signature.h"
 #include "fuzz.h"
 
 enum { CASE_DEPTH = 2, FIRST_FUNCTION = SYSCALL_LIMIT, SIGNALS = 70 };

@@ -3,8 +3,8 @@
  * the actor's part. The text's last function is planned, called and shown.
  */
 #include "actor.h"
-#include "base/alloc.h"
-#include "desc/planner.h"
+#include "core/base/alloc.h"
+#include "core/desc/planner.h"
 #include "fuzz.h"
 
 void fuzz_descriptions(struct cursor input)

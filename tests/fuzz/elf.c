@@ -4,11 +4,11 @@
  */
 #include <sanitizer/asan_interface.h>
 
-#include "desc/descriptions.h"
+#include "capture/symbols/gotable.h"
+#include "capture/symbols/rules.h"
+#include "capture/symbols/source.h"
+#include "core/desc/descriptions.h"
 #include "fuzz.h"
-#include "symbols/gotable.h"
-#include "symbols/rules.h"
-#include "symbols/source.h"
 
 enum { ASKED_MAX = 48, PAGE = 4096 };
 

@@ -7,8 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "checks.h"
+#include "core/base/alloc.h"
 #include "fuzz.h"
 
 enum { BLOCKS_MAX = 1 << 22, NO_SUCH_ERROR = -1 };

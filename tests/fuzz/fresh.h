@@ -6,7 +6,7 @@
 #ifndef STRATA_FUZZ_FRESH_H
 #define STRATA_FUZZ_FRESH_H
 
-#include "base/cursor.h"
+#include "core/base/cursor.h"
 
 /* Takes the present state for the one to go back to. */
 void fresh_prepare(void);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
+#include "core/base/alloc.h"
 #include "fresh.h"
 #include "showing.h"
 
@@ -27,11 +27,11 @@ __attribute__((section("__libfuzzer_extra_counters"))) static uint8_t features[1
 int LLVMFuzzerInitialize(const int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
-void fuzz_fail(const char *what, struct cursor evidence)
+void fuzz_fail(const char *what, struct cursor captured)
 {
 	dprintf(STDERR_FILENO, "FINDING: %s: ", what);
-	for (size_t i = 0; i < MIN(evidence.left, EVIDENCE_SHOWN); i++) {
-		uint8_t byte = evidence.next[i];
+	for (size_t i = 0; i < MIN(captured.left, EVIDENCE_SHOWN); i++) {
+		uint8_t byte = captured.next[i];
 
 		dprintf(STDERR_FILENO, byte < ' ' || byte > '~' ? "<%02x>" : "%c", byte);
 	}

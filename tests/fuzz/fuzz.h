@@ -3,7 +3,7 @@
 #ifndef STRATA_FUZZ_H
 #define STRATA_FUZZ_H
 
-#include "base/cursor.h"
+#include "core/base/cursor.h"
 
 void fuzz_decoders(struct cursor input);
 void fuzz_descriptions(struct cursor input);
@@ -13,7 +13,7 @@ void fuzz_ring(struct cursor input);
 void fuzz_saved(struct cursor input);
 
 /* Reports a finding that is no crash, and aborts. */
-_Noreturn void fuzz_fail(const char *what, struct cursor evidence);
+_Noreturn void fuzz_fail(const char *what, struct cursor captured);
 
 /* Tells libFuzzer of something that an input reached and that coverage of code can't show. */
 void fuzz_note_feature(uint64_t hash);

@@ -3,9 +3,9 @@
  * sample run in the working folder is loaded. One that needs a live run is parsed, and then
  * refused.
  */
-#include "base/alloc.h"
 #include "cli/options/values.h"
-#include "desc/source_file.h"
+#include "core/base/alloc.h"
+#include "core/desc/source_file.h"
 #include "fuzz.h"
 #include "showing.h"
 

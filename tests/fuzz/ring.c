@@ -7,16 +7,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "fast/drain.h"
-#include "fast/plans.h"
-#include "fast/rings.h"
+#include "capture/keeper/stream.h"
+#include "capture/patch/drain.h"
+#include "capture/patch/plans.h"
+#include "capture/patch/rings.h"
+#include "capture/probe/frames.h"
+#include "capture/probe/probe.h"
+#include "capture/probe/probed.h"
+#include "capture/ptrace/tracer.h"
 #include "fuzz.h"
-#include "probe/frames.h"
-#include "probe/probe.h"
-#include "probe/probed.h"
 #include "showing.h"
-#include "trace/stream.h"
-#include "trace/tracer.h"
 
 enum { FIRST_SITE = 0x1000, LAP_STEP = 64 };
 
@@ -73,7 +73,7 @@ static struct task *task_make(uint64_t tail)
 	struct task *task = task_new(getpid(), process_new(getpid(), space_new()));
 
 	task_space(task)->code = code_make(task->process->abi);
-	task->ring = xmemdup(&(struct ring){ task, .has_block = true, .watch = RING_ARMED,
+	task->ring = xmemdup(&(struct ring){ task, .has_thread_state = true, .watch = RING_ARMED,
 					     .tail = tail, .head = tail },
 			     sizeof *task->ring);
 	buf_room(&task->ring->window, 0);
@@ -83,11 +83,11 @@ static struct task *task_make(uint64_t tail)
 
 static void records_publish(uint64_t tail, struct cursor records)
 {
-	static struct block *block;
+	static struct thread_state *thread_state;
 	static uint8_t *ring;
 
-	if (!block) {
-		block = memory_at(AGENT_BLOCKS, BLOCK_SIZE);
+	if (!thread_state) {
+		thread_state = memory_at(AGENT_THREADS, THREAD_SIZE);
 		ring = memory_at(AGENT_RINGS, RING_STRIDE);
 	}
 	records.left = MIN(records.left, RECORD_SIZE_MAX);
@@ -95,7 +95,7 @@ static void records_publish(uint64_t tail, struct cursor records)
 	memset(ring, 0, RECORD_SIZE_MAX);
 	memcpy(ring + tail, records.next, records.left);
 	memcpy(ring, records.next, records.left);
-	*block = (struct block){ .state.commit = tail + records.left };
+	*thread_state = (struct thread_state){ .state.commit = tail + records.left };
 }
 
 void fuzz_ring(struct cursor input)

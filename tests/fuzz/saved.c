@@ -2,8 +2,8 @@
  * Saved files. An input is a byte that picks the view, and then a whole file, or else the contents
  * of blocks with BLOCK between them. Those are framed here, so that no checksum stands in the way.
  */
-#include "base/alloc.h"
-#include "base/buf.h"
+#include "core/base/alloc.h"
+#include "core/base/buf.h"
 #include "fuzz.h"
 #include "showing.h"
 

@@ -178,10 +178,10 @@ TEXTS = {b"\x1b[2J", b"\xc2\x9b", b"\xed\xa0\x80", b'"\\', b"%*.*s%n", b"/proc/s
 
 def dictionary(target):
     texts = {
-        "descriptions": ["src/desc/parse*.c", "src/desc/lexer.c", "src/desc/primitives.c"],
-        "elf": ["src/symbols/**/*.c"],
-        "options": ["src/cli/*.c", "src/condition/*.c", "src/desc/syscall_set.c"],
-        "saved": ["src/report/**/*.c"],
+        "descriptions": ["src/core/desc/parse*.c", "src/core/desc/lexer.c", "src/core/desc/primitives.c"],
+        "elf": ["src/capture/symbols/**/*.c"],
+        "options": ["src/cli/*.c", "src/show/query/*.c", "src/core/desc/syscall_set.c"],
+        "saved": ["src/show/report/**/*.c"],
     }.get(target, [])
     found = {text.encode() for text in literals(*texts) if not re.search(r"[ %]..|\.h$", text)}
     found |= {b"9223372036854775808", b"4294967295", b"[[:alpha:]]", b"{9,}"} | TEXTS

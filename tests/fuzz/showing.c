@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "checks.h"
-#include "cli/facts.h"
 #include "cli/loading.h"
 #include "cli/options/values.h"
+#include "cli/run_info.h"
 #include "cli/stages.h"
 #include "fuzz.h"
 
@@ -104,9 +104,9 @@ struct showing showing_start(const char *options)
 {
 	settings_read(options, xstrdup("never-run"));
 
-	struct run_facts facts = facts_of_live(&settings);
+	struct run_info run_info = run_info_of_live(&settings);
 
-	return (struct showing){ stages_build(&settings, xmemdup(&facts, sizeof facts)),
+	return (struct showing){ stages_build(&settings, xmemdup(&run_info, sizeof run_info)),
 				 &settings.output.style, &settings.trace, &settings.probes };
 }
 

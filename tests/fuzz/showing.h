@@ -2,10 +2,10 @@
 #ifndef STRATA_FUZZ_SHOWING_H
 #define STRATA_FUZZ_SHOWING_H
 
-#include "base/cursor.h"
-#include "decode/style.h"
-#include "probe/options.h"
-#include "trace/options.h"
+#include "capture/probe/options.h"
+#include "capture/ptrace/options.h"
+#include "core/base/cursor.h"
+#include "show/decode/style.h"
 
 void showing_prepare(void);
 

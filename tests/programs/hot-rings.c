@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 
 #include "../../include/ring.h"
-#include "../../src/agent/x86/layout.h"
+#include "../../src/capture/agent/x86/layout.h"
 #include "machine.h"
 #include "scenes.h"
 
@@ -92,14 +92,16 @@ static uint64_t garbage(void)
 
 static uint64_t *own_head(void)
 {
-	struct block *block;
+	struct thread_state *thread_state;
 
 #ifdef __x86_64__
-	__asm__("mov %%gs:(%1), %0" : "=r"(block) : "r"(ANCHOR_ORIGIN + BLOCK_SELF));
+	__asm__("mov %%gs:(%1), %0"
+		: "=r"(thread_state)
+		: "r"(THREAD_POINTER_ORIGIN + THREAD_SELF));
 #else
-	block = (struct block *)AGENT_BLOCKS;
+	thread_state = (struct thread_state *)AGENT_THREADS;
 #endif
-	return &block->state.commit;
+	return &thread_state->state.commit;
 }
 
 /* Spoils a few words of the newest records, or many, or the head itself. */

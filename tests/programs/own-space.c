@@ -118,7 +118,7 @@ static void take_stubs(void)
 static void take_data(void)
 {
 	take(AGENT_RINGS);
-	take(AGENT_BLOCKS);
+	take(AGENT_THREADS);
 	take(AGENT_TABLES);
 }
 

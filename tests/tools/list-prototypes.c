@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "desc/tables.h"
+#include "core/desc/tables.h"
 
 static const struct tables *tables;
 

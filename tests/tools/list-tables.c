@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "desc/numbers.h"
-#include "desc/tables.h"
+#include "core/desc/numbers.h"
+#include "core/desc/tables.h"
 
 static void types_print(const struct tables *tables)
 {

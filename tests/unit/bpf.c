@@ -14,8 +14,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-#include "trace/bpf.h"
+#include "capture/remote/bpf.h"
+#include "core/base/alloc.h"
 
 #define VERDICT(...)                                                                               \
 	bpf_verdict((struct sock_filter[]){ __VA_ARGS__ },                                         \

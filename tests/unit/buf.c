@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "base/buf.h"
+#include "core/base/buf.h"
 
 static void empty_is_an_empty_string(void **state)
 {

@@ -11,9 +11,9 @@
 #include <stdlib.h>
 #include <sys/syscall.h>
 
-#include "condition/condition.h"
-#include "condition/glob.h"
-#include "event/call.h"
+#include "core/event/call.h"
+#include "show/query/condition.h"
+#include "show/query/glob.h"
 
 enum { ROUNDS = 4000, WORD_MAX = 8, DATA_ADDRESS = 0x1000 };
 
@@ -90,7 +90,7 @@ static struct call *call_make(uint64_t number, uint64_t third, int64_t result)
 	call->end = CALL_RETURNED;
 	call->entry_ns = 0;
 	call->exit_ns = 1500;
-	evidence_add(&call->evidence, &(struct chunk){ .key = DATA_ADDRESS,
+	captured_add(&call->captured, &(struct chunk){ .key = DATA_ADDRESS,
 						       .bytes = (const uint8_t *)"abcd",
 						       .size = number == SYS_write ? 4 : 5 });
 	return call;

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "base/cursor.h"
+#include "core/base/cursor.h"
 
 #define CURSOR_OVER(text) ((struct cursor){ (const uint8_t *)(text), sizeof(text) - 1 })
 

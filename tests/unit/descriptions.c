@@ -7,11 +7,11 @@
 
 #include <cmocka.h>
 
-#include "base/alloc.h"
-#include "desc/descriptions.h"
-#include "desc/syscalls.h"
-#include "event/call.h"
-#include "spell/spell.h"
+#include "core/base/alloc.h"
+#include "core/desc/descriptions.h"
+#include "core/desc/syscalls.h"
+#include "core/event/call.h"
+#include "show/format/value/format.h"
 
 enum { RAX = 0, RBX = 3, RSI = 4, RDI = 5, RBP = 6, RSP = 7, MEMORY = 0x1000 };
 
@@ -34,16 +34,16 @@ static const char *spelled(const char *description, bool as_json)
 	call->regs[RSI] = call->regs[RBX] = 2;
 	call->results[RESULT_INT] = 7;
 	call->end = CALL_RETURNED;
-	evidence_add(&call->evidence,
-		     &(struct chunk){ MEMORY, memory, sizeof memory, 0, FACT_MEMORY, AT_ENTRY });
+	captured_add(&call->captured, &(struct chunk){ MEMORY, memory, sizeof memory, 0,
+						       ATTRIBUTE_MEMORY, AT_ENTRY });
 	out.size = 0;
 	if (as_json) {
-		spell_json_call(&out, &style, call);
+		format_json_call(&out, &style, call);
 	} else {
-		spell_entry(&out, &style, call);
-		spell_exit(&out, &style, call);
+		format_entry(&out, &style, call);
+		format_exit(&out, &style, call);
 		buf_text(&out, ") = ");
-		spell_result(&out, &style, call);
+		format_result(&out, &style, call);
 	}
 	call_release(call);
 	return buf_string(&out);

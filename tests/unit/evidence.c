@@ -1,4 +1,4 @@
-/* Evidence: what a witness said once is said again without it, and nothing else is. */
+/* Captured data: what a live reader said once is said again without it, and nothing else is. */
 #include <errno.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -9,28 +9,28 @@
 
 #include <cmocka.h>
 
-#include "base/alloc.h"
-#include "event/evidence.h"
+#include "core/base/alloc.h"
+#include "core/event/captured.h"
 
 enum { BASE = 0x10000, MAPPED = 200000, END = BASE + MAPPED };
 
 /* A stopped thread that has one mapping, full of 'x', and one descriptor. */
 static struct {
-	struct witness witness;
+	struct live_reader live_reader;
 	uint8_t memory[MAPPED];
 	int questions;
 } thread;
 
-static struct evidence evidence;
+static struct captured captured;
 
-static size_t thread_ask(struct witness *self, enum fact fact, uint64_t key, uint8_t *into,
-			 size_t size, int *error)
+static size_t thread_ask(struct live_reader *self, enum attribute attribute, uint64_t key,
+			 uint8_t *into, size_t size, int *error)
 {
 	size_t got = 0;
 
 	(void)self;
 	thread.questions++;
-	if (fact == FACT_FD_PATH) {
+	if (attribute == ATTRIBUTE_FD_PATH) {
 		*error = key == 3 ? 0 : ENOENT;
 		return key == 3 ? stpcpy((char *)into, "/etc") - (char *)into : 0;
 	}
@@ -47,11 +47,11 @@ static int stop_at_entry(void **state)
 {
 	(void)state;
 	memset(thread.memory, 'x', MAPPED);
-	thread.witness.ask = thread_ask;
+	thread.live_reader.ask = thread_ask;
 	thread.questions = 0;
-	evidence_free(&evidence);
-	evidence.witness = &thread.witness;
-	evidence.phase = AT_ENTRY;
+	captured_free(&captured);
+	captured.live_reader = &thread.live_reader;
+	captured.phase = AT_ENTRY;
 	return 0;
 }
 
@@ -64,58 +64,60 @@ static void check_view(struct view view, size_t size, int error)
 static void each_phase_keeps_its_own_bytes(void **state)
 {
 	(void)state;
-	check_view(evidence_memory(&evidence, AT_ENTRY, BASE, 8), 8, 0);
+	check_view(captured_memory(&captured, AT_ENTRY, BASE, 8), 8, 0);
 	thread.memory[2] = 'y';
-	evidence.phase = AT_EXIT;
-	assert_int_equal(evidence_memory(&evidence, AT_EXIT, BASE + 2, 1).bytes[0], 'y');
-	assert_int_equal(evidence_memory(&evidence, AT_ENTRY, BASE + 2, 1).bytes[0], 'x');
-	check_view(evidence_memory(&evidence, AT_ENTRY, BASE + 4, 8), 4, NOT_CAPTURED);
+	captured.phase = AT_EXIT;
+	assert_int_equal(captured_memory(&captured, AT_EXIT, BASE + 2, 1).bytes[0], 'y');
+	assert_int_equal(captured_memory(&captured, AT_ENTRY, BASE + 2, 1).bytes[0], 'x');
+	check_view(captured_memory(&captured, AT_ENTRY, BASE + 4, 8), 4, NOT_CAPTURED);
 	assert_int_equal(thread.questions, 2);
 }
 
 static void a_fault_is_remembered(void **state)
 {
 	(void)state;
-	for (int round = 0; round < 2; round++, evidence.witness = NULL) {
-		check_view(evidence_memory(&evidence, AT_ENTRY, END - 5, 9), 5, EFAULT);
-		check_view(evidence_memory(&evidence, AT_ENTRY, 0, 9), 0, EFAULT);
-		check_view(evidence_memory(&evidence, AT_ENTRY, UINT64_MAX, 9), 0, EFAULT);
+	for (int round = 0; round < 2; round++, captured.live_reader = NULL) {
+		check_view(captured_memory(&captured, AT_ENTRY, END - 5, 9), 5, EFAULT);
+		check_view(captured_memory(&captured, AT_ENTRY, 0, 9), 0, EFAULT);
+		check_view(captured_memory(&captured, AT_ENTRY, UINT64_MAX, 9), 0, EFAULT);
 	}
 }
 
 static void a_wild_size_gives_what_is_mapped(void **state)
 {
 	(void)state;
-	check_view(evidence_memory(&evidence, AT_ENTRY, BASE, SIZE_MAX), MAPPED, EFAULT);
+	check_view(captured_memory(&captured, AT_ENTRY, BASE, SIZE_MAX), MAPPED, EFAULT);
 }
 
 static void a_string_ends_at_its_nul_its_limit_or_a_fault(void **state)
 {
 	(void)state;
 	thread.memory[5000] = '\0';
-	check_view(evidence_string(&evidence, AT_ENTRY, BASE, 10), 10, 0);
-	check_view(evidence_string(&evidence, AT_ENTRY, BASE, 9000), 5000, 0);
-	check_view(evidence_string(&evidence, AT_ENTRY, END - 3, 9000), 3, EFAULT);
+	check_view(captured_string(&captured, AT_ENTRY, BASE, 10), 10, 0);
+	check_view(captured_string(&captured, AT_ENTRY, BASE, 9000), 5000, 0);
+	check_view(captured_string(&captured, AT_ENTRY, END - 3, 9000), 3, EFAULT);
 }
 
 static void a_string_may_end_with_its_page(void **state)
 {
 	(void)state;
 	thread.memory[MAPPED - 1] = '\0';
-	check_view(evidence_string(&evidence, AT_ENTRY, END - 3, 100), 2, 0);
+	check_view(captured_string(&captured, AT_ENTRY, END - 3, 100), 2, 0);
 }
 
-static void a_fact_is_asked_once(void **state)
+static void a_attribute_is_asked_once(void **state)
 {
 	(void)state;
 	for (int round = 0; round < 2; round++) {
-		assert_memory_equal(evidence_fact(&evidence, AT_ENTRY, FACT_FD_PATH, 3).bytes,
-				    "/etc", 4);
-		check_view(evidence_fact(&evidence, AT_ENTRY, FACT_FD_PATH, 4), 0, ENOENT);
+		assert_memory_equal(
+			captured_attribute(&captured, AT_ENTRY, ATTRIBUTE_FD_PATH, 3).bytes, "/etc",
+			4);
+		check_view(captured_attribute(&captured, AT_ENTRY, ATTRIBUTE_FD_PATH, 4), 0,
+			   ENOENT);
 	}
 	assert_int_equal(thread.questions, 2);
-	evidence_clear(&evidence);
-	check_view(evidence_fact(&evidence, AT_ENTRY, FACT_FD_PATH, 3), 0, NOT_CAPTURED);
+	captured_clear(&captured);
+	check_view(captured_attribute(&captured, AT_ENTRY, ATTRIBUTE_FD_PATH, 3), 0, NOT_CAPTURED);
 }
 
 /* This is what saving and loading rest on. It also shows that views outlast later fetches. */
@@ -126,7 +128,7 @@ static void a_copy_of_the_chunks_gives_the_same_answers(void **state)
 		size_t size;
 		struct view view;
 	} asked[200];
-	struct evidence copy = { 0 };
+	struct captured copy = { 0 };
 	unsigned seed = 1;
 
 	(void)state;
@@ -135,19 +137,19 @@ static void a_copy_of_the_chunks_gives_the_same_answers(void **state)
 	for (int i = 0; i < 200; i++) {
 		asked[i].address = END - 20000 + rand_r(&seed) % 21000;
 		asked[i].size = rand_r(&seed) % 3000;
-		asked[i].view = (i % 2 ? evidence_string : evidence_memory)(
-			&evidence, AT_ENTRY, asked[i].address, asked[i].size);
+		asked[i].view = (i % 2 ? captured_string : captured_memory)(
+			&captured, AT_ENTRY, asked[i].address, asked[i].size);
 	}
-	for (uint32_t i = 0; i < evidence.count; i++)
-		evidence_add(&copy, &evidence.chunks[i]);
+	for (uint32_t i = 0; i < captured.count; i++)
+		captured_add(&copy, &captured.chunks[i]);
 	for (int i = 0; i < 200; i++) {
-		struct view view = (i % 2 ? evidence_string : evidence_memory)(
+		struct view view = (i % 2 ? captured_string : captured_memory)(
 			&copy, AT_ENTRY, asked[i].address, asked[i].size);
 
 		check_view(view, asked[i].view.size, asked[i].view.error);
 		assert_memory_equal(view.bytes, asked[i].view.bytes, view.size);
 	}
-	evidence_free(&copy);
+	captured_free(&copy);
 }
 
 static void thousands_of_answers_of_all_sizes_are_found_again(void **state)
@@ -155,21 +157,21 @@ static void thousands_of_answers_of_all_sizes_are_found_again(void **state)
 	(void)state;
 	for (size_t i = 0; i < MAPPED; i++)
 		thread.memory[i] = i % 251;
-	for (int pass = 0; pass < 2; pass++, evidence.witness = NULL) {
+	for (int pass = 0; pass < 2; pass++, captured.live_reader = NULL) {
 		for (size_t i = 0; i < 3000; i++) {
 			size_t offset = i * 7919 % (MAPPED / 2),
 			       size = 1 + i % (i % 100 ? 40 : 3000);
 			struct view view =
-				evidence_memory(&evidence, AT_ENTRY, BASE + offset, size);
+				captured_memory(&captured, AT_ENTRY, BASE + offset, size);
 
 			check_view(view, size, 0);
 			assert_memory_equal(view.bytes, thread.memory + offset, size);
-			check_view(evidence_fact(&evidence, AT_ENTRY, FACT_FD_PATH, i),
+			check_view(captured_attribute(&captured, AT_ENTRY, ATTRIBUTE_FD_PATH, i),
 				   i == 3 ? 4 : 0, i == 3 ? 0 : ENOENT);
 		}
 	}
-	check_view(evidence_memory(&evidence, AT_ENTRY, END - 1, 1), 0, NOT_CAPTURED);
-	check_view(evidence_memory(&evidence, AT_EXIT, BASE, 1), 0, NOT_CAPTURED);
+	check_view(captured_memory(&captured, AT_ENTRY, END - 1, 1), 0, NOT_CAPTURED);
+	check_view(captured_memory(&captured, AT_EXIT, BASE, 1), 0, NOT_CAPTURED);
 }
 
 int main(void)
@@ -183,7 +185,7 @@ int main(void)
 		cmocka_unit_test_setup(a_string_ends_at_its_nul_its_limit_or_a_fault,
 				       stop_at_entry),
 		cmocka_unit_test_setup(a_string_may_end_with_its_page, stop_at_entry),
-		cmocka_unit_test_setup(a_fact_is_asked_once, stop_at_entry),
+		cmocka_unit_test_setup(a_attribute_is_asked_once, stop_at_entry),
 		cmocka_unit_test_setup(a_copy_of_the_chunks_gives_the_same_answers, stop_at_entry),
 	};
 

@@ -15,11 +15,11 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "desc/descriptions.h"
-#include "event/stack.h"
-#include "symbols/parts.h"
-#include "symbols/salvage.h"
-#include "symbols/unwind.h"
+#include "capture/symbols/parts.h"
+#include "capture/symbols/salvage.h"
+#include "capture/symbols/unwind.h"
+#include "core/desc/descriptions.h"
+#include "core/event/stack.h"
 
 enum { DAMAGED_COPIES = 60 };
 

@@ -11,8 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "arch/scan.h"
-#include "base/alloc.h"
+#include "capture/arch/scan.h"
+#include "core/base/alloc.h"
 
 enum { INSTRUCTIONS_MIN = 50000, UNKNOWN_ONE_IN = 2000 };
 

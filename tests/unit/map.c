@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "base/map.h"
+#include "core/base/map.h"
 
 enum { KEYS = 300, CHANGES = 20000 };
 

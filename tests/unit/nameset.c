@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
-#include "base/nameset.h"
-#include "base/suggest.h"
+#include "core/base/nameset.h"
+#include "core/base/suggest.h"
 
 /* Only the module "app" is covered by default. */
 static enum match match_in(struct nameset *set, const char *name, const char *module)

@@ -11,11 +11,11 @@
 
 #include <cmocka.h>
 
-#include "base/alloc.h"
-#include "desc/convention.h"
-#include "desc/planner.h"
-#include "desc/signature.h"
-#include "desc/syscalls.h"
+#include "core/base/alloc.h"
+#include "core/desc/convention.h"
+#include "core/desc/planner.h"
+#include "core/desc/signature.h"
+#include "core/desc/syscalls.h"
 #include "rehearsal.h"
 
 enum { TRIALS = 30, TRIALS_OF_PROTOTYPES = 6, TRIALS_OF_HOT_CALLS = 200 };

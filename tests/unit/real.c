@@ -6,9 +6,9 @@
 
 #include <cmocka.h>
 
-#include "base/alloc.h"
-#include "decode/real.h"
-#include "spell/scalar.h"
+#include "core/base/alloc.h"
+#include "show/decode/real.h"
+#include "show/format/value/scalar.h"
 
 static const struct {
 	uint64_t x87[2], quad[2];
@@ -37,7 +37,7 @@ static void assert_reads_as(enum abi abi, const uint64_t *bytes, const char *tex
 	long double real = real_read(abi, bytes, 16);
 	struct buf out = { 0 };
 
-	spell_real(&out, &(struct value){ .kind = VALUE_REAL, .real = &real, .size = 16 });
+	format_real(&out, &(struct value){ .kind = VALUE_REAL, .real = &real, .size = 16 });
 	assert_string_equal(buf_string(&out), text);
 	buf_free(&out);
 }

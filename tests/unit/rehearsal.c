@@ -17,12 +17,12 @@
 
 #include <cmocka.h>
 
-#include "agent/run_plan.h"
-#include "base/alloc.h"
-#include "decode/decode.h"
-#include "desc/convention.h"
-#include "event/call.h"
-#include "spell/spell.h"
+#include "capture/agent/run_plan.h"
+#include "core/base/alloc.h"
+#include "core/desc/convention.h"
+#include "core/event/call.h"
+#include "show/decode/decode.h"
+#include "show/format/value/format.h"
 
 enum { PATCH_WORDS = 64, PATCHES = 32, WORDS = PATCH_WORDS * PATCHES, VERSIONS = 16 };
 enum patch { PAIRS, MORE_PAIRS, SMALL, HALVES, TEXT, FORMAT, RECORDS, MIXED, PATCH_KINDS };
@@ -111,16 +111,16 @@ static void memory_make(void)
 }
 
 /* Any number will do for the other facts, as long as it is always the same. */
-static size_t ask_all(struct witness *self, enum fact fact, uint64_t key, uint8_t *into,
-		      size_t size, int *error)
+static size_t ask_all(struct live_reader *self, enum attribute attribute, uint64_t key,
+		      uint8_t *into, size_t size, int *error)
 {
 	(void)self;
 	/* Netlink's messages are kept off the fast path, and not by a plan. */
-	if (fact == FACT_FD_NETLINK) {
+	if (attribute == ATTRIBUTE_FD_NETLINK) {
 		*error = ENOTSOCK;
 		return 0;
 	}
-	if (fact != FACT_MEMORY)
+	if (attribute != ATTRIBUTE_MEMORY)
 		return snprintf((char *)into, size, "/%03d", (int)key);
 
 	size_t page = 4096, first = MIN(size, page - key % page);
@@ -134,18 +134,19 @@ static size_t ask_all(struct witness *self, enum fact fact, uint64_t key, uint8_
 }
 
 /* What the tracer knows without stopping the thread. */
-static size_t ask_afar(struct witness *self, enum fact fact, uint64_t key, uint8_t *into,
-		       size_t size, int *error)
+static size_t ask_afar(struct live_reader *self, enum attribute attribute, uint64_t key,
+		       uint8_t *into, size_t size, int *error)
 {
-	if (fact == FACT_ERRNO || fact == FACT_INTERFACE || fact == FACT_UTC_OFFSET)
-		return ask_all(self, fact, key, into, size, error);
+	if (attribute == ATTRIBUTE_ERRNO || attribute == ATTRIBUTE_INTERFACE ||
+	    attribute == ATTRIBUTE_UTC_OFFSET)
+		return ask_all(self, attribute, key, into, size, error);
 	*error = NOT_CAPTURED;
 	return 0;
 }
 
 static long fd_path_read(int fd, uint8_t *into, size_t size)
 {
-	return (long)ask_all(NULL, FACT_FD_PATH, fd, into, size, NULL);
+	return (long)ask_all(NULL, ATTRIBUTE_FD_PATH, fd, into, size, NULL);
 }
 
 static sigjmp_buf fault;
@@ -157,7 +158,7 @@ static void fault_catch(int signal)
 
 /* As in a tracee, a bad address declines the call. */
 static bool steps_run(const struct plan_step *steps, uint64_t *values, enum phase phase,
-		      struct writer *out)
+		      struct record_out *out)
 {
 	static const int signals[] = { SIGSEGV, SIGBUS };
 	struct sigaction catching = { .sa_handler = fault_catch, .sa_flags = SA_NODEFER },
@@ -174,21 +175,21 @@ static bool steps_run(const struct plan_step *steps, uint64_t *values, enum phas
 }
 
 static bool plan_perform(const struct plan *plan, enum phase phase, uint64_t *values,
-			 struct evidence *evidence)
+			 struct captured *captured)
 {
 	static uint64_t record[RECORD_SIZE_MAX / sizeof(uint64_t)];
 	uint8_t *start = (uint8_t *)record;
-	struct writer out = { start, start + sizeof record, fd_path_read };
+	struct record_out out = { start, start + sizeof record, fd_path_read };
 
 	if (phase == AT_EXIT && !plan->exit)
 		return true;
 	if (!steps_run(&plan->steps[phase == AT_EXIT ? plan->exit : 0], values, phase, &out))
 		return false;
-	for (struct writer in = { .next = start }; in.next < out.next;) {
+	for (struct record_out in = { .next = start }; in.next < out.next;) {
 		struct ring_chunk chunk = *(struct ring_chunk *)in.next;
 
-		evidence_add(evidence, &(struct chunk){ chunk.key, chunk_bytes(&in), chunk.size, 0,
-							chunk.fact, chunk.phase });
+		captured_add(captured, &(struct chunk){ chunk.key, chunk_bytes(&in), chunk.size, 0,
+							chunk.attribute, chunk.phase });
 		in.next = chunk_bytes(&in) + align_up(chunk.size, sizeof *record);
 	}
 	return true;
@@ -259,31 +260,31 @@ static void entry_show(struct call *call, const struct style *style, struct buf 
 	static struct buf opening;
 	size_t start = out->size;
 
-	spell_entry(out, style, call);
+	format_entry(out, style, call);
 	opening.size = 0;
-	spell_opening(&opening, style, call);
+	format_opening(&opening, style, call);
 	opening.size = MIN(opening.size, out->size - start);
 	assert_string_equal(buf_string(out) + start, buf_string(&opening));
 }
 
-static void call_show(struct call *call, const struct style *style, struct witness *witness,
+static void call_show(struct call *call, const struct style *style, struct live_reader *live_reader,
 		      enum phase phase, struct buf *out)
 {
 	struct event event = { .type = phase == AT_ENTRY ? EVENT_ENTER : EVENT_EXIT,
-			       .evidence = &call->evidence,
+			       .captured = &call->captured,
 			       .call = call };
 
-	call->evidence.witness = witness;
-	call->evidence.phase = phase;
+	call->captured.live_reader = live_reader;
+	call->captured.phase = phase;
 	call->end = phase == AT_ENTRY ? CALL_OPEN : CALL_RETURNED;
 	decode_gather(style, &event);
 	entry_show(call, style, out);
 	if (phase == AT_EXIT) {
-		spell_exit(out, style, call);
-		spell_result(out, style, call);
+		format_exit(out, style, call);
+		format_result(out, style, call);
 	}
 	buf_text(out, "\n");
-	spell_json_call(out, style, call);
+	format_json_call(out, style, call);
 	buf_text(out, "\n");
 }
 
@@ -297,7 +298,7 @@ static void values_limit(uint64_t *values, int count, uint64_t kept)
 
 bool rehearsal_run(const struct rehearsal *rehearsal)
 {
-	static struct witness all = { ask_all }, afar = { ask_afar };
+	static struct live_reader all = { ask_all }, afar = { ask_afar };
 	static struct buf expected, shown;
 	const struct plan *plan = rehearsal->plan;
 	enum layer layer = rehearsal->symbol ? LAYER_LIB : LAYER_SYSCALL;
@@ -309,7 +310,7 @@ bool rehearsal_run(const struct rehearsal *rehearsal)
 		memory_make();
 	call_make(live, rehearsal);
 	live->symbol = fast->symbol = rehearsal->symbol;
-	fast->evidence.is_past = true;
+	fast->captured.is_past = true;
 	live->number = fast->number = rehearsal->number;
 	memcpy(values, live->regs, sizeof live->regs);
 	values_limit(values, PLAN_ZERO, plan->reads);
@@ -324,7 +325,7 @@ bool rehearsal_run(const struct rehearsal *rehearsal)
 				     rehearsal->symbol ? plan->keeps : UINT64_MAX);
 			memcpy(values + PLAN_RESULT, live->results, sizeof live->results);
 		}
-		is_taken = plan_perform(plan, phase, values, &fast->evidence);
+		is_taken = plan_perform(plan, phase, values, &fast->captured);
 		if (!is_taken)
 			break;
 		call_show(live, rehearsal->style, &all, phase, &expected);

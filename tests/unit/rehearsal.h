@@ -2,11 +2,11 @@
 #ifndef STRATA_TESTS_REHEARSAL_H
 #define STRATA_TESTS_REHEARSAL_H
 
-#include "base/buf.h"
-#include "decode/style.h"
-#include "desc/tables.h"
+#include "core/base/buf.h"
+#include "core/desc/tables.h"
 #include "event.h"
 #include "plan.h"
+#include "show/decode/style.h"
 
 struct rehearsal {
 	const struct style *style;

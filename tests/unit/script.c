@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "event/call.h"
+#include "core/event/call.h"
 
 struct script script_start(struct consumer *consumer, int threads)
 {
@@ -19,8 +19,8 @@ void script_send(struct script *script, int thread, struct event event)
 	event.pid = SCRIPT_FIRST_TID;
 	event.tid = SCRIPT_FIRST_TID + thread;
 	event.time_ns = script->time_ns;
-	if (!event.evidence)
-		event.evidence = &script->evidence;
+	if (!event.captured)
+		event.captured = &script->captured;
 	script->consumer->take(script->consumer, &event);
 	script->time_ns += SCRIPT_STEP_NS;
 }
@@ -43,7 +43,7 @@ void script_open(struct script *script, int thread, enum event_type type, struct
 	call_nest(call, script->innermost[thread]);
 	script->innermost[thread] = call;
 	script_send(script, thread,
-		    (struct event){ type, .evidence = &call->evidence, .call = call });
+		    (struct event){ type, .captured = &call->captured, .call = call });
 }
 
 static struct call *script_close(struct script *script, int thread, enum event_type type)
@@ -52,7 +52,7 @@ static struct call *script_close(struct script *script, int thread, enum event_t
 
 	script->innermost[thread] = call->parent;
 	script_send(script, thread,
-		    (struct event){ type, .evidence = &call->evidence, .call = call });
+		    (struct event){ type, .captured = &call->captured, .call = call });
 	return call;
 }
 

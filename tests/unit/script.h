@@ -11,7 +11,7 @@ struct script {
 	struct consumer *consumer;
 	uint64_t time_ns;
 	struct call *innermost[SCRIPT_THREADS];
-	struct evidence evidence;
+	struct captured captured;
 };
 
 /* Starts the stream, and attaches that many threads. */

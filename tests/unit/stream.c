@@ -10,14 +10,14 @@
 
 #include <cmocka.h>
 
-#include "base/alloc.h"
-#include "base/map.h"
-#include "filter/narrow.h"
-#include "filter/window.h"
-#include "record/blocks.h"
-#include "record/load.h"
-#include "record/save.h"
+#include "core/base/alloc.h"
+#include "core/base/map.h"
+#include "core/file/blocks.h"
+#include "core/file/load.h"
+#include "core/file/save.h"
 #include "script.h"
+#include "show/filter/narrow.h"
+#include "show/filter/window.h"
 
 static const struct symbol symbols[] = {
 	{ 0, LAYER_FUNC, ABI_X86_64, "outer", "app", NULL, false },
@@ -38,9 +38,9 @@ static void add_random_chunk(struct call *call, enum phase phase)
 	uint64_t bytes = random_below(UINT32_MAX);
 
 	if (random_below(2))
-		evidence_add(&call->evidence,
+		captured_add(&call->captured,
 			     &(struct chunk){ random_below(1 << 20), (const uint8_t *)&bytes,
-					      random_below(9), random_below(2), FACT_MEMORY,
+					      random_below(9), random_below(2), ATTRIBUTE_MEMORY,
 					      phase });
 }
 
@@ -118,8 +118,8 @@ static void digest_call(struct checker *checker, const struct call *call)
 	digest_words(checker, call->results, CALL_RESULTS);
 	if (call->symbol)
 		digest(checker, call->symbol->name[1]);
-	for (uint32_t i = 0; i < call->evidence.count; i++) {
-		const struct chunk *chunk = &call->evidence.chunks[i];
+	for (uint32_t i = 0; i < call->captured.count; i++) {
+		const struct chunk *chunk = &call->captured.chunks[i];
 
 		digest_words(checker, (uint64_t[]){ chunk->key, chunk->error, chunk->phase }, 3);
 		for (uint32_t at = 0; at < chunk->size; at++)
@@ -213,8 +213,8 @@ static struct consumer *kept(struct consumer *stage)
 
 static struct consumer *saving_to(int fd)
 {
-	return kept(save_new((struct run_facts){ .lib_from = "" },
-			     (struct outlet){ .fd = dup(fd), .name = "test" }));
+	return kept(save_new((struct run_info){ .lib_from = "" },
+			     (struct writer){ .fd = dup(fd), .name = "test" }));
 }
 
 static int saved_run(uint64_t run_seed, int steps)
@@ -300,7 +300,7 @@ static void nonsense_in_a_whole_block_keeps_the_rules(void **state)
 	dup2(messages, STDERR_FILENO);
 	for (int round = 0; round < 3000; round++) {
 		int fd = memfd_create("changed", 0);
-		struct block_writer writer = { .outlet.fd = dup(fd) };
+		struct block_writer writer = { .writer.fd = dup(fd) };
 		struct buf changed = { 0 };
 
 		buf_add(&changed, block.next, block.left);
@@ -383,7 +383,7 @@ static void a_loop_of_writes_takes_few_bytes(void **state)
 		struct call *call = script_call(NULL, SYS_write);
 
 		memcpy(call->regs, (uint64_t[]){ 1, 0x7ffd12345678, sizeof i }, 3 * sizeof i);
-		evidence_add(&call->evidence, &(struct chunk){ call->regs[1], (const uint8_t *)&i,
+		captured_add(&call->captured, &(struct chunk){ call->regs[1], (const uint8_t *)&i,
 							       .size = sizeof i });
 		script_open(&script, 0, EVENT_ENTER, call);
 		script.time_ns += random_below(500);

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "arch/stub.h"
+#include "capture/arch/stub.h"
 
 #define CHECK_MOVE(before, moved, after)                                                           \
 	check_move(before moved after, sizeof(before moved after) - 1, sizeof(before) - 1)

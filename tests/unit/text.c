@@ -9,10 +9,10 @@
 
 #include <cmocka.h>
 
-#include "base/alloc.h"
-#include "desc/syscalls.h"
-#include "output/text.h"
+#include "core/base/alloc.h"
+#include "core/desc/syscalls.h"
 #include "script.h"
+#include "show/format/text.h"
 
 static const struct symbol outer = { 0,       LAYER_FUNC, ABI_X86_64,
 				     "outer", "app",      "func f(n: int) -> int",

@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/diag.h"
-#include "output/context.h"
+#include "core/base/diag.h"
+#include "show/format/context.h"
 
 /* A smaller bare number is more likely an offset that lacks its unit. */
 #define UNIX_SECONDS_MIN UINT64_C(100000000)

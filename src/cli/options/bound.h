@@ -3,7 +3,7 @@
 #define STRATA_CLI_OPTIONS_BOUND_H
 
 #include "cli/options/values.h"
-#include "filter/window.h"
+#include "show/filter/window.h"
 
 /*
  * A duration, or a time as -t, -tt or -ttt prints it. Such a time stands for all that would be

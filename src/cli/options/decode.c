@@ -1,8 +1,8 @@
 /* The options that say how arguments and results are decoded. */
 #include <limits.h>
 
-#include "base/diag.h"
 #include "cli/options/options.h"
+#include "core/base/diag.h"
 
 SWITCH(argument_names, output.style.argument_names, true)
 SWITCH(pid_names, output.style.pid_names, true)

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "base/buf.h"
-#include "base/diag.h"
+#include "core/base/buf.h"
+#include "core/base/diag.h"
 
 struct use {
 	const struct option_spec *spec;
@@ -89,7 +89,7 @@ void history_add(const struct option_spec *spec, struct given given)
 	}
 }
 
-size_t history_spell(const char *list, bool is_listed, struct buf *out)
+size_t history_format(const char *list, bool is_listed, struct buf *out)
 {
 	size_t count = 0, spelled = 0;
 

@@ -13,6 +13,6 @@
 void history_add(const struct option_spec *spec, struct given given);
 
 /* Those that were given and are in the list, or with `is_listed` false are not: "-t and -T". */
-size_t history_spell(const char *list, bool is_listed, struct buf *out);
+size_t history_format(const char *list, bool is_listed, struct buf *out);
 
 #endif

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/diag.h"
-#include "base/suggest.h"
-#include "base/text.h"
-#include "decode/decode.h"
+#include "core/base/diag.h"
+#include "core/base/suggest.h"
+#include "core/base/text.h"
+#include "show/decode/decode.h"
 
 enum { TURN_MAX = 65535, POKE_SIZE_MAX = 1024, POKED_ARGUMENTS = 7 };
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/suggest.h"
 #include "cli/options/options.h"
+#include "core/base/suggest.h"
 
 SWITCH(always_pid, output.always_pid, true)
 SWITCH(ips, output.ips, true)

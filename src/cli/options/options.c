@@ -2,7 +2,7 @@
 
 #include <getopt.h>
 
-#include "base/buf.h"
+#include "core/base/buf.h"
 
 const struct option_spec *option_specs(void)
 {

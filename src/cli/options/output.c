@@ -1,8 +1,8 @@
 /* The options that say where the trace goes, and in what form. */
 #include <string.h>
 
-#include "base/diag.h"
 #include "cli/options/options.h"
+#include "core/base/diag.h"
 
 SWITCH(append, output.append, true)
 SWITCH(debug, trace.stats, true)

@@ -1,6 +1,6 @@
 /* The options of conditions and aggregates. Their texts are read later: see query.h. */
-#include "base/diag.h"
 #include "cli/options/options.h"
+#include "core/base/diag.h"
 
 enum { INTERVAL_MIN_NS = 1000000 };
 

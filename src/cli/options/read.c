@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/buf.h"
-#include "base/diag.h"
-#include "base/suggest.h"
-#include "base/text.h"
 #include "cli/options/history.h"
+#include "core/base/buf.h"
+#include "core/base/diag.h"
+#include "core/base/suggest.h"
+#include "core/base/text.h"
 
 enum { SPELLING_MAX = 64 };
 

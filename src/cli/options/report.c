@@ -1,8 +1,8 @@
 /* The options that choose reports. */
 #include <stdlib.h>
 
-#include "base/diag.h"
 #include "cli/options/options.h"
+#include "core/base/diag.h"
 
 static void report_choose(struct report_options *options, struct given given)
 {

@@ -6,9 +6,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/diag.h"
 #include "cli/options/injection.h"
 #include "cli/options/options.h"
+#include "core/base/diag.h"
 
 SWITCH(complete, completes, true)
 SWITCH(follow_once, trace.follow, true)

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/diag.h"
 #include "cli/options/bound.h"
 #include "cli/options/options.h"
+#include "core/base/diag.h"
 
 SWITCH(failed_only, narrow.statuses, STATUS_FAILED)
 SWITCH(system_wide, trace.is_system_wide, true)

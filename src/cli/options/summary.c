@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/diag.h"
 #include "cli/options/options.h"
+#include "core/base/diag.h"
 
 SWITCH(summary_only, summary, SUMMARY_ONLY)
 SWITCH(summary_too, summary, SUMMARY_TOO)

@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "base/alloc.h"
-#include "base/buf.h"
-#include "base/diag.h"
-#include "base/suggest.h"
-#include "decode/decode.h"
-#include "event/names.h"
+#include "core/base/alloc.h"
+#include "core/base/buf.h"
+#include "core/base/diag.h"
+#include "core/base/suggest.h"
+#include "core/event/names.h"
+#include "show/decode/decode.h"
 
 uint64_t value_number(struct given given, uint64_t least, uint64_t most)
 {

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/fdset.h"
+#include "core/base/fdset.h"
 
 struct given {
 	const char *option; /* As the user spelled it, for messages. */

@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "arch/aarch64/encoding.h"
-#include "arch/scan.h"
+#include "capture/arch/aarch64/encoding.h"
+#include "capture/arch/scan.h"
 
 enum { ORIGIN = 0x40000, SLOT = ORIGIN + 0x1010 };
 

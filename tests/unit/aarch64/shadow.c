@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include "arch/regs.h"
+#include "capture/arch/regs.h"
 
 enum { REGSET_GCS = 0x410, ENABLE = 1, WRITE = 2 };
 

@@ -11,8 +11,8 @@
 
 #include <sys/mman.h>
 
-#include "arch/aarch64/encoding.h"
-#include "arch/call.h"
+#include "capture/arch/aarch64/encoding.h"
+#include "capture/arch/call.h"
 
 /* A function of x0. x9 keeps its return address, so it may make calls. */
 #define CHECK_MOVE(before, moved, after)                                                           \

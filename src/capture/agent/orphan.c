@@ -1,0 +1,33 @@
+/* What the agent does once the keeper is gone: see capture/patch/orphan.h. */
+#include "capture/agent/agent.h"
+
+enum { ADVICE_DONTNEED = 4, SMALLEST_PAGE = 4096 };
+
+/* The program may have unmapped the code since, and put its data there. */
+static bool still_holds(uint64_t address, uint64_t word)
+{
+	uint64_t in_page = address % SMALLEST_PAGE;
+
+	return own_syscall(__NR_madvise, address - in_page, pointer_to(in_page + sizeof word),
+			   ADVICE_POPULATE_READ) == 0 &&
+	       word_at(address) == word;
+}
+
+void orphan_undo(void)
+{
+	struct undoing *undoing = pointer_to(AGENT_TABLES + offsetof(struct agent_tables, undoing));
+
+	/* A second time would discard what the program has written there since the first. */
+	if (__atomic_load_n(&undoing->is_done, __ATOMIC_RELAXED))
+		return;
+	__atomic_store_n(&undoing->is_done, true, __ATOMIC_RELAXED);
+	for (uint64_t i = 0; i < undoing->count; i++) {
+		const struct changed_code *code = &undoing->code[i];
+		struct range range = code->range;
+
+		if (still_holds(range.start, code->first) &&
+		    still_holds(range.end - sizeof code->last, code->last))
+			own_syscall(__NR_madvise, range.start, pointer_to(range.end - range.start),
+				    ADVICE_DONTNEED);
+	}
+}

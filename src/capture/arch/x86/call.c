@@ -1,0 +1,47 @@
+#include "capture/arch/call.h"
+
+#include <string.h>
+
+static uint64_t word_read(struct memory_reader memory, uint64_t address, size_t size)
+{
+	uint64_t word = 0;
+
+	return memory.read(memory.context, address, &word, size) ? word : 0;
+}
+
+struct linkage call_linkage(const struct regs *regs, uint64_t site, struct memory_reader memory)
+{
+	uint64_t sp = regs_sp(regs), words[2];
+
+	/* With no red zone, a signal may have overwritten what the return left. */
+	if (regs_abi(regs) == ABI_I386)
+		return (struct linkage){
+			word_read(memory, sp, sizeof(uint32_t)),
+			word_read(memory, sp + 2 * sizeof(uint32_t), sizeof(uint32_t)), true
+		};
+	if (!memory.read(memory.context, sp - sizeof words[0], words, sizeof words))
+		return (struct linkage){ .follows_return = true };
+	return (struct linkage){ words[1], regs->raw.rsi, words[0] == site };
+}
+
+void call_registers(const struct regs *regs, uint64_t general[MOST_REGISTERS])
+{
+	regs_to_dwarf(regs, general);
+	memset(general + GENERAL_SLOTS, 0, (MOST_REGISTERS - GENERAL_SLOTS) * sizeof *general);
+}
+
+/* Go's assembly code has it only in thread-local storage. */
+uint64_t call_go_g(const struct regs *regs, pid_t tid, unsigned place, struct memory_reader memory)
+{
+	if (place == 0)
+		return regs->raw.r14;
+	return word_read(memory, regs_thread_pointer(regs, tid) - sizeof(uint64_t),
+			 sizeof(uint64_t));
+}
+
+void call_leave_stub(struct regs *regs, const struct mark *mark, struct memory_reader memory)
+{
+	(void)memory;
+	regs_set_ip(regs, mark->original);
+	regs_set_sp(regs, regs_sp(regs) + mark->pushed);
+}

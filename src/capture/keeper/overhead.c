@@ -1,0 +1,64 @@
+#include "capture/keeper/overhead.h"
+
+#include "capture/keeper/stream.h"
+#include "capture/ptrace/last_run.h"
+
+enum {
+	QUICK_STOP_NS = 4 * NS_PER_US,
+	LONG_GAP_NS = NS_PER_MS,
+	/* The scheduler is asked for one part in so many of the time, after a first allowance. */
+	ASKING_SHARE = 50,
+	ASKING_ALLOWANCE_NS = 20 * NS_PER_MS,
+};
+
+/* A stop goes unnoticed while the keeper works for another thread, or waits for its output. */
+static void find_start_of_stop(struct task *task)
+{
+	static uint64_t spent_ns;
+
+	if (spent_ns > ASKING_ALLOWANCE_NS + task->stopped_ns / ASKING_SHARE)
+		return;
+	overhead_backdate(task, last_run_ns(task->tid));
+	spent_ns += stream_now() - task->stopped_ns;
+}
+
+void overhead_task_stopped(struct task *task)
+{
+	static uint64_t least_gap_ns = QUICK_STOP_NS;
+	uint64_t gap_ns = task->stopped_ns - task->resumed_ns;
+
+	if (task->overhead.held_from_ns)
+		return;
+	task->overhead.held_from_ns = task->stopped_ns - overhead_unseen_ns(&least_gap_ns, gap_ns);
+	if (task->overhead.is_on_detour)
+		overhead_backdate(task, task->resumed_ns);
+	else if (gap_ns > LONG_GAP_NS && task->thread.is_shown)
+		find_start_of_stop(task);
+	task->overhead.is_on_detour = false;
+}
+
+void overhead_task_resumed(struct task *task)
+{
+	struct overhead *overhead = &task->overhead;
+	/* Untraced, it would have gone on waiting in that call, toward the same deadline. */
+	bool was_waiting = task->restart.state == RESTART_AWAITED && task->restart.stays_open;
+
+	if (overhead->held_from_ns && !was_waiting)
+		overhead->total_ns +=
+			task->resumed_ns - MIN(overhead->held_from_ns, task->resumed_ns);
+	overhead->held_from_ns = 0;
+	/* If the clock was read before the stop was known, later calls must not pay for that. */
+	overhead->total_ns = MIN(overhead->total_ns, task->resumed_ns - overhead->clock_ns);
+}
+
+void overhead_backdate(struct task *task, uint64_t since_ns)
+{
+	task->overhead.held_from_ns =
+		MIN(task->overhead.held_from_ns, MAX(since_ns, task->resumed_ns));
+}
+
+void overhead_excuse(struct task *task, uint64_t delay_ns)
+{
+	if (task->overhead.held_from_ns)
+		task->overhead.held_from_ns += delay_ns;
+}

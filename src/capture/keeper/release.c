@@ -1,0 +1,203 @@
+#include "capture/keeper/release.h"
+
+#include <stdlib.h>
+#include <sys/ptrace.h>
+
+#include "capture/keeper/allstop.h"
+#include "capture/keeper/freeze.h"
+#include "capture/keeper/halt.h"
+#include "capture/keeper/signals.h"
+#include "capture/keeper/stream.h"
+#include "capture/keeper/vfork.h"
+#include "capture/ptrace/tracer.h"
+#include "capture/remote/call.h"
+#include "capture/remote/journal.h"
+#include "capture/syscall/delay.h"
+#include "capture/syscall/restart.h"
+#include "capture/syscall/syscall.h"
+
+/* Whether the task may meet code of ours, now or later. */
+static bool is_needed(const struct task *task)
+{
+	const struct space *space = task_space(task);
+
+	if (task->thread.is_shown || task->is_launching || halt_is_awaited(task))
+		return true;
+	if (vfork_child_is_free(task))
+		return false;
+	return !space->is_restored &&
+	       (space->is_altered || (tracer.alters_all && space->tasks > 1));
+}
+
+/*
+ * Our memory is unmapped through the last task of a space. One is kept for that, since the others
+ * may all be on their way out. It is interrupted when its turn has come.
+ */
+static bool has_to_stay(const struct task *task)
+{
+	struct space *space = task_space(task);
+	struct task *last = task_find(space->last_to_go);
+
+	if (space->live_tasks == 1 || task->is_vforked)
+		return false;
+	if (!last || last->is_exiting || task->tid == task->process->pid)
+		space->last_to_go = task->tid;
+	if (last && last->tid != space->last_to_go)
+		task_interrupt(last);
+	return space->last_to_go == task->tid;
+}
+
+/* Returns true if the task can be detached at this stop. If not, a better stop is on its way. */
+static bool tidy(struct task *task)
+{
+	struct space *space = task_space(task);
+
+	if (task->is_carried && (restart_needs_tracer(task) || !restart_fears_detach(task)))
+		return true;
+	if (task->syscall.was_untraced || (task->syscall.injection && task->syscall.is_open) ||
+	    restart_fears_detach(task)) {
+		task_interrupt(task);
+		return false;
+	}
+	if (task->is_exiting)
+		return true;
+	if (!space->is_altered) {
+		EXTENSIONS_CALL(task_released, task);
+		return true;
+	}
+	if (!remote_call_is_possible(task) || task->signal) {
+		task_interrupt(task);
+		return false;
+	}
+	if (signals_trap_is_pending(task)) {
+		task->stop = STOP_INTERRUPT;
+		return false;
+	}
+	EXTENSIONS_CALL(task_leaves_stub, task);
+	EXTENSIONS_CALL(task_released, task);
+	if (has_to_stay(task))
+		return false;
+	if (space->live_tasks == 1 && space->is_restored) {
+		release_memory(task);
+		space->is_altered = false;
+	}
+	return true;
+}
+
+static void detach(struct task *task)
+{
+	task_store_regs(task);
+	/* If it was killed meanwhile, its death is still to be reaped. */
+	if (ptrace(PTRACE_DETACH, task->tid, 0L, (long)task->signal) != 0) {
+		task->stop = STOP_NONE;
+		return;
+	}
+	if (!task->is_vforked)
+		task_space(task)->has_untraced_threads = true;
+	task_free(task);
+}
+
+/* One that is stopped by a signal would not get there for long. */
+static bool has_call_to_reenter(const struct task *task)
+{
+	return task->rewind.is_pending && !task->is_job_stopped;
+}
+
+void release_or_resume(struct task *task)
+{
+	if (task->stop == STOP_NONE || allstop_takes(task) || vfork_holds(task))
+		return;
+	if (tracer.is_ending && !release_spares_code(task))
+		release_space(task);
+
+	bool is_free = !task->is_filtered && !is_needed(task) && tidy(task);
+
+	if (is_free && !task->is_exiting && restart_needs_tracer(task)) {
+		task_note_carried(task);
+		is_free = false;
+	}
+	if (is_free && !has_call_to_reenter(task))
+		detach(task);
+	else
+		task_resume(task);
+}
+
+bool release_spares_code(const struct task *task)
+{
+	return task->is_filtered && !tracer.alters_all;
+}
+
+void release_space(struct task *task)
+{
+	struct space *space = task_space(task);
+
+	if (space->is_restored || space->is_stuck)
+		return;
+	if (space->is_altered)
+		for (size_t i = tracer.extension_count; i-- > 0;)
+			if (tracer.extensions[i]->space_restore)
+				tracer.extensions[i]->space_restore(task);
+	space->is_restored = !space->is_stuck;
+}
+
+void release_memory(struct task *task)
+{
+	/* The agent's jumps lead into the stubs of the extension before it. */
+	for (size_t i = tracer.extension_count; i-- > 0;)
+		if (tracer.extensions[i]->space_vacate)
+			tracer.extensions[i]->space_vacate(task);
+	journal_unmap_all(task);
+}
+
+/*
+ * Some kernels let code be written only through a stopped thread, so even a task that will stay
+ * traced for its filter's sake is stopped to have its breakpoints taken out.
+ */
+static bool is_to_be_stopped(const struct task *task)
+{
+	const struct space *space = task_space(task);
+
+	if (space->is_stuck)
+		return false;
+	return !task->is_filtered ||
+	       (space->is_altered && !space->is_restored && !release_spares_code(task));
+}
+
+void release_all(void)
+{
+	VEC(pid_t) doomed = { 0 };
+
+	EXTENSIONS_CALL(finish);
+	tracer.is_ending = true;
+	MAP_FOR_EACH (entry, &tasks) {
+		struct task *task = entry->value;
+
+		if (tracer.options->kill_on_exit && task->thread.is_shown)
+			VEC_PUSH(&doomed, task->tid);
+		if (is_to_be_stopped(task) && !task->spared_at && !freeze_spare(task))
+			task_interrupt(task);
+	}
+	MAP_FOR_EACH (entry, &tasks)
+		syscall_abandon_all(entry->value, CALL_DETACHED);
+	MAP_FOR_EACH (entry, &tasks)
+		stream_hide(entry->value, (struct event){ .type = EVENT_DETACH });
+	/* Only now, since a report may look at the tasks at their last events. */
+	VEC_FOR_EACH (tid, &doomed)
+		kill(*tid, SIGKILL);
+	free(doomed.items);
+	stream_end();
+	delay_release_due();
+	EXTENSIONS_CALL(stream_ended);
+}
+
+bool release_is_pending(void)
+{
+	MAP_FOR_EACH (entry, &tasks) {
+		const struct task *task = entry->value;
+
+		if (is_to_be_stopped(task) && !task->is_exiting && !task->spared_at &&
+		    !restart_lingers(task))
+			return true;
+	}
+	return false;
+}

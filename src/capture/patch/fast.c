@@ -1,0 +1,367 @@
+/*
+ * Keeps each thread's state in step with what the tracer knows, at the start and end of each stop.
+ */
+#include "capture/patch/fast.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "capture/keeper/overhead.h"
+#include "capture/keeper/signals.h"
+#include "capture/patch/abort.h"
+#include "capture/patch/agent.h"
+#include "capture/patch/dispatch.h"
+#include "capture/patch/drain.h"
+#include "capture/patch/guard.h"
+#include "capture/patch/order.h"
+#include "capture/patch/orphan.h"
+#include "capture/patch/plans.h"
+#include "capture/patch/promote.h"
+#include "capture/patch/rings.h"
+#include "capture/patch/scale.h"
+#include "capture/patch/sockets.h"
+#include "capture/patch/stats.h"
+#include "capture/patch/thread_pointer.h"
+#include "capture/probe/attributes.h"
+#include "capture/probe/modules.h"
+#include "capture/probe/probe.h"
+#include "capture/probe/shadow.h"
+#include "capture/ptrace/status.h"
+#include "capture/ptrace/tracer.h"
+#include "capture/remote/sandbox.h"
+#include "core/base/proc.h"
+
+static bool is_enabled;
+
+/*
+ * A ring is read for the last time at its thread's exit stop. A thread that is killed during
+ * another stop moves on to that one, and we resume it unawares. But then it has not run since.
+ */
+static bool died_unread(const struct task *task)
+{
+	const struct ring *ring = task->ring;
+
+	return ring->watch != RING_ASLEEP && ring->tail != ring->tail_at_stop &&
+	       !task->is_exiting && !task->is_fresh_exec;
+}
+
+/* The agent knows when it declined. If that was before the last stop, it did not cause this one. */
+static void backdate_stop(struct task *task)
+{
+	uint64_t ticks = ring_declined_ticks(task->ring);
+
+	if (ticks && scale_ns_of(ticks) > task->resumed_ns)
+		overhead_backdate(task, scale_ns_of(ticks));
+}
+
+static void task_stopped(struct task *task)
+{
+	struct ring *ring = task->ring;
+
+	drain_all(task);
+	if (!ring || !ring->has_thread_state)
+		return;
+	if (!ring->has_fault_due)
+		ring->left = LEFT_NOT;
+	ring->has_fault_due &= task->stop != STOP_SIGNAL;
+	ring->rewound_ip = 0;
+	if (task->stop == STOP_NONE) {
+		if (died_unread(task))
+			drain_report_loss(task,
+					  "it was killed before its last calls could be read");
+		return;
+	}
+	ring->tail_at_stop = ring->tail;
+	if (ring->has_parked_mask)
+		signals_store_mask(task, ring->parked_mask);
+	ring->has_parked_mask = false;
+	if ((ring->watch == RING_ASLEEP || !task->thread.is_shown) && !ring_read_state(ring))
+		return;
+	if (ring->settings.mode & MODE_MASKS)
+		task->blocked = ring->settings.blocked;
+	ring->quiet_fds = ring->settings.quiet_fds;
+	backdate_stop(task);
+	agent_abort(task);
+}
+
+/* A thread that was running when the agent came gets its thread pointer at its first hook. */
+static bool claim_thread_pointer_fault(struct task *task, const siginfo_t *info)
+{
+	if (!thread_pointer_has_faulted(task, info))
+		return false;
+	signals_repair(task, SIGSEGV);
+	trap_leave_stub(task);
+	if (task->thread_pointer || !task->ring || !task->ring->has_thread_state ||
+	    !thread_pointer_update(task, true))
+		agent_retire(task, thread_pointer_conflict);
+	return true;
+}
+
+static bool signal_claimed(struct task *task, siginfo_t *info)
+{
+	/* The call is made again at once, so none of the program runs before the next stop. */
+	task->overhead.is_on_detour = dispatch_claim_signal(task, info);
+	return task->overhead.is_on_detour || abort_claim_signal(task, info) ||
+	       claim_thread_pointer_fault(task, info);
+}
+
+/* The agent leaves in the other registers whatever is there. */
+static bool sandbox_allows_agent(const struct task *task, const char *name, uint64_t first,
+				 unsigned known)
+{
+	return sandbox_allows(task, &(struct sandbox_query){ syscall_number(ABI_NATIVE, name),
+							     { first },
+							     .unknown = ~known });
+}
+
+/* In a chroot, the agent would see other paths than the tracer does. */
+static bool may_ask(const struct task *task)
+{
+	const char *link_call =
+		syscall_number(ABI_NATIVE, "readlink") < 0 ? "readlinkat" : "readlink";
+	char root[2];
+
+	if (!sandbox_allows_agent(task, link_call, 0, 0) ||
+	    !sandbox_allows_agent(task, "clock_gettime", CLOCK_THREAD_CPUTIME_ID,
+				  UNKNOWN_ARGUMENT(0)))
+		return false;
+	return readlink(proc_path(task->tid, "root").text, root, sizeof root) == 1;
+}
+
+/* Whether every busy thread and the tracer can have a processor each. */
+static bool has_spare_processor(void)
+{
+	static int processors;
+	cpu_set_t set;
+
+	if (!processors)
+		processors = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 1;
+	return watched_rings.all.count < (size_t)processors;
+}
+
+static uint64_t mode_for(struct task *task)
+{
+	struct ring *ring = task->ring;
+	uint64_t mode =
+		(task->thread.is_shown ? MODE_SHOWN : 0) | (has_spare_processor() ? MODE_WAITS : 0);
+
+	if ((task_needs_stops(task) && !task->is_dispatched) || task->is_strict ||
+	    task->restart.state >= RESTART_AWAITED || sandbox_reads_ip(task->process))
+		return mode;
+	if (ring->asks == ASKS_UNKNOWN)
+		ring->asks = may_ask(task) ? ASKS_ALLOWED : ASKS_FORBIDDEN;
+	if (ring->asks == ASKS_ALLOWED)
+		mode |= (tracer.options->fd_details ? 0 : MODE_ASKS) |
+			(tracer.options->system_times ? MODE_CPU_TIMES : 0);
+	else if (tracer.options->system_times)
+		return mode;
+	if (sandbox_allows_agent(task, "nanosleep", 0, 0))
+		mode |= MODE_SLEEPS;
+	if (!task->is_dispatched || !signals_is_handled(task->process, SIGSYS))
+		mode |= MODE_MASKS;
+	return mode | MODE_SYSCALLS;
+}
+
+/* A signal's handler may block SIGSYS, and the stop at its start is the time to look. */
+static bool wants_dispatch(struct task *task)
+{
+	return task_needs_stops(task) && !agent_of(task)->refusal && !task->ring->awaits_stop &&
+	       !task_is_in_call(task) && !task->is_vforked &&
+	       !signals_trap_resets_action(task, SIGSYS);
+}
+
+static bool has_thread_state(const struct task *task)
+{
+	return task->ring && task->ring->has_thread_state;
+}
+
+/* Every thread of a space needs its thread state before any site there can be patched. */
+static const char *task_slot(struct task *task)
+{
+	const struct agent *agent = agent_of(task);
+
+	if (task->process->abi != ABI_NATIVE || agent->refusal || task_space(task)->is_restored)
+		return NULL;
+	if (!task->ring && (agent->is_installed || task_space(task)->tasks > 1) &&
+	    !ring_assign(task))
+		return "it has too many threads";
+	if (agent->is_installed && !has_thread_state(task) && !ring_furnish(task))
+		return "no memory can be mapped for a thread";
+	return NULL;
+}
+
+/* The task is past the point at which it could be parked for that, so it has to come back. */
+static void retire_on_resume(struct task *task, const char *why)
+{
+	if (agent_of(task)->refusal)
+		return;
+	agent_retire(task, why);
+	task_interrupt(task);
+}
+
+static void task_resumes(struct task *task)
+{
+	uint64_t errno_offset = 0;
+
+	if (!is_enabled || task->is_exiting)
+		return;
+
+	const char *refusal = task_slot(task);
+
+	if (!thread_pointer_update(task, has_thread_state(task)))
+		refusal = thread_pointer_conflict;
+	if (refusal)
+		retire_on_resume(task, refusal);
+	if (!has_thread_state(task))
+		return;
+
+	struct ring *ring = task->ring;
+
+	if (task->stop == STOP_ENTRY)
+		ring->awaits_stop = ring->has_unmade_call = false;
+	if (task->thread.is_shown)
+		ring_arm(ring);
+	if (!guard_update(task))
+		retire_on_resume(task, "the agent's tables can't be written");
+	orphan_update(task);
+	dispatch_set(task, wants_dispatch(task));
+	ring->has_had_dispatch |= task->is_dispatched;
+	if (probe_options)
+		attributes_errno_offset(task, &errno_offset);
+	if (!task->syscall.is_open)
+		ring_configure(ring, mode_for(task), errno_offset);
+	abort_task_resumes(task);
+}
+
+static void forbid_syscalls(struct ring *ring)
+{
+	ring->asks = ASKS_UNKNOWN;
+	ring_set_mode(ring, ring->settings.mode & (MODE_SHOWN | MODE_MASKS));
+}
+
+static bool call_conflicts(struct task *task)
+{
+	const struct syscall *syscall = &task->syscall;
+	struct agent *agent = agent_of(task);
+
+	if (thread_pointer_is_wanted_by_call(syscall))
+		agent->refusal = thread_pointer_conflict;
+	else if (syscall->policy == POLICY_PRCTL &&
+		 (int)syscall->args[0] == PR_SET_SYSCALL_USER_DISPATCH)
+		agent->refusal = "the program dispatches its own system calls";
+	else
+		return false;
+	return agent->is_installed;
+}
+
+static void syscall_entered(struct task *task)
+{
+	const struct syscall *syscall = &task->syscall;
+	enum policy policy = policy_of(syscall->abi, syscall->number);
+	uint32_t first = syscall->args[0];
+
+	promote_syscall_entered(task);
+	sockets_syscall_entered(task, policy, first);
+	if (policy == POLICY_SECCOMP || policy == POLICY_CHROOT ||
+	    (policy == POLICY_PRCTL && first == PR_SET_SECCOMP)) {
+		rings_change(task, forbid_syscalls);
+		task->syscall.is_awaited = true;
+	} else if (tracer.shares_output) {
+		order_syscall_entered(task, policy);
+	}
+}
+
+static void syscall_exited(struct task *task, int64_t result)
+{
+	if (modules_is_file_code_mmap(&task->syscall, result))
+		promote_check_new_code(task);
+	if (shadow_stack_was_enabled(task, result))
+		agent_retire(task, promote_shadow_refusal);
+	promote_syscall_exited(task);
+}
+
+static void task_born(struct task *child, struct task *parent)
+{
+	if (task_space(child) != task_space(parent))
+		agent_fork(child, parent);
+	else if (parent->ring)
+		thread_pointer_renew(parent);
+}
+
+static void task_borrowed(struct task *task)
+{
+	dispatch_set(task, false);
+}
+
+static void task_released(struct task *task)
+{
+	dispatch_set(task, false);
+	thread_pointer_update(task, false);
+}
+
+static void space_restore(struct task *task)
+{
+	agent_of(task)->refusal = "the trace has ended";
+}
+
+/* An exec clears the registers. */
+static void task_freed(struct task *task)
+{
+	ring_free(task);
+	task->thread_pointer = 0;
+}
+
+/* A thread that is in the agent now must get out of it without a trap. */
+static void finish(void)
+{
+	drain_all(NULL);
+	MAP_FOR_EACH (entry, &tasks) {
+		struct task *task = entry->value;
+
+		if (task->ring)
+			ring_set_mode(task->ring, task->ring->settings.mode & MODE_MASKS);
+	}
+}
+
+static struct extension extension = {
+	.task_stopped = task_stopped,
+	.task_born = task_born,
+	.call_conflicts = call_conflicts,
+	.syscall_entered = syscall_entered,
+	.syscall_exited = syscall_exited,
+	.signal_claimed = signal_claimed,
+	.task_borrowed = task_borrowed,
+	.task_resumes = task_resumes,
+	.task_released = task_released,
+	.space_restore = space_restore,
+	.space_vacate = agent_forget,
+	.task_freed = task_freed,
+	.space_freed = agent_free,
+	.poll = drain_poll,
+	.finish = finish,
+	.print_stats = stats_print,
+};
+
+void fast_enable(const struct trace_options *options, const struct plan_needs *needs)
+{
+	const char *refusal = !options->use_fast    ? "--no-fast"
+			      : options->runs_free  ? "only the kernel's layers are traced"
+			      : options->ends_early ? "the trace is to end at an exact call"
+			      : options->chaos      ? "--chaos holds threads at stops"
+			      : options->stacks     ? "a stack (-k) can be taken only at a stop"
+			      : !ticks_are_trusted()
+				      ? "the kernel does not trust the time stamp counter"
+				      : NULL;
+
+	if (refusal && !options->stats)
+		return;
+	is_enabled = !refusal;
+	plans_start(needs);
+	promote_start(refusal);
+	trap_observe(promote_trap);
+	extension.watches_code = extension.watches_masks = extension.has_agent = is_enabled;
+	tracer.can_dispatch = dispatch_is_supported();
+	tracer_extend(&extension);
+}

@@ -1,0 +1,208 @@
+#include "capture/patch/ingest.h"
+
+#include "capture/keeper/overhead.h"
+#include "capture/keeper/stream.h"
+#include "capture/patch/agent.h"
+#include "capture/patch/plans.h"
+#include "capture/patch/record.h"
+#include "capture/patch/rings.h"
+#include "capture/patch/scale.h"
+#include "capture/patch/stats.h"
+#include "capture/probe/hit.h"
+#include "capture/probe/probe.h"
+#include "capture/ptrace/tracer.h"
+#include "capture/syscall/syscall.h"
+
+struct ingested_hit {
+	struct hit hit;
+	const struct record_parts *parts;
+};
+
+static void chunks_add(struct cursor chunks, enum phase phase, struct captured *captured)
+{
+	for (struct chunk chunk; record_next_chunk(&chunks, phase, &chunk);)
+		captured_add(captured, &chunk);
+}
+
+/* A plan that left out what a decoder wanted is not used again. */
+static void check_plan(struct task *task, const struct plan *plan, uint64_t misses_before)
+{
+	if (plan && tracer.counts.misses != misses_before)
+		agent_revoke_plan(task, plan);
+}
+
+static bool ingest_entry(struct task *task, const struct record_parts *parts, uint64_t time_ns)
+{
+	const struct ring_record *record = parts->record;
+	struct syscall *syscall = &task->syscall;
+	uint64_t misses = tracer.counts.misses;
+
+	if (syscall->is_open || record->word >= SYSCALL_RULES ||
+	    record->reads != (1 << SYSCALL_ARGUMENTS) - 1)
+		return false;
+	frames_end_lapsed(task, (struct stack_position){ 0, record->sp - 1 }, time_ns);
+	syscall->abi = ABI_NATIVE;
+	syscall->number = record->word;
+	syscall->ip = record->address + SYSCALL_INSTRUCTION_SIZE;
+	syscall->sp = record->sp;
+	syscall->entry_ns = time_ns;
+	syscall->entry_system_ns = UINT64_MAX;
+	memcpy(syscall->args, parts->registers, sizeof syscall->args);
+
+	struct call *call = syscall_open(task);
+
+	if (!call)
+		return syscall->is_open = false;
+	chunks_add(parts->chunks, AT_ENTRY, &call->captured);
+	stream_enter(task, call, time_ns);
+	check_plan(task, plans_for_syscall(syscall->number), misses);
+	fast_counts.syscalls++;
+	return true;
+}
+
+static bool ingest_exit(struct task *task, const struct record_parts *parts, uint64_t time_ns)
+{
+	struct call *call = task->syscall.call;
+	uint64_t misses = tracer.counts.misses;
+
+	if (!call || task->syscall.number >= SYSCALL_RULES)
+		return false;
+	task->syscall.call = NULL;
+	task->syscall.is_open = false;
+	call->results[0] = parts->record->word;
+	call->system_ns = parts->record->cpu_ns;
+	chunks_add(parts->chunks, AT_EXIT, &call->captured);
+	stream_exit(task, call, CALL_RETURNED, time_ns);
+	check_plan(task, plans_for_syscall(task->syscall.number), misses);
+	return true;
+}
+
+static void fill_entry(const struct hit *hit, struct task *task, struct call *call)
+{
+	const struct record_parts *parts = ((const struct ingested_hit *)hit)->parts;
+	const uint64_t *next = parts->registers;
+
+	(void)task;
+	memset(call->regs, 0, sizeof call->regs);
+	for (uint32_t reads = parts->record->reads; reads; reads &= reads - 1)
+		call->regs[__builtin_ctz(reads)] = *next++;
+	chunks_add(parts->chunks, AT_ENTRY, &call->captured);
+	fast_counts.probes++;
+}
+
+static void fill_exit(const struct hit *hit, struct task *task, struct call *call)
+{
+	const struct record_parts *parts = ((const struct ingested_hit *)hit)->parts;
+	const struct ring_record *record = parts->record;
+
+	memcpy(call->results, parts->results, sizeof call->results);
+	chunks_add(parts->chunks, AT_EXIT, &call->captured);
+	task->known_errno = record->flags & RECORD_ERRNO ? &record->error : NULL;
+}
+
+const struct frame *ingest_expect_outputs(struct task *task, const struct site *site)
+{
+	const struct frame *frame = task->chain ? task->chain->top : NULL;
+
+	if (!frame || !frame->return_site || frame->call->ip != site->address)
+		return NULL;
+
+	const struct plan *plan = plans_for_probed(frame->probed);
+	struct site *return_site = frame->return_site;
+
+	if (plan && !plan->exit)
+		return NULL;
+	if (!return_site->has_outputs) {
+		return_site->has_outputs = true;
+		if (return_site->hook)
+			agent_flag_hook(task, return_site->hook, HOOK_OUTPUTS);
+	}
+	return frame;
+}
+
+/* What the agent saw of the stack as a call returned. */
+static struct unwind_start stack_of(const struct task *task, const struct record_parts *parts)
+{
+	struct unwind_start start = { .tid = task->tid,
+				      .abi = ABI_NATIVE,
+				      .ip = parts->record->address };
+	struct cursor chunks = parts->chunks;
+	struct ring_chunk head;
+
+	start.regs[abi_registers(ABI_NATIVE)->sp] = parts->record->sp;
+	if (cursor_copy(&chunks, &head, sizeof head) && head.attribute == ATTRIBUTE_STACK) {
+		start.regs[abi_registers(ABI_NATIVE)->fp] = head.key;
+		start.copy = (struct cursor){ chunks.next, MIN(head.size, chunks.left) };
+	}
+	return start;
+}
+
+static bool ingest_hit(struct task *task, const struct record_parts *parts, uint64_t time_ns)
+{
+	const struct ring_record *record = parts->record;
+	uint64_t goroutine[2] = { 0 };
+
+	if (record->flags & RECORD_GO)
+		memcpy(goroutine, parts->goroutine, sizeof goroutine);
+
+	struct ingested_hit ingested = { .parts = parts,
+					 .hit = {
+						 .site = site_find(code_of(task), record->address),
+						 .time_ns = time_ns,
+						 .sp = record->sp,
+						 .stack_position = { goroutine[0],
+								     record->sp - goroutine[1] },
+						 .return_address = record->word,
+						 .follows_return = record->flags & RECORD_RETURNED,
+						 .fill_entry = fill_entry,
+						 .fill_exit = fill_exit,
+					 } };
+
+	if (!ingested.hit.site || task->syscall.is_open || !probe_options)
+		return false;
+
+	struct unwind_start stack;
+
+	if (tracer.options->allocation_sites && ingested.hit.follows_return) {
+		stack = stack_of(task, parts);
+		task->known_stack = &stack;
+	}
+	hit_handle(task, &ingested.hit);
+	if (task->known_stack)
+		agent_size_stack(task, ingested.hit.site);
+	task->known_stack = NULL;
+	task->known_errno = NULL;
+	if (record->word)
+		ingest_expect_outputs(task, ingested.hit.site);
+	return true;
+}
+
+void ingest_charge(struct task *task, const struct ring_record *record)
+{
+	enum { QUICK_AGENT_CALL_NS = 16 };
+	static uint64_t least_gap_ns = QUICK_AGENT_CALL_NS;
+	uint64_t work_ns = scale_length_ns(work_unpack(record->work));
+	uint64_t gap_ns = scale_length_ns(record->ticks - task->ring->last_ticks);
+
+	task->ring->last_ticks = record->ticks;
+	overhead_add(task, MIN(gap_ns, work_ns + overhead_unseen_ns(&least_gap_ns, gap_ns)));
+}
+
+bool ingest_record(struct task *task, const struct ring_record *record, uint64_t time_ns)
+{
+	struct record_parts parts;
+
+	if (!record_split(&parts, record))
+		return false;
+	ingest_charge(task, record);
+	switch (record->kind) {
+	case RECORD_SYSCALL_ENTRY:
+		return ingest_entry(task, &parts, time_ns);
+	case RECORD_SYSCALL_EXIT:
+		return ingest_exit(task, &parts, time_ns);
+	case RECORD_HIT:
+		return ingest_hit(task, &parts, time_ns);
+	default:
+		return false;
+	}
+}

@@ -1,0 +1,101 @@
+#include "capture/patch/orphan.h"
+
+#include <signal.h>
+#include <sys/mman.h>
+
+#include "capture/keeper/signals.h"
+#include "capture/patch/agent.h"
+#include "capture/patch/dispatch.h"
+#include "capture/probe/code.h"
+#include "capture/remote/lifeline.h"
+#include "capture/remote/memory.h"
+#include "capture/remote/sandbox.h"
+#include "core/desc/syscalls.h"
+
+#define IN_UNDOING(member) offsetof(struct agent_tables, undoing.member)
+
+/* Without a lifeline, the agent is given a word that is never zero: the one that names it. */
+bool orphan_prepare(struct task *task)
+{
+	struct agent *agent = agent_of(task);
+
+	agent->has_lifeline = dispatch_is_supported() && lifeline_attach(task, AGENT_LIFELINE);
+
+	uint64_t word = agent->has_lifeline ? AGENT_LIFELINE : AGENT_TABLES + IN_UNDOING(lifeline);
+
+	return agent_write_tables(task, IN_UNDOING(lifeline), &word, sizeof word);
+}
+
+static bool describe(struct task *task, const struct module *module, struct changed_code *changed)
+{
+	changed->range = (struct range){ module->start, module->end };
+	return !module->has_own_pages &&
+	       memory_peek(task, module->start, &changed->first, sizeof changed->first) &&
+	       memory_peek(task, module->end - sizeof changed->last, &changed->last,
+			   sizeof changed->last);
+}
+
+/* Returns false if discarding pages would not give the program its own code back. */
+static bool write_undoing(struct task *task)
+{
+	struct changed_code all[CHANGED_CODE_MAX];
+	uint64_t count = 0;
+
+	VEC_FOR_EACH (module, &code_of(task)->modules)
+		if (module->is_changed &&
+		    (count == CHANGED_CODE_MAX || !describe(task, module, &all[count++])))
+			return false;
+	return agent_write_tables(task, IN_UNDOING(code), all, count * sizeof all[0]) &&
+	       agent_write_tables(task, IN_UNDOING(count), &count, sizeof count);
+}
+
+static bool may_discard(const struct task *task, int advice)
+{
+	struct sandbox_query query = {
+		.number = syscall_number(ABI_NATIVE, "madvise"),
+		.args = { [2] = advice },
+		.unknown = ~UNKNOWN_ARGUMENT(2),
+	};
+
+	return sandbox_allows(task, &query);
+}
+
+/* A handler would return into the middle of an instruction. Go's ends the program instead. */
+static bool would_survive_trap(struct task *task)
+{
+	const struct module *main_module = code_module_at(code_of(task), code_of(task)->entry);
+
+	if (main_module && image_is_go(main_module->image))
+		return false;
+	return signals_is_handled(task->process, SIGTRAP) ||
+	       signals_is_handled(task->process, SIGSYS);
+}
+
+/* The task's own options are set as it goes on. A thread that sleeps would keep its old ones. */
+static void unbind_others(const struct task *task)
+{
+	MAP_FOR_EACH (entry, &tasks) {
+		struct task *other = entry->value;
+
+		if (task_space(other) == task_space(task) && other->stop == STOP_NONE &&
+		    task_is_bound(other) && !other->is_filtered && !other->is_exiting)
+			task_interrupt(other);
+	}
+}
+
+void orphan_update(struct task *task)
+{
+	struct space *space = task_space(task);
+	struct agent *agent = agent_of(task);
+	bool could_be_orphaned = space->can_be_orphaned;
+
+	if (agent->has_lifeline && agent->undoing_edition != space->code->edition + 1) {
+		agent->undoing_edition = space->code->edition + 1;
+		agent->can_undo = write_undoing(task);
+	}
+	space->can_be_orphaned = agent->can_undo && !agent->refusal && !space->lenders &&
+				 !would_survive_trap(task) && may_discard(task, MADV_DONTNEED) &&
+				 may_discard(task, ADVICE_POPULATE_READ);
+	if (space->can_be_orphaned && !could_be_orphaned && space->tasks > 1)
+		unbind_others(task);
+}

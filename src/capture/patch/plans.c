@@ -1,0 +1,141 @@
+#include "capture/patch/plans.h"
+
+#include <stdlib.h>
+
+#include "capture/patch/agent.h"
+#include "capture/ptrace/tracer.h"
+#include "capture/syscall/fault.h"
+#include "core/base/intern.h"
+
+struct made {
+	bool is_made;
+	struct plan *plan;
+};
+
+static struct plan_needs plan_needs;
+static struct made by_number[SYSCALL_RULES];
+static VEC(struct made) by_symbol;
+
+void plans_start(const struct plan_needs *needs)
+{
+	plan_needs = *needs;
+}
+
+const struct plan *plans_for_syscall(uint64_t number)
+{
+	struct made *made = &by_number[number];
+
+	if (!made->is_made)
+		*made = (struct made){ true, plan_for_syscall(&plan_needs, number) };
+	return made->plan;
+}
+
+/*
+ * Most functions' plans are alike. One stays a symbol's own if it has an exit, by which the agent
+ * tells open calls apart, or if it is a USDT probe's, whose loans go with it.
+ */
+static struct plan *plan_shared(const struct symbol *symbol)
+{
+	static struct intern contents;
+	static VEC(struct plan *) distinct;
+	struct plan *plan = plan_for_symbol(&plan_needs, symbol);
+
+	if (!plan || plan->exit || symbol->layer == LAYER_USDT)
+		return plan;
+
+	uint32_t number =
+		intern_add(&contents, plan, sizeof *plan + plan->count * sizeof plan->steps[0]);
+
+	if (number == distinct.count)
+		VEC_PUSH(&distinct, plan);
+	else
+		free(plan);
+	return distinct.items[number];
+}
+
+const struct plan *plans_for_probed(struct probed *probed)
+{
+	const struct symbol *symbol = probed_symbol(probed);
+
+	VEC_REACH(&by_symbol, symbol->id);
+
+	struct made *made = &by_symbol.items[symbol->id];
+
+	if (!made->is_made)
+		*made = (struct made){ true, plan_shared(symbol) };
+	return made->plan;
+}
+
+/* 0 if the tracer has to see the call itself. */
+static uint32_t flags_for(uint64_t number)
+{
+	switch (policy_of(ABI_NATIVE, number)) {
+	case POLICY_NONE:
+		return SYSCALL_RUNS;
+	case POLICY_SOCKET:
+		return SYSCALL_SOCKET;
+	case POLICY_MESSAGE:
+		return SYSCALL_MESSAGES;
+	case POLICY_MMAP:
+		return SYSCALL_RANGE | SYSCALL_GROWS | SYSCALL_MAPS;
+	case POLICY_MUNMAP:
+	case POLICY_MADVISE:
+		return SYSCALL_RANGE;
+	case POLICY_MPROTECT:
+		return SYSCALL_RANGE | SYSCALL_GROWS;
+	case POLICY_MREMAP:
+		return SYSCALL_RANGE | SYSCALL_GROWS | SYSCALL_REMAPS;
+	case POLICY_BRK:
+		return SYSCALL_GROWS | SYSCALL_BREAKS;
+	case POLICY_PRLIMIT:
+		return SYSCALL_LIMITS;
+	case POLICY_SIGACTION:
+		return SYSCALL_HANDLES;
+	case POLICY_SIGMASK:
+		return SYSCALL_MASKS;
+	case POLICY_WRITE:
+		return tracer.shares_output ? SYSCALL_WRITES : SYSCALL_RUNS;
+	case POLICY_SPLICE:
+		return tracer.shares_output ? SYSCALL_SPLICES : SYSCALL_RUNS;
+	case POLICY_CLOSE:
+		return SYSCALL_RUNS | (tracer.shares_output ? SYSCALL_CLOSES : 0);
+	case POLICY_DUP:
+		return tracer.shares_output ? 0 : SYSCALL_RUNS;
+	default:
+		return 0;
+	}
+}
+
+static bool is_selected(uint64_t number)
+{
+	return syscall_set_has(&tracer.options->syscalls, ABI_NATIVE, number);
+}
+
+const char *plans_syscall_refusal(uint64_t number)
+{
+	if (number >= SYSCALL_RULES || !syscall_name(ABI_NATIVE, number))
+		return "it is not a known call";
+	if (fault_concerns(ABI_NATIVE, number))
+		return "it is to be tampered with";
+	if (!flags_for(number))
+		return "the tracer has to see this call";
+	if (is_selected(number) && !plans_for_syscall(number))
+		return "its arguments can't be copied by a plan";
+	return NULL;
+}
+
+void plans_teach_syscall(struct task *task, uint64_t number)
+{
+	struct agent *agent = agent_of(task);
+
+	if (number >= SYSCALL_RULES || agent->has_rule[number] || plans_syscall_refusal(number))
+		return;
+
+	uint32_t plan = is_selected(number) ? agent_add_plan(task, plans_for_syscall(number),
+							     &(struct slot_loans){ 0 })
+					    : 0;
+
+	agent->has_rule[number] = plan || !is_selected(number);
+	if (agent->has_rule[number])
+		agent_set_rule(task, number, (struct syscall_rule){ plan, flags_for(number) });
+}

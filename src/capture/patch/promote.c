@@ -1,0 +1,328 @@
+#include "capture/patch/promote.h"
+
+#include <stdlib.h>
+
+#include "capture/keeper/signals.h"
+#include "capture/patch/agent.h"
+#include "capture/patch/dispatch.h"
+#include "capture/patch/ingest.h"
+#include "capture/patch/patch.h"
+#include "capture/patch/plans.h"
+#include "capture/patch/rings.h"
+#include "capture/patch/stats.h"
+#include "capture/patch/thread_pointer.h"
+#include "capture/probe/jump.h"
+#include "capture/probe/modules.h"
+#include "capture/probe/shadow.h"
+#include "capture/ptrace/tracer.h"
+#include "capture/remote/journal.h"
+#include "capture/remote/memory.h"
+#include "capture/remote/sandbox.h"
+
+/* Each step is taken when the stops so far have cost about as much as it will. */
+enum { SITE_STOPS = 4, SPACE_STOPS_PER_SITE_STOP = 40, INTRUSIONS_MAX = 8 };
+enum { CODE_BYTES_PER_SITE_STOP = 96 << 10 }; /* All the code is searched first. */
+
+static const char not_hot[] = "it was not hot yet";
+
+static unsigned long site_stops = SITE_STOPS;
+static const char *trace_refusal;
+
+const char promote_shadow_refusal[] = "the program has a shadow stack";
+
+void promote_start(const char *refusal)
+{
+	const char *setting = getenv("STRATA_PROMOTE_AFTER");
+
+	trace_refusal = refusal;
+	if (setting)
+		site_stops = strtoul(setting, NULL, 10);
+}
+
+static const char *why_declined(const struct task *task)
+{
+	static const char *const reasons[DECLINE_COUNT] = {
+		[DECLINE_FAULT] = "an argument is a bad address",
+		[DECLINE_ROOM] = "the ring was full, or asleep after a pause",
+		[DECLINE_CALLER] = "it was called from a new place, whose return had to be probed",
+		[DECLINE_PLAN] = "these arguments take more than a plan can do",
+		[DECLINE_OUTPUTS] = "the agent no longer knew the outputs to copy",
+		[DECLINE_POLICY] = "the tracer has to see this use of it",
+		[DECLINE_THREAD] = "its thread has no thread pointer of its own",
+	};
+
+	return reasons[task->ring ? task->ring->state.decline % DECLINE_COUNT : DECLINE_POLICY];
+}
+
+static void cleared_free(void *cleared)
+{
+	map_free(cleared);
+}
+
+static const char *modules_refusal(struct task *task)
+{
+	/* The code that was found harmless, by its offset in the file. */
+	static const struct image_memo cleared_kind = { sizeof(struct map), cleared_free };
+
+	VEC_FOR_EACH (module, &code_of(task)->modules) {
+		struct map *cleared = image_memo(module->image, &cleared_kind);
+		uint64_t key = module->start - module->file_base;
+
+		if (!map_get(cleared, key) && thread_pointer_is_moved_by_code(module))
+			return thread_pointer_conflict;
+		map_put(cleared, key, module->image);
+	}
+	return NULL;
+}
+
+void promote_check_new_code(struct task *task)
+{
+	const struct agent *agent = agent_of(task);
+	const char *refusal;
+
+	if (!agent->is_installed || agent->refusal)
+		return;
+	modules_update(task);
+	agent_of(task)->guarded_at = 0;
+	if ((refusal = modules_refusal(task)))
+		agent_retire(task, refusal);
+}
+
+/* Why the space can't have the agent, as far as can be told without work. */
+static const char *space_refusal(struct task *task)
+{
+	const struct space *space = task_space(task);
+
+	if (trace_refusal)
+		return trace_refusal;
+	if (task->process->abi != ABI_NATIVE)
+		return "the agent is for 64-bit programs";
+	if (space->is_restored || task->is_launching || task->is_strict)
+		return "its code is left alone";
+	if (space->has_untraced_threads || space->hidden_children)
+		return "some of its threads are not traced; use -f";
+	return agent_of(task)->refusal;
+}
+
+static const char *space_prepare(struct task *task)
+{
+	const char *refusal;
+
+	if (!code_open(task))
+		return "its memory is closed to you";
+	if (shadow_stack_is_on(task))
+		return promote_shadow_refusal;
+	if (dispatch_is_taken(task))
+		return "the program dispatches its own system calls";
+	if (!signals_can_repair_all(task))
+		return "its seccomp filter would keep strata from mending a signal's action";
+	if (!task->ring && !ring_assign(task))
+		return "it has too many threads";
+	modules_update(task);
+	if ((refusal = modules_refusal(task)))
+		return refusal;
+	return agent_install(task);
+}
+
+static uint64_t code_size(const struct task *task)
+{
+	struct maps maps = { 0 };
+	uint64_t size = 0;
+
+	maps_read(&maps, task->tid);
+	VEC_FOR_EACH (mapping, &maps.all)
+		if (mapping->is_executable && mapping->inode)
+			size += mapping->end - mapping->start;
+	maps_free(&maps);
+	return size;
+}
+
+/* Counts a stop toward the agent, and returns whether it is there or worth its price. */
+static bool space_count(struct task *task)
+{
+	struct agent *agent = agent_of(task);
+	uint64_t least = site_stops * SPACE_STOPS_PER_SITE_STOP;
+
+	if (agent->is_installed)
+		return true;
+	if (agent->stops++ == least)
+		agent->stops_due =
+			least + site_stops * (code_size(task) / CODE_BYTES_PER_SITE_STOP);
+	return agent->stops > MAX(least, agent->stops_due);
+}
+
+static bool can_work(const struct task *task)
+{
+	return journal_can_map(task) && !task_space(task)->lenders;
+}
+
+/* Returns whether the agent is there. */
+static bool space_promote(struct task *task)
+{
+	struct agent *agent = agent_of(task);
+	const char *refusal = agent->is_installed ? NULL : space_prepare(task);
+
+	if (refusal)
+		agent_retire(task, refusal);
+	return !agent->refusal;
+}
+
+static void site_promote(struct task *task, struct site *site)
+{
+	site->refusal = patch_site(task, site);
+	fast_counts.patches += !site->refusal;
+}
+
+static const char *syscall_refusal(struct task *task)
+{
+	const char *refusal = space_refusal(task);
+
+	if (refusal)
+		return refusal;
+	if (task->syscall.abi != ABI_NATIVE)
+		return "it is a 32-bit call";
+	if (task_needs_stops(task) && !dispatch_is_supported())
+		return "with no filter of strata's, it takes syscall user dispatch (Linux 6.4 on "
+		       "x86-64)";
+	if (sandbox_reads_ip(task->process))
+		return "the program's seccomp filter may ask where calls come from";
+	return NULL;
+}
+
+static struct site *syscall_site(struct task *task)
+{
+	uint64_t address = task->syscall.ip - SYSCALL_INSTRUCTION_SIZE;
+
+	return code_of(task) ? site_get(task, address) : NULL;
+}
+
+/* Returns why this call stopped. */
+static const char *syscall_count(struct task *task)
+{
+	struct agent *agent = agent_of(task);
+	const char *refusal = syscall_refusal(task);
+
+	if (refusal)
+		return refusal;
+	if (agent->is_installed && (refusal = plans_syscall_refusal(task->syscall.number)))
+		return refusal;
+	if (!agent->is_installed) {
+		task->syscall.is_awaited = space_count(task);
+		return not_hot;
+	}
+	plans_teach_syscall(task, task->syscall.number);
+	/* If its plan needs more room, that can be mapped at the exit. */
+	task->syscall.is_awaited = !agent->has_rule[task->syscall.number];
+
+	struct site *site = syscall_site(task);
+
+	if (!site)
+		return "its code is not from a file";
+	if (site->hook)
+		return policy_writes(policy_of(ABI_NATIVE, task->syscall.number)) &&
+				       tracer.shares_output
+			       ? "it may write where the trace goes"
+			       : why_declined(task);
+	task->syscall.is_awaited |= !site->refusal && ++site->hits > site_stops;
+	return site->refusal ? site->refusal : not_hot;
+}
+
+void promote_syscall_entered(struct task *task)
+{
+	const struct syscall *syscall = &task->syscall;
+	const char *name = syscall_name(syscall->abi, syscall->number),
+		   *reason = syscall_count(task);
+
+	stats_note_stop(task, syscall->ip - SYSCALL_INSTRUCTION_SIZE, name ? name : "a system call",
+			reason);
+}
+
+void promote_syscall_exited(struct task *task)
+{
+	if (!task->syscall.is_awaited || task->stop != STOP_EXIT || !can_work(task) ||
+	    syscall_refusal(task) || !space_promote(task) ||
+	    plans_syscall_refusal(task->syscall.number))
+		return;
+	plans_teach_syscall(task, task->syscall.number);
+
+	struct site *site = syscall_site(task);
+
+	if (site && !site->hook && !site->refusal)
+		site_promote(task, site);
+}
+
+/* The agent's note for a return is written or used up only when the agent sees it. */
+static void pending_correct(struct task *task, const struct hit *hit)
+{
+	const struct frame *frame = ingest_expect_outputs(task, hit->site);
+	uint64_t slot = hit->sp - sizeof(uint64_t);
+
+	agent_size_stack(task, hit->site);
+	if (!task->ring || !task->ring->has_thread_state)
+		return;
+	if (hit->follows_return && hit->site->has_outputs) {
+		ring_set_pending(task->ring, slot, hit->site->address, false);
+		if (CALL_PUSHES)
+			memory_poke(task, slot, &(uint64_t){ 0 }, sizeof(uint64_t));
+	}
+	if (frame)
+		ring_set_pending(
+			task->ring,
+			slot_at_entry(frame->call->regs[abi_registers(ABI_NATIVE)->sp_slot]),
+			frame->return_address, true);
+}
+
+/* Threads keep arriving in the middle of a jump, so the next one must leave those bytes alone. */
+static const char *intrusion_count(struct task *task, struct site *site)
+{
+	const struct site *cover = site_find(code_of(task), site->cover);
+	bool follows_syscall = cover && cover->is_syscall &&
+			       site->address == cover->address + SYSCALL_INSTRUCTION_SIZE;
+
+	if (follows_syscall)
+		return "the system call before it was interrupted, or under way at the patching";
+	if (++site->hits > INTRUSIONS_MAX) {
+		site->is_entered = true;
+		jumps_remove_over(task, site->address);
+	}
+	return "a jump into the middle of a patch";
+}
+
+static const char *trap_count(struct task *task, struct site *site, enum trap_cause cause)
+{
+	const char *refusal = space_refusal(task);
+
+	if (refusal)
+		return refusal;
+	if (cause == TRAP_DECLINED)
+		return why_declined(task);
+	if (site->cover)
+		return intrusion_count(task, site);
+	if (site->hook || !site->changed_size)
+		return not_hot;
+	site->hits++;
+	if (space_count(task) && !site->refusal && site->hits > site_stops && can_work(task) &&
+	    space_promote(task))
+		site_promote(task, site);
+	return site->refusal ? site->refusal : not_hot;
+}
+
+static const char *site_name(const struct site *site)
+{
+	for (size_t i = 0; i < OPENING_COUNT; i++)
+		if (site->probe.openings[i])
+			return site->probe.openings[i]->symbol.name;
+	return site->cover ? "a patch" : "a return";
+}
+
+void promote_trap(struct task *task, const struct hit *hit, enum trap_cause cause)
+{
+	struct site *site = hit->site;
+
+	if (task->thread.is_shown && !space_refusal(task))
+		pending_correct(task, hit);
+
+	const char *name = site_name(site);
+
+	stats_note_stop(task, site->address, name, trap_count(task, site, cause));
+}

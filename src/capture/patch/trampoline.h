@@ -1,0 +1,30 @@
+/*
+ * A trampoline has a *piece* for each instruction that a jump replaces: the hook of its site if it
+ * needs one, and then the instruction itself. Each of those instructions becomes a site whose stub
+ * lies in the trampoline, so a thread that traps there is sent on into it.
+ */
+#ifndef STRATA_PATCH_TRAMPOLINE_H
+#define STRATA_PATCH_TRAMPOLINE_H
+
+#include "capture/probe/site.h"
+#include "ring.h"
+
+struct displaced {
+	struct insn insn;
+	struct site *site;
+	struct hook hook; /* Its address is 0 if it needs none. */
+	uint32_t hook_index;
+	uint64_t stub;
+};
+
+/* Returns why the instruction at `address` can't be a piece, or NULL. */
+const char *displaced_prepare(struct task *task, struct displaced *displaced, uint64_t address);
+
+/* Returns its address, or 0. */
+uint64_t trampoline_build(struct task *task, struct displaced *all_displaced, size_t count);
+
+/* Writes the jump over the pieces' instructions. */
+bool trampoline_connect(struct task *task, const struct displaced *all_displaced, size_t count,
+			const uint8_t jump[JUMP_SIZE]);
+
+#endif

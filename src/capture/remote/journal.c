@@ -1,0 +1,219 @@
+#include "capture/remote/journal.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/shm.h>
+#include <unistd.h>
+
+#include "capture/ptrace/tracer.h"
+#include "capture/remote/call.h"
+#include "capture/symbols/maps.h"
+#include "core/base/proc.h"
+
+/* Fields of /proc/PID/stat. */
+enum { STAT_STACK_START = 28, STAT_HEAP_START = 47 };
+
+/* The kernel keeps this much free below a stack. */
+enum { STACK_GUARD_GAP = 1 << 20 };
+
+/* A stack without a limit is left this fraction of the addresses below it. */
+enum { STACK_SHARE = 128 };
+
+void journal_fork(struct space *child, const struct task *parent)
+{
+	const struct journal *from = task_space(parent)->journal;
+	struct journal *journal = child->journal;
+
+	journal->limits = from->limits;
+	journal->heap = from->heap;
+	journal->stack_reach = from->stack_reach;
+	journal->changed_at = ++tracer.clock;
+	VEC_FOR_EACH (mapping, &from->mappings)
+		if (mapping->made_at <= parent->resumed_at && !mapping->is_kept_from_children)
+			VEC_PUSH(&journal->mappings, *mapping);
+}
+
+void journal_free(struct journal *journal)
+{
+	free(journal->mappings.items);
+	free(journal);
+}
+
+bool journal_can_map(const struct task *task)
+{
+	const struct space *space = task_space(task);
+
+	return !space->allstop_jobs && !task_find(space->journal->reserved_for) && !task->signal &&
+	       remote_call_is_possible(task);
+}
+
+/* However far its limit is raised, the stack ends at the files that are mapped below it. */
+static struct range find_stack_reach(pid_t tid)
+{
+	struct range reach = { 0, proc_stat_field(tid, STAT_STACK_START) };
+	struct maps maps = { 0 };
+
+	maps_read(&maps, tid);
+	VEC_FOR_EACH (mapping, &maps.all)
+		if (mapping->inode && mapping->is_executable && mapping->end < reach.end)
+			reach.start = mapping->end;
+	maps_free(&maps);
+	return reach;
+}
+
+static bool is_in_stack_room(const struct task *task, struct range range)
+{
+	struct journal *journal = task_space(task)->journal;
+
+	if (!journal->stack_reach.end)
+		journal->stack_reach = find_stack_reach(task->tid);
+
+	uint64_t top = journal->stack_reach.end;
+	uint64_t room = MIN(journal->limits.stack, top / STACK_SHARE);
+	uint64_t bottom = MAX(top - room - STACK_GUARD_GAP, journal->stack_reach.start);
+
+	return top && range_overlaps(range, (struct range){ bottom, top });
+}
+
+static int64_t call_on_range(struct task *task, const char *name, struct range range, int third)
+{
+	return remote_call(
+		task, name,
+		(uint64_t[SYSCALL_ARGUMENTS]){ range.start, range.end - range.start, third });
+}
+
+static bool may_unmap(struct task *task, struct range range)
+{
+	return remote_call_is_allowed(
+		task, "munmap",
+		(uint64_t[SYSCALL_ARGUMENTS]){ range.start, range.end - range.start }, 0);
+}
+
+/* After mlockall(MCL_FUTURE), the kernel locks each new mapping. */
+static bool unlock(struct task *task, struct range range)
+{
+	return !proc_number(proc_text(task->tid, "status"), "\nVmLck:", 10) ||
+	       call_on_range(task, "munlock", range, 0) == 0;
+}
+
+/* Under strata's filter, a thread that is running would make its next calls unseen. */
+static void watch_for_limits(const struct task *task)
+{
+	MAP_FOR_EACH (entry, &tasks) {
+		struct task *other = entry->value;
+
+		if (task_space(other) == task_space(task) && other->is_filtered &&
+		    other->stop == STOP_NONE && !other->return_ip && !other->is_new)
+			task_interrupt(other);
+	}
+}
+
+static int check_place(struct task *task, struct range range)
+{
+	if (!journal_can_map(task))
+		return -EBUSY;
+	journal_note_limits(task);
+	if (limits_are_near(&task_space(task)->journal->limits, task->tid, range.end - range.start))
+		return -ENOMEM;
+	if (is_in_stack_room(task, range))
+		return -EEXIST;
+	return may_unmap(task, range) ? 0 : -EPERM;
+}
+
+/* `result` is that of the call which was to map the range. */
+static int record(struct task *task, struct range range, int64_t result)
+{
+	struct journal *journal = task_space(task)->journal;
+
+	/* A seccomp filter can answer 0 for a call that it has not made. */
+	if ((uint64_t)result != range.start)
+		return result < 0 ? (int)result : -EPERM;
+	if (!unlock(task, range)) {
+		call_on_range(task, "munmap", range, 0);
+		return -EAGAIN;
+	}
+	if (!journal->heap.start)
+		journal->heap = range_of(proc_stat_field(task->tid, STAT_HEAP_START), 0);
+	journal->changed_at = ++tracer.clock;
+	VEC_PUSH(&journal->mappings, (struct journal_mapping){ range, journal->changed_at, false });
+	task_space(task)->is_altered = true;
+	if (journal->mappings.count == 1 && journal_is_limited(journal))
+		watch_for_limits(task);
+	return 0;
+}
+
+int journal_map(struct task *task, uint64_t start, uint64_t size, int protection)
+{
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
+	struct range range = range_of(start, size);
+	int error = check_place(task, range);
+
+	if (error)
+		return error;
+	return record(task, range,
+		      remote_call(task, task->process->abi == ABI_I386 ? "mmap2" : "mmap",
+				  (uint64_t[]){ start, size, protection, flags, -1, 0 }));
+}
+
+int journal_attach(struct task *task, int segment, uint64_t start)
+{
+	struct range range = range_of(start, getpagesize());
+	int error = check_place(task, range);
+
+	if (error)
+		return error;
+	return record(task, range,
+		      remote_call(task, "shmat",
+				  (uint64_t[SYSCALL_ARGUMENTS]){ segment, start, SHM_RDONLY }));
+}
+
+void journal_keep_from_children(struct task *task)
+{
+	struct journal *journal = task_space(task)->journal;
+	struct journal_mapping *newest = &journal->mappings.items[journal->mappings.count - 1];
+
+	newest->is_kept_from_children =
+		call_on_range(task, "madvise", newest->range, MADV_DONTFORK) == 0;
+}
+
+void journal_unmap_all(struct task *task)
+{
+	struct journal *journal = task_space(task)->journal;
+
+	/* What can't be unmapped is left to the program, and is never written again. */
+	VEC_FOR_EACH (mapping, &journal->mappings)
+		call_on_range(task, "munmap", mapping->range, 0);
+	journal->mappings.count = 0;
+	journal->changed_at = ++tracer.clock;
+}
+
+bool journal_overlaps(const struct journal *journal, struct range range)
+{
+	VEC_FOR_EACH (mapping, &journal->mappings)
+		if (range_overlaps(mapping->range, range))
+			return true;
+	return false;
+}
+
+bool journal_can_unmap(struct task *task)
+{
+	VEC_FOR_EACH (mapping, &task_space(task)->journal->mappings)
+		if (!may_unmap(task, mapping->range))
+			return false;
+	return true;
+}
+
+void journal_note_limits(struct task *task)
+{
+	struct journal *journal = task_space(task)->journal;
+	bool was_limited = journal_is_limited(journal);
+
+	journal->limits = limits_read(task->tid);
+	if (was_limited == journal_is_limited(journal))
+		return;
+	journal->changed_at = ++tracer.clock;
+	if (!was_limited)
+		watch_for_limits(task);
+}

@@ -1,0 +1,99 @@
+#include "capture/remote/lifeline.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/random.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "capture/remote/journal.h"
+#include "capture/remote/memory.h"
+#include "core/base/proc.h"
+
+enum { THREAD_STACK_SIZE = 64 << 10 };
+
+struct page {
+	int32_t is_alive;
+	uint64_t token; /* It tells this segment from any other. */
+};
+
+static struct page *page;
+static int segment = -1;
+
+/* It shares its thread-local storage with the main thread, so it makes only calls that succeed. */
+__attribute__((no_sanitize("address"))) static int sleep_for_good(void *unused)
+{
+	(void)unused;
+	for (;;)
+		syscall(SYS_ppoll, NULL, 0L, NULL, NULL);
+	return 0;
+}
+
+/*
+ * The kernel clears a thread's clear_child_tid as that thread exits, but only while another thread
+ * still uses the address space. So two threads name the word, and the first to go clears it. The
+ * second is made without libc's knowledge, which would otherwise take locks from then on.
+ */
+static bool start_thread(void)
+{
+	static _Alignas(16) char stack[THREAD_STACK_SIZE];
+	int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
+		    CLONE_SYSVSEM | CLONE_CHILD_CLEARTID;
+	sigset_t all, before;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &before);
+
+	int tid = clone(sleep_for_good, stack + sizeof stack, flags, NULL, NULL, NULL,
+			&page->is_alive);
+
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return tid > 0 && syscall(SYS_set_tid_address, &page->is_alive) > 0;
+}
+
+static bool create(void)
+{
+	int id = shmget(IPC_PRIVATE, sizeof *page, 0644);
+
+	if (id < 0)
+		return false;
+	page = shmat(id, NULL, 0);
+	/* It then goes with its last user, and Linux still lets others attach it. */
+	shmctl(id, IPC_RMID, NULL);
+	if ((intptr_t)page == -1 || getrandom(&page->token, sizeof page->token, GRND_NONBLOCK) < 0)
+		return false;
+	page->is_alive = 1;
+	if (start_thread())
+		segment = id;
+	return segment >= 0;
+}
+
+/* In another namespace, the segment's id would name one of the program's own. */
+static bool shares_ipc_namespace(const struct task *task)
+{
+	struct stat ours, theirs;
+
+	return stat("/proc/self/ns/ipc", &ours) == 0 &&
+	       stat(proc_path(task->tid, "ns/ipc").text, &theirs) == 0 &&
+	       ours.st_ino == theirs.st_ino;
+}
+
+bool lifeline_attach(struct task *task, uint64_t address)
+{
+	static bool was_tried;
+	struct page seen;
+
+	if (!was_tried)
+		create();
+	was_tried = true;
+	return segment >= 0 && shares_ipc_namespace(task) &&
+	       journal_attach(task, segment, address) == 0 &&
+	       memory_peek(task, address, &seen, sizeof seen) && seen.token == page->token;
+}
+
+bool lifeline_is_in_use(void)
+{
+	return segment >= 0;
+}

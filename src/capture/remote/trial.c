@@ -1,0 +1,55 @@
+#include "capture/remote/trial.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { REMEMBERED_COUNT = 1021 };
+
+struct trial {
+	uint64_t number, args[SYSCALL_ARGUMENTS];
+	enum { UNTRIED, PASSED, DENIED } verdict;
+};
+
+/* The call may well fail, or unmap the child's own code: all that counts is what a filter does. */
+static bool try_in_child(uint64_t number, const uint64_t *args)
+{
+	pid_t child = fork();
+	int status;
+
+	if (child == 0) {
+		prctl(PR_SET_DUMPABLE, 0L);
+
+		long result =
+			syscall((long)number, args[0], args[1], args[2], args[3], args[4], args[5]);
+
+		_exit(result == -1 && (errno == EPERM || errno == EACCES || errno == ENOSYS));
+	}
+	if (child < 0 || waitpid(child, &status, 0) != child)
+		return false;
+	return WIFSIGNALED(status) ? WTERMSIG(status) == SIGSEGV : WEXITSTATUS(status) == 0;
+}
+
+static uint64_t hash_of(uint64_t number, const uint64_t *args)
+{
+	for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
+		number = number * 31 + args[i];
+	return number;
+}
+
+bool trial_passes(uint64_t number, const uint64_t args[SYSCALL_ARGUMENTS])
+{
+	static struct trial remembered[REMEMBERED_COUNT];
+	struct trial *trial = &remembered[hash_of(number, args) % REMEMBERED_COUNT];
+
+	if (trial->verdict == UNTRIED || trial->number != number ||
+	    memcmp(trial->args, args, sizeof trial->args) != 0) {
+		trial->number = number;
+		memcpy(trial->args, args, sizeof trial->args);
+		trial->verdict = try_in_child(number, args) ? PASSED : DENIED;
+	}
+	return trial->verdict == PASSED;
+}

@@ -1,0 +1,108 @@
+#include "capture/syscall/fault.h"
+
+#include <signal.h>
+
+#include "capture/ptrace/tracer.h"
+#include "capture/remote/memory.h"
+
+/* The last one given counts. */
+static const struct injection *injection_for(enum abi abi, uint64_t number)
+{
+	const struct trace_options *options = tracer.options;
+
+	for (size_t i = options->injections.count; i-- > 0;)
+		if (syscall_set_has(&options->injections.items[i].calls, abi, number))
+			return &options->injections.items[i];
+	return NULL;
+}
+
+bool fault_concerns(enum abi abi, uint64_t number)
+{
+	VEC_FOR_EACH (injection, &tracer.options->injections)
+		if (syscall_set_may_have(&injection->calls, abi, number))
+			return true;
+	return false;
+}
+
+/* Calls are counted for each number in each task. */
+static bool is_its_turn(struct task *task, const struct injection *injection, uint64_t number)
+{
+	if (!task->turns)
+		task->turns = xcalloc(ABI_COUNT * (SYSCALL_LIMIT + 1), sizeof *task->turns);
+
+	uint64_t turn = ++task->turns[task->syscall.abi + ABI_COUNT * MIN(number, SYSCALL_LIMIT)];
+
+	return turn >= injection->first && turn <= injection->last &&
+	       (turn - injection->first) % injection->step == 0;
+}
+
+/* Returns FAULT_IN_ARGUMENTS if it wrote anything. */
+static unsigned poke(struct task *task, const struct injection *injection, enum phase phase)
+{
+	unsigned faults = 0;
+
+	VEC_FOR_EACH (next, &injection->pokes)
+		if (next->phase == phase && next->argument < SYSCALL_ARGUMENTS &&
+		    memory_poke(task, task->syscall.args[next->argument], next->bytes, next->size))
+			faults = FAULT_IN_ARGUMENTS;
+	return faults;
+}
+
+static bool is_admitted(struct task *task, struct call *call)
+{
+	call->captured.live_reader = &task->thread.live_reader;
+	call->captured.phase = AT_ENTRY;
+
+	bool is_in = tracer.options->admits(
+		&(struct event){ EVENT_ENTER, task->process->pid, task->tid, call->abi,
+				 task->syscall.entry_ns, &call->captured, .call = call });
+
+	captured_clear(&call->captured);
+	return is_in;
+}
+
+void fault_entered(struct task *task, struct call *call)
+{
+	struct syscall *syscall = &task->syscall;
+	uint64_t number = syscall_effective(syscall->abi, syscall->number, syscall->args[0]);
+	const struct injection *injection = injection_for(syscall->abi, number);
+
+	if (!injection || task->is_launching || !is_admitted(task, call) ||
+	    !is_its_turn(task, injection, number))
+		return;
+	syscall->injection = injection;
+	syscall->faults = poke(task, injection, AT_ENTRY);
+	task->delay_ns = injection->delays_ns[AT_ENTRY];
+	if (injection->signal)
+		tgkill(task->process->pid, task->tid, injection->signal);
+	if (!injection->sets_result)
+		return;
+	syscall->faults |= FAULT_IN_RESULT;
+	regs_set_syscall_number(
+		task_edit_regs(task),
+		injection->stand_in ? syscall_number(syscall->abi, injection->stand_in) : -1);
+	/* What is not made leaves nothing for the tracer to follow. */
+	syscall->policy = POLICY_NONE;
+}
+
+int64_t fault_exited(struct task *task, struct call *call, int64_t result)
+{
+	struct syscall *syscall = &task->syscall;
+	const struct injection *injection = syscall->injection;
+
+	if (!injection)
+		return result;
+	syscall->injection = NULL;
+	if (injection->sets_result) {
+		result = syscall->abi == ABI_I386 ? (int32_t)injection->result : injection->result;
+		regs_set_result(task_edit_regs(task), result);
+	}
+	if (!call)
+		return result;
+	syscall->faults |= poke(task, injection, AT_EXIT);
+	if (injection->delays_ns[AT_ENTRY] || injection->delays_ns[AT_EXIT])
+		syscall->faults |= FAULT_IN_TIME;
+	task->delay_ns = injection->delays_ns[AT_EXIT];
+	call->results[RESULT_FAULTS] |= syscall->faults;
+	return result;
+}

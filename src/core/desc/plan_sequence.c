@@ -1,0 +1,200 @@
+/* What to copy for data, arrays and variadic arguments: see show/decode/sequences.c. */
+#include "core/desc/convention.h"
+#include "core/desc/extent.h"
+#include "core/desc/plan_walk.h"
+
+/* The count of an array or of data. */
+static struct operand plan_count(struct planner *planner, const struct type *type)
+{
+	return type->expr ? plan_expr(planner, type->expr) : constant(-1);
+}
+
+static void plan_set_descriptors(struct planner *planner, const struct spot *set,
+				 struct operand count)
+{
+	struct routine *code = planner->code;
+	struct operand fd = routine_variable(code, constant(-1));
+	struct block loop = block_open(code);
+
+	routine_assign(code, fd, routine_apply(code, PLAN_ADD, fd, constant(1)));
+	block_require(code, &loop, routine_apply(code, PLAN_LESS, fd, count));
+
+	struct block member = block_open(code);
+	struct operand offset = routine_apply(code, PLAN_RIGHT, fd, constant(3));
+	struct operand bits = routine_load(code, routine_apply(code, PLAN_ADD, set->at, offset), 1);
+
+	bits = routine_apply(code, PLAN_RIGHT, bits,
+			     routine_apply(code, PLAN_AND, fd, constant(7)));
+	block_require(code, &member, routine_apply(code, PLAN_AND, bits, constant(1)));
+	routine_capture(code, PLAN_FD_PATH, fd, constant(0));
+	block_close(code, &member);
+	block_repeat(code, &loop);
+	block_close(code, &loop);
+}
+
+static void plan_descriptor_set(struct planner *planner, struct spot spot, struct operand count)
+{
+	struct routine *code = planner->code;
+	struct block block = block_open(code);
+
+	if (spot_needs_copy(planner, &spot) &&
+	    block_require(code, &block, routine_apply(code, PLAN_LESS, constant(0), count))) {
+		struct operand bits = routine_apply(code, PLAN_ADD, count, constant(63));
+
+		bits = routine_apply(code, PLAN_AND, bits, constant(~63));
+		spot_copy(planner, &spot, routine_apply(code, PLAN_RIGHT, bits, constant(3)));
+		if (planner->needs->fd_paths)
+			plan_set_descriptors(planner, &spot, count);
+	}
+	block_settle(code, &block);
+}
+
+void plan_data(struct planner *planner, const struct type *type, struct spot spot)
+{
+	struct routine *code = planner->code;
+	struct operand count = plan_count(planner, type);
+	struct operand size = routine_apply(code, PLAN_MIN, count, spot.room);
+	uint64_t limit = extent_of_data(type->format, planner->needs->string_limit);
+
+	if (type->format == DATA_FD_BITS)
+		plan_descriptor_set(planner, spot, count);
+	else if (type->format == DATA_MEMORY || spot.kind == SPOT_REGISTERS)
+		spot_copy(planner, &spot, size);
+	else if (type->format < DATA_CHARS)
+		spot_copy(planner, &spot, routine_apply(code, PLAN_MIN, size, constant(limit)));
+	else if (spot_needs_copy(planner, &spot) && !(type->size && type->size <= spot.copied))
+		routine_capture(code, PLAN_STRING, spot.at,
+				routine_apply(code, PLAN_MIN, size, constant(limit + 1)));
+}
+
+/* Plans one record and returns the distance to the next, or leaves the loop if there is none. */
+static struct operand plan_record(struct planner *planner, const struct type *record,
+				  struct block *loop, const struct spot *rest)
+{
+	struct routine *code = planner->code;
+
+	plan_value(planner, record, *rest);
+
+	struct operand stride = plan_record_length(planner, record, rest);
+	struct operand align = constant(MAX(record->align, 1));
+
+	block_forbid(code, loop,
+		     routine_apply(code, PLAN_BELOW, stride, constant(record->min_size)));
+	stride = routine_apply(code, PLAN_ADD, stride, constant(align.k - 1));
+	stride = routine_apply(code, PLAN_MULTIPLY, routine_apply(code, PLAN_DIVIDE, stride, align),
+			       align);
+	block_require(code, loop, stride);
+	return stride;
+}
+
+/* The loop stays only if the elements hold something to follow. `rest` is copied already. */
+static void plan_elements(struct planner *planner, const struct type *element, struct spot rest,
+			  struct operand count)
+{
+	struct routine *code = planner->code;
+	struct block whole = block_open(code);
+	struct operand left = routine_variable(code, count), stride = constant(element->size);
+	bool has_end = !operand_is(rest.room, -1);
+
+	rest.at = routine_variable(code, rest.at);
+	if (has_end)
+		rest.room = routine_variable(code, rest.room);
+
+	struct block loop = block_open(code);
+
+	block_require(code, &loop, left);
+	spot_require_room(planner, &loop, &rest, MAX(1, element->min_size));
+	if (type_is_record(element)) {
+		stride = plan_record(planner, element, &loop, &rest);
+	} else {
+		struct spot one = rest;
+
+		one.room = routine_apply(code, PLAN_MIN, rest.room, stride);
+		plan_value(planner, element, one);
+	}
+	routine_assign(code, left, routine_apply(code, PLAN_SUBTRACT, left, constant(1)));
+	routine_assign(code, rest.at, routine_apply(code, PLAN_ADD, rest.at, stride));
+	if (has_end)
+		routine_assign(code, rest.room,
+			       routine_apply(code, PLAN_SUBTRACT, rest.room,
+					     routine_apply(code, PLAN_MIN, rest.room, stride)));
+	block_repeat(code, &loop);
+	block_close(code, &loop);
+	block_settle(code, &whole);
+}
+
+/* An array that is passed by value has no address to count from. */
+static void plan_held_elements(struct planner *planner, const struct type *type, struct spot spot)
+{
+	const struct type *element = planner_type(planner, type->inner);
+
+	if (!type->size || type_is_record(element)) {
+		routine_decline(planner->code);
+		return;
+	}
+	for (uint32_t offset = 0; offset < MIN(type->size, PIECES_SIZE_MAX);
+	     offset += element->size)
+		plan_value(planner, element, spot_after(planner, &spot, offset));
+}
+
+void plan_array(struct planner *planner, const struct type *type, struct spot spot)
+{
+	const struct type *element = planner_type(planner, type->inner);
+	const struct plan_needs *needs = planner->needs;
+	struct routine *code = planner->code;
+	struct operand count = plan_count(planner, type), size = spot.room;
+	uint64_t limit = extent_of_array(needs->verbose, needs->string_limit);
+
+	if (spot.kind != SPOT_MEMORY) {
+		plan_held_elements(planner, type, spot);
+		return;
+	}
+	if (element->kind == TYPE_SWITCH || element->kind == TYPE_SIZED || !element->size) {
+		routine_decline(code);
+		return;
+	}
+	if (type_is_record(element))
+		limit = ELEMENTS_MAX;
+	else if (element->kind != TYPE_STRUCT && type->size)
+		limit = MAX(limit, ELEMENTS_SPARED);
+	if (!type_is_record(element)) {
+		/* The decoder loads the element after the last that it shows. */
+		size = routine_apply(code, PLAN_MIN, count, constant(limit + 1));
+		size = routine_apply(code, PLAN_MULTIPLY, size, constant(element->size));
+		size = routine_apply(code, PLAN_MIN, size, spot.room);
+	}
+	spot_copy(planner, &spot, size);
+	spot.copied = UINT64_MAX;
+	plan_elements(planner, element, spot,
+		      routine_apply(code, PLAN_MIN, count, constant(limit)));
+}
+
+void plan_varargs(struct planner *planner, const struct type *type)
+{
+	const struct convention *convention = &conventions[ABI_NATIVE];
+	const struct expr *item = tables_expr(planner->tables, type->expr);
+	struct routine *code = planner->code;
+	int64_t used[VARARG_CLASSES];
+
+	if (!type->expr || planner->now == AT_EXIT)
+		return;
+
+	struct operand format = plan_expr(planner, item->a);
+	struct block block = block_open(code);
+
+	for (int i = 0; i < VARARG_CLASSES; i++) {
+		item = tables_expr(planner->tables, item->b);
+		used[i] = plan_expr(planner, item->a).k;
+	}
+	planner->reads |= 1U << convention->stack_pointer;
+	planner->reads |= ((1U << convention->vector_count) - 1) << CALL_REG_VECTOR;
+	for (int64_t i = used[VARARG_INTEGER]; i < convention->integer_count; i++)
+		planner->reads |= 1U << convention->integers[i];
+	if (used[VARARG_VECTOR] || used[VARARG_STACK])
+		routine_decline(code);
+	block_require(code, &block, format);
+	routine_capture(code, PLAN_PRINTF, format,
+			constant(planner->needs->string_limit + INT64_C(1)));
+	code->steps.items[code->steps.count - 1].to = used[VARARG_INTEGER];
+	block_close(code, &block);
+}

@@ -1,0 +1,26 @@
+/* Derives capture plans from descriptions. Plans are for x86-64. */
+#ifndef STRATA_DESC_PLANNER_H
+#define STRATA_DESC_PLANNER_H
+
+#include "core/base/nameset.h"
+#include "core/desc/syscalls.h"
+#include "event.h"
+#include "plan.h"
+
+/* What will be done with the calls. */
+struct plan_needs {
+	bool data; /* Arguments are shown or saved. If not, only names, results and times count. */
+	bool verbose;
+	bool fd_paths;
+	bool allocation_sites; /* A call that makes a descriptor must stop at its exit, for its
+				  stack. */
+	uint32_t string_limit;
+	const struct syscall_set *stops; /* More is wanted of these than a plan copies. Or NULL. */
+	struct nameset *symbol_stops;    /* Likewise. */
+};
+
+/* The caller frees the plan. NULL if every call would be declined. */
+struct plan *plan_for_syscall(const struct plan_needs *needs, uint64_t number);
+struct plan *plan_for_symbol(const struct plan_needs *needs, const struct symbol *symbol);
+
+#endif

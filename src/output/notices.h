@@ -1,9 +1,0 @@
-/* The stage that says on stderr which threads were attached and detached, in any format. */
-#ifndef STRATA_OUTPUT_NOTICES_H
-#define STRATA_OUTPUT_NOTICES_H
-
-#include "event.h"
-
-struct consumer *notices_new(void);
-
-#endif

@@ -1,9 +1,0 @@
-/* --report=hang: what each thread waits for at the end of the trace, and the deadlocks. */
-#ifndef STRATA_REPORT_HANG_HANG_H
-#define STRATA_REPORT_HANG_HANG_H
-
-#include "report/report.h"
-
-extern const struct report_kind hang_report;
-
-#endif

@@ -1,0 +1,104 @@
+/* What getdents writes: records that give their own lengths, which only injection makes wrong. */
+#include <stdio.h>
+
+#include "core/base/alloc.h"
+#include "show/decode/walk.h"
+
+/* Of a record whose name starts at `least`, and after whose start `room` bytes were filled. */
+static void emit_length_comment(struct walk *walk, const char *lead, uint64_t length,
+				uint64_t least, uint64_t room)
+{
+	char comment[64];
+
+	if (length >= least && length <= room)
+		return;
+	snprintf(comment, sizeof comment, "%s%llu bytes %s", lead,
+		 (unsigned long long)(length < least ? least - length : length - room),
+		 length < least ? "underflow" : "overflow");
+	emit_comment(walk, comment);
+}
+
+/* entry_length(where the name starts) */
+HOOK(entry_length)
+{
+	walk_number(walk, hooked->type, hooked->number);
+	emit_length_comment(walk, "", hooked->number, hooked->args[0], walk->scope->place.room);
+}
+
+/* entry_type(type(T)), on the rest of an old record: its last byte. */
+HOOK(entry_type)
+{
+	struct place last = place_after(hooked->place, hooked->place->room - 1);
+
+	walk_value(walk, walk_type(walk, hooked->args[0]), &last);
+}
+
+/* Goes past the next record. False if there is no telling where the one after it lies. */
+static bool entry_skip(struct walk *walk, const struct type *entry, struct place *rest)
+{
+	uint64_t length = record_length(walk, entry, rest);
+
+	if (length >= entry->size)
+		*rest = place_after(rest, length);
+	return length >= entry->size;
+}
+
+static bool entry_load(struct walk *walk, const struct type *entry, struct place *rest)
+{
+	return rest->room >= entry->size && place_load(walk, rest, entry->size);
+}
+
+static void emit_entry_count(struct walk *walk, const struct type *entry, struct place rest)
+{
+	unsigned long long count = 0;
+	char comment[32];
+
+	emit_number(walk, NUMBER_POINTER, rest.address);
+	while (rest.address && entry_load(walk, entry, &rest)) {
+		count++;
+		emit_length_comment(walk, "d_reclen ", record_length(walk, entry, &rest),
+				    entry->size, rest.room);
+		if (!entry_skip(walk, entry, &rest))
+			break;
+	}
+	snprintf(comment, sizeof comment, "%llu%s entries", count, rest.room ? "+" : "");
+	emit_comment(walk, comment);
+}
+
+static void emit_entries(struct walk *walk, const struct type *entry, struct place rest)
+{
+	bool goes_on = true;
+
+	emit_open(walk, GROUP_ARRAY);
+	while (goes_on && entry_load(walk, entry, &rest)) {
+		walk_value(walk, entry, &rest);
+		goes_on = entry_skip(walk, entry, &rest);
+	}
+	if (goes_on && rest.room >= entry->size)
+		emit_more(walk, &rest);
+	else if (goes_on && rest.room)
+		walk_data(walk, DATA_BLOB, &rest, rest.room);
+	emit_close(walk, GROUP_ARRAY);
+}
+
+/* directory(type(entry), size), on the buffer's address. Without -v, just how many there are. */
+HOOK(directory)
+{
+	const struct type *entry = walk_type(walk, hooked->args[0]);
+	uint64_t filled = walk->has_returned ? walk->call->results[RESULT_INT] : UINT64_MAX;
+	struct place all = { .room = filled, .address = hooked->number, .phase = AT_EXIT };
+	bool is_text = walk->sink->glue;
+
+	if (filled > (uint64_t)hooked->args[1] || walk->style->is_shallow ||
+	    (!all.address && filled && walk->style->verbose))
+		emit_number(walk, NUMBER_POINTER, all.address);
+	else if (all.address && !place_load(walk, &all, filled) && all.loaded < entry->size &&
+		 (walk->style->verbose || !is_text || all.error != EFAULT))
+		emit_unreadable(walk, &all);
+	else if (!walk->style->verbose)
+		emit_entry_count(walk, entry, all);
+	else if (filled && filled < entry->size && is_text)
+		walk_data(walk, DATA_BLOB, &all, filled);
+	else
+		emit_entries(walk, entry, all);
+}

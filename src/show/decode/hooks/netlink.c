@@ -1,0 +1,413 @@
+/*
+ * Netlink. A buffer is a run of messages, and most messages end in a run of attributes, which may
+ * nest. Each starts with its own length. Descriptions name the parts; this file finds their bounds,
+ * and keeps in the walk what an outer part says about those within it.
+ *
+ * Text has no brackets around a run of one, or a header with nothing after it. JSON always has.
+ */
+#include <linux/netlink.h>
+#include <stdio.h>
+
+#include "core/base/alloc.h"
+#include "show/decode/decode.h"
+#include "show/decode/walk.h"
+
+/* A kind of record. It starts with its length, which counts its header. */
+struct run {
+	uint32_t header_size, length_size;
+	void (*show)(struct walk *walk, const struct hooked *hooked, struct place *record);
+};
+
+static void group_open(struct walk *walk, enum group_kind kind, bool has_brackets)
+{
+	walk->sink->open(walk->sink,
+			 &(struct group){ .kind = kind, .before = has_brackets ? "[" : "" });
+}
+
+static void group_close(struct walk *walk, enum group_kind kind, bool has_brackets)
+{
+	walk->sink->close(walk->sink,
+			  &(struct group){ .kind = kind, .after = has_brackets ? "]" : "" });
+}
+
+/* Text does not name the parts of a record. */
+static void part_begin(struct walk *walk, const char *name)
+{
+	walk->sink->key(walk->sink, name, FIELD_BARE);
+}
+
+static void blob_walk(struct walk *walk, struct place *place)
+{
+	walk_data(walk, DATA_BLOB, place, place->room);
+}
+
+/* Shows the arm of a switch for `key`, or its default. What fits neither is shown as bytes. */
+static void arm_walk(struct walk *walk, const struct type *choice, uint64_t key,
+		     struct place *place)
+{
+	const struct entry *arm = tables_find(walk->tables, choice->owner, key);
+	const struct type *type = walk_type(walk, arm ? arm->value : choice->inner);
+
+	type = type_resolve(walk, type, place);
+	if (type->kind == TYPE_VOID || type->min_size > place->room ||
+	    (type->kind == TYPE_ARRAY && walk_type(walk, type->inner)->size > place->room))
+		blob_walk(walk, place);
+	else
+		walk_value(walk, type, place);
+}
+
+/* Cuts a record's room to its length. Returns the distance to the next, or 0 if there is none. */
+static uint64_t record_bound(const struct run *run, struct place *record)
+{
+	uint64_t length = place_uint(record, 0, run->length_size), room = record->room;
+	uint64_t stride = align_up(length, NLA_ALIGNTO);
+
+	record->room = MIN(room, MAX(length, run->header_size));
+	return length >= run->header_size && stride < room ? stride : 0;
+}
+
+static void run_walk(struct walk *walk, const struct hooked *hooked, const struct run *run)
+{
+	struct place rest = *hooked->place;
+
+	if (rest.room < run->header_size) {
+		blob_walk(walk, &rest);
+		return;
+	}
+	/* One read serves all the records, as far as it gets. */
+	place_load(walk, &rest, MIN(rest.room, UINT16_MAX));
+	if (rest.loaded < run->header_size) {
+		emit_unreadable(walk, &rest);
+		return;
+	}
+
+	struct place record = rest;
+	uint64_t left = walk_element_limit(walk), stride = record_bound(run, &record);
+	bool has_brackets = stride && left;
+
+	group_open(walk, GROUP_ARRAY, has_brackets);
+	do {
+		record = rest;
+		stride = 0;
+		if (left-- == 0 || walk_is_spent(walk)) {
+			emit_more(walk, NULL);
+		} else if (rest.room < run->header_size) {
+			blob_walk(walk, &rest);
+		} else if (!place_load(walk, &record, run->header_size)) {
+			emit_more(walk, &record);
+		} else {
+			stride = record_bound(run, &record);
+			run->show(walk, hooked, &record);
+		}
+		rest = place_after(&rest, stride);
+	} while (stride);
+	group_close(walk, GROUP_ARRAY, has_brackets);
+}
+
+static void attribute_type_walk(struct walk *walk, const struct type *names, uint64_t number)
+{
+	struct group flags = { .kind = GROUP_FLAGS, .number = number };
+
+	walk->sink->open(walk->sink, &flags);
+	if (number & NLA_F_NESTED)
+		emit_constant_as(walk, "NLA_F_NESTED", NUMBER_HEX, NLA_F_NESTED);
+	if (number & NLA_F_NET_BYTEORDER)
+		emit_constant_as(walk, "NLA_F_NET_BYTEORDER", NUMBER_HEX, NLA_F_NET_BYTEORDER);
+	walk_number(walk, names, number & NLA_TYPE_MASK);
+	walk->sink->close(walk->sink, &flags);
+}
+
+static void attribute_show(struct walk *walk, const struct hooked *hooked, struct place *record)
+{
+	struct place value = place_after(record, sizeof(struct nlattr));
+	uint64_t type = place_uint(record, offsetof(struct nlattr, nla_type), sizeof(uint16_t));
+	bool has_value = value.room != 0;
+
+	group_open(walk, GROUP_STRUCT, has_value);
+	part_begin(walk, "header");
+	emit_open(walk, GROUP_STRUCT);
+	emit_key(walk, "nla_len");
+	emit_number(walk, NUMBER_UNSIGNED, place_uint(record, 0, sizeof(uint16_t)));
+	emit_key(walk, "nla_type");
+	attribute_type_walk(walk, walk_type(walk, hooked->args[0]), type);
+	emit_close(walk, GROUP_STRUCT);
+	if (has_value) {
+		part_begin(walk, "value");
+		arm_walk(walk, hooked->type, type & NLA_TYPE_MASK, &value);
+	}
+	group_close(walk, GROUP_STRUCT, has_value);
+}
+
+/* attributes(type(enum)), on a switch that has an arm for each type of attribute. */
+HOOK(attributes)
+{
+	run_walk(walk, hooked,
+		 &(struct run){ sizeof(struct nlattr), sizeof(uint16_t), attribute_show });
+}
+
+/* A struct whose last field is the payload, and whose others are the header. */
+static void record_show(struct walk *walk, const struct type *type, const struct place *record)
+{
+	const struct scope *outer = walk->scope;
+	struct scope scope = { tables_fields(walk->tables, type), *record };
+	const struct field *payload = scope.fields + type->count - 1;
+	bool has_payload = record->room > payload->location;
+
+	walk->scope = &scope;
+	group_open(walk, GROUP_STRUCT, has_payload);
+	part_begin(walk, "header");
+	emit_open(walk, GROUP_STRUCT);
+	for (const struct field *field = scope.fields; field < payload; field++)
+		walk_field(walk, field);
+	emit_close(walk, GROUP_STRUCT);
+	walk_field(walk, payload);
+	group_close(walk, GROUP_STRUCT, has_payload);
+	walk->scope = outer;
+}
+
+static void listed_record_show(struct walk *walk, const struct hooked *hooked, struct place *record)
+{
+	record_show(walk, walk_type(walk, hooked->type->inner), record);
+}
+
+/* On an array of structs that start with their length and end with a payload. */
+HOOK(records)
+{
+	const struct type *record = walk_type(walk, hooked->type->inner);
+	const struct field *fields = tables_fields(walk->tables, record);
+
+	run_walk(walk, hooked,
+		 &(struct run){ fields[record->count - 1].location,
+				walk_type(walk, fields[0].type)->size, listed_record_show });
+}
+
+static void first_field_show(struct walk *walk, const struct type *type, const struct place *place)
+{
+	const struct scope *outer = walk->scope;
+
+	walk->scope = &(struct scope){ tables_fields(walk->tables, type), *place };
+	emit_open(walk, GROUP_STRUCT);
+	walk_field(walk, walk->scope->fields);
+	emit_more(walk, NULL);
+	emit_close(walk, GROUP_STRUCT);
+	walk->scope = outer;
+}
+
+static void parts_show(struct walk *walk, const struct hooked *hooked, const char *rest_name)
+{
+	struct place rest = place_after(hooked->place, align_up(hooked->type->size, NLA_ALIGNTO));
+
+	group_open(walk, GROUP_STRUCT, false);
+	part_begin(walk, "body");
+	if (hooked->place->room < hooked->type->size)
+		first_field_show(walk, hooked->type, hooked->place);
+	else
+		walk_value(walk, hooked->type, hooked->place);
+	if (rest.room && hooked->args[0]) {
+		part_begin(walk, rest_name);
+		walk_value(walk, walk_type(walk, hooked->args[0]), &rest);
+	}
+	group_close(walk, GROUP_STRUCT, false);
+}
+
+/* followed_by(type(T)), on a struct: the rest of the room, if there is any, holds T. */
+HOOK(followed_by)
+{
+	parts_show(walk, hooked, "rest");
+}
+
+/* message_body(type(attributes)), on a struct that starts with an address family. */
+HOOK(message_body)
+{
+	walk->netlink.family = hooked->place->loaded ? hooked->place->bytes[0] : 0;
+	walk->netlink.link_kind = 0;
+	walk->netlink.is_about_control = false;
+	parts_show(walk, hooked, "attributes");
+}
+
+/* These four choose the arm of a switch. */
+HOOK(by_protocol)
+{
+	arm_walk(walk, hooked->type, walk->netlink.protocol, hooked->place);
+}
+
+HOOK(by_family)
+{
+	arm_walk(walk, hooked->type, walk->netlink.family, hooked->place);
+}
+
+HOOK(by_link_kind)
+{
+	arm_walk(walk, hooked->type, walk->netlink.link_kind, hooked->place);
+}
+
+HOOK(if_about_control)
+{
+	arm_walk(walk, hooked->type, walk->netlink.is_about_control, hooked->place);
+}
+
+/* Text that ends with a NUL where its room does; else it looks cut. */
+static void text_show(struct walk *walk, struct place *place)
+{
+	uint64_t size = place->room;
+
+	if (size == 0 || size - 1 > walk->style->string_limit || !place_load(walk, place, size)) {
+		walk_data(walk, DATA_BYTES, place, size);
+		return;
+	}
+
+	bool is_whole = place->bytes[size - 1] == '\0';
+
+	emit_value(walk, &(struct value){ .kind = VALUE_DATA,
+					  .format = DATA_BYTES,
+					  .bytes = place->bytes,
+					  .size = MIN(size - is_whole, walk->style->string_limit),
+					  .is_cut = !is_whole });
+}
+
+HOOK(attribute_text)
+{
+	text_show(walk, hooked->place);
+}
+
+/* The name of a link's kind, which says how to read the attributes that follow. */
+HOOK(link_kind)
+{
+	struct place *place = hooked->place;
+
+	walk->netlink.link_kind = 0;
+	if (place->room && place_load(walk, place, place->room)) {
+		uint64_t length = strnlen((const char *)place->bytes, place->room);
+
+		if (length < sizeof walk->netlink.link_kind)
+			walk->netlink.link_kind = place_uint(place, 0, length);
+		place->room = MIN(place->room, length + 1);
+	}
+	text_show(walk, place);
+}
+
+/* The name of a generic family, which says whose operations follow. */
+HOOK(generic_family_name)
+{
+	static const char control[] = "nlctrl";
+	struct place *place = hooked->place;
+
+	walk->netlink.is_about_control = place->room >= sizeof control &&
+					 place_load(walk, place, sizeof control) &&
+					 memcmp(place->bytes, control, sizeof control) == 0;
+	text_show(walk, place);
+}
+
+/* A number, unless its room is more than any number takes. */
+HOOK(unless_long)
+{
+	if (hooked->place->room <= sizeof(uint64_t))
+		walk_value(walk, hooked->type, hooked->place);
+	else
+		blob_walk(walk, hooked->place);
+}
+
+/* any_width(type(T)): a number as wide as its room. */
+HOOK(any_width)
+{
+	struct place *place = hooked->place;
+
+	if (place->room <= sizeof(uint64_t) && place_load(walk, place, place->room))
+		walk_number(walk, walk_type(walk, hooked->args[0]),
+			    place_uint(place, 0, place->room));
+	else
+		blob_walk(walk, place);
+}
+
+/* counters(type(enum)), on an array that fills its room: each with the name of its index. */
+HOOK(counters)
+{
+	const struct type *element = walk_type(walk, hooked->type->inner);
+	uint64_t count = hooked->place->room / element->size;
+
+	if (count == 0) {
+		blob_walk(walk, hooked->place);
+		return;
+	}
+	emit_open(walk, GROUP_ARRAY);
+	for (uint64_t i = 0; i < MIN(count, walk_element_limit(walk)); i++) {
+		struct place place = place_after(hooked->place, i * element->size);
+
+		walk_indexed(walk, walk_type(walk, hooked->args[0]), i, element, &place);
+	}
+	if (count > walk_element_limit(walk))
+		emit_more(walk, NULL);
+	emit_close(walk, GROUP_ARRAY);
+}
+
+static void error_number_show(struct walk *walk, int64_t number)
+{
+	const char *name = number < 0 && number > INT32_MIN ? error_name((int)-number) : NULL;
+	char text[32];
+
+	if (!name) {
+		emit_number(walk, NUMBER_SIGNED, number);
+		return;
+	}
+	snprintf(text, sizeof text, "-%s", name);
+	emit_constant(walk, text, number);
+}
+
+/* netlink_error(is_capped, type(attributes)): an error, the request that caused it, and details. */
+HOOK(netlink_error)
+{
+	struct place request = place_after(hooked->place, offsetof(struct nlmsgerr, msg));
+
+	/* A user's description may have put this type outside any message. */
+	if (!walk->data_type || request.room < sizeof(struct nlmsghdr) ||
+	    !place_load(walk, hooked->place, sizeof(struct nlmsgerr))) {
+		blob_walk(walk, hooked->place);
+		return;
+	}
+	request = place_after(hooked->place, offsetof(struct nlmsgerr, msg));
+
+	uint64_t length = hooked->args[0] ? 0 : place_uint(&request, 0, sizeof(uint32_t));
+	struct place details = place_after(&request, MAX(length, sizeof(struct nlmsghdr)));
+	bool has_details = details.room != 0;
+
+	request.room -= details.room;
+	group_open(walk, GROUP_STRUCT, has_details);
+	part_begin(walk, "body");
+	emit_open(walk, GROUP_STRUCT);
+	emit_key(walk, "error");
+	error_number_show(walk, (int32_t)place_uint(hooked->place, 0, sizeof(int32_t)));
+	emit_key(walk, "msg");
+	walk_value(walk, walk->data_type, &request);
+	emit_close(walk, GROUP_STRUCT);
+	if (has_details) {
+		part_begin(walk, "attributes");
+		walk_value(walk, walk_type(walk, hooked->args[1]), &details);
+	}
+	group_close(walk, GROUP_STRUCT, has_details);
+}
+
+/*
+ * socket_data(fd, type(messages)), on a buffer or on what holds iovecs: if the socket is known to
+ * be netlink's, their data is messages.
+ */
+HOOK(socket_data)
+{
+	struct view attribute = captured_attribute(walk->captured, walk->phase,
+						   ATTRIBUTE_FD_NETLINK, hooked->args[0]);
+
+	if (attribute.error || attribute.size != sizeof walk->netlink.protocol) {
+		walk_value(walk, hooked->type, hooked->place);
+		return;
+	}
+	memcpy(&walk->netlink.protocol, attribute.bytes, attribute.size);
+	/* The kernel's device events are text, with no header. */
+	if (walk->netlink.protocol != NETLINK_KOBJECT_UEVENT)
+		walk->data_type = walk_type(walk, hooked->args[1]);
+	if (walk->data_type && hooked->type->kind == TYPE_DATA) {
+		hooked->place->room = walk_evaluate(walk, hooked->type->expr);
+		walk_value(walk, walk->data_type, hooked->place);
+	} else {
+		walk_value(walk, hooked->type, hooked->place);
+	}
+	walk->data_type = NULL;
+}

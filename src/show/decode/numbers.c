@@ -1,0 +1,169 @@
+/* The walk over numbers, enums and flags. */
+#include <fcntl.h>
+#include <string.h>
+
+#include "core/event/attributes.h"
+#include "show/decode/real.h"
+#include "show/decode/walk.h"
+
+static void emit_descriptor(struct walk *walk, enum number_format format, int64_t fd)
+{
+	struct value value = { .kind = VALUE_NUMBER, .format = format, .number = fd };
+	struct view detail;
+
+	if (walk->style->fd_paths && (fd >= 0 || (format == NUMBER_DIRFD && fd == AT_FDCWD))) {
+		struct view path =
+			captured_attribute(walk->captured, walk->phase, ATTRIBUTE_FD_PATH, fd);
+
+		value.bytes = path.bytes;
+		value.size = path.error ? 0 : path.size;
+		value.has_own_mark = fd_path_has_own_mark(walk->captured, walk->phase, fd, path);
+	}
+	if (value.size && fd >= 0 && walk->style->fd_details) {
+		detail = captured_attribute(walk->captured, walk->phase, ATTRIBUTE_FD_DETAIL, fd);
+		if (detail.size && (detail.bytes[0] & walk->style->fd_details))
+			value.detail = &detail;
+	}
+	if (walk->style->only_details && !value.detail)
+		value.size = 0;
+	if (walk->style->constants == CONSTANTS_RAW)
+		value.format = NUMBER_FD;
+	walk->sink->value(walk->sink, &value);
+}
+
+static void emit_pid(struct walk *walk, int64_t pid)
+{
+	struct view detail = captured_attribute(walk->captured, walk->phase, ATTRIBUTE_PID, pid);
+
+	emit_value(walk,
+		   &(struct value){ .kind = VALUE_NUMBER,
+				    .format = NUMBER_PID,
+				    .number = pid,
+				    .detail = detail.size >= sizeof(int32_t) ? &detail : NULL });
+}
+
+static void emit_real(struct walk *walk, const void *bytes, uint32_t size)
+{
+	long double real = real_read(walk->tables->abi, bytes, size);
+
+	emit_value(walk, &(struct value){ .kind = VALUE_REAL, .real = &real, .size = size });
+}
+
+static void walk_plain_number(struct walk *walk, const struct type *type, uint64_t number)
+{
+	if (type->format == NUMBER_FD || type->format == NUMBER_DIRFD)
+		emit_descriptor(walk, type->format, number);
+	else if (type->format == NUMBER_PID && (int64_t)number > 0 && style_tells_pids(walk->style))
+		emit_pid(walk, (int64_t)number);
+	else if (type->format == NUMBER_FLOAT)
+		emit_real(walk, &number, type->size);
+	else if (type->format == NUMBER_UID && number == number_narrow(-1, type->size, false))
+		emit_number(walk, NUMBER_UID, -1);
+	else
+		emit_number(walk, type->format, number);
+}
+
+void walk_long_number(struct walk *walk, const struct type *type, const struct place *place)
+{
+	if (type->format == NUMBER_FLOAT)
+		emit_real(walk, place->bytes, type->size);
+	else
+		emit_value(walk, &(struct value){ .kind = VALUE_WIDE,
+						  .format = type->format,
+						  .bytes = place->bytes });
+}
+
+const char *enum_name(const struct tables *tables, const struct type *type, uint64_t number)
+{
+	const struct entry *entry = tables_find(tables, type->owner, number);
+
+	return entry ? tables_text(tables, entry->value) : NULL;
+}
+
+static void walk_nameless(struct walk *walk, const struct type *type, uint64_t number, bool hints)
+{
+	walk_number(walk, walk_type(walk, type->inner), number);
+	if (hints && type->text)
+		emit_comment(walk, tables_text(walk->tables, type->text));
+}
+
+static uint64_t flag_mask(const struct walk *walk, const struct field *flag)
+{
+	return tables_expr(walk->tables, flag->location)->value;
+}
+
+static void walk_flags(struct walk *walk, const struct type *type, uint64_t number)
+{
+	const struct field *flag = tables_fields(walk->tables, type), *end = flag + type->count;
+	struct group group = { .kind = GROUP_FLAGS, .number = number };
+	uint64_t left = number_narrow(number, type->size, false);
+	bool is_first = true;
+
+	walk->sink->open(walk->sink, &group);
+	for (; flag < end; flag++) {
+		uint64_t mask = flag_mask(walk, flag);
+
+		if (flag->name) {
+			if (mask ? (left & mask) != mask : number != 0 || !is_first)
+				continue;
+			emit_name(walk, tables_text(walk->tables, flag->name), mask);
+		} else if (flag->type) {
+			if (!(left & mask) && (flag->traits & FIELD_OPTIONAL))
+				continue;
+			walk_number(walk, walk_type(walk, flag->type), left & mask);
+		} else {
+			mask = left;
+			for (const struct field *later = flag; later < end; later++)
+				mask &= ~flag_mask(walk, later);
+			if (!mask)
+				continue;
+			walk_nameless(walk, type, mask, is_first);
+		}
+		left &= ~mask;
+		is_first = false;
+	}
+	if (left)
+		walk_nameless(walk, type, left, is_first);
+	walk->sink->close(walk->sink, &group);
+}
+
+static bool type_is_all_fields(const struct walk *walk, const struct type *type)
+{
+	for (uint32_t i = 0; i < type->count; i++)
+		if (tables_fields(walk->tables, type)[i].name)
+			return false;
+	return type->kind == TYPE_FLAGS && type->count;
+}
+
+/* Kept out of line, so that a plain number does not pay for its stack frame. */
+__attribute__((noinline)) static void walk_named_number(struct walk *walk, const struct type *type,
+							uint64_t number)
+{
+	const char *name = type->kind == TYPE_ENUM ? enum_name(walk->tables, type, number) : NULL;
+
+	if (walk->style->constants && (type->kind == TYPE_ENUM || type->kind == TYPE_FLAGS) &&
+	    !type_is_all_fields(walk, type)) {
+		walk_raw_number(walk, type, number);
+	} else if (name) {
+		emit_name(walk, name, number);
+	} else if (type->kind == TYPE_ENUM) {
+		walk_nameless(walk, type, number, true);
+	} else if (type->kind == TYPE_FLAGS && !walk_is_spent(walk)) {
+		walk->steps++;
+		walk_flags(walk, type, number);
+	} else {
+		struct scratch scratch;
+		struct place place = place_of_number(number, &scratch);
+
+		walk_value(walk, type, &place);
+	}
+}
+
+void walk_number(struct walk *walk, const struct type *type, uint64_t number)
+{
+	number = number_narrow(number, type->size, type->traits & TRAIT_SIGNED);
+	if (type->kind == TYPE_NUMBER && type->size <= sizeof number)
+		walk_plain_number(walk, type, number);
+	else
+		walk_named_number(walk, type, number);
+}
