@@ -17,10 +17,10 @@ RULER_AND_MARKS, ROW = 39, 20
 NAME, FAILED, LONGEST = 1, 4, 8  # The summary's columns that have links.
 
 
-def page_of(cli, options, *command):
+def page_of(cli, options, *command, says=""):
     page = cli.processes.folder / f"page-{len(cli.processes.started)}.html"
     run = cli.raw("--format=html", "-o", page, *options.split(), *command)
-    assert run.stderr == ""
+    assert re.fullmatch(says, run.stderr)
     return page
 
 
@@ -277,8 +277,9 @@ def check_command_is_whole(browser, words):
 def test_finding_ones_way_in_a_page(cli):
     words = [str(program("namesakes")), "", "it's", "a b", "é$x", "\\\n'\udcff7", "y" * 5000]
     words += map(str, range(100))
-    calls = page_of(cli, "--func --lib --trace=all -s 200000", *words)
-    in_hex = page_of(cli, "--func --lib --trace=all -x", program("namesakes"))
+    inlined = r"strata: calls of .* that were inlined in namesakes are left out; .*\n"
+    calls = page_of(cli, "--func --lib --trace=all -s 200000", *words, says=inlined)
+    in_hex = page_of(cli, "--func --lib --trace=all -x", program("namesakes"), says=inlined)
     cli.raw("-f", "--trace=umask", "--save=run", "sh", "-c", '"$@"; :', "sh", *words)
     child = page_of(cli, "--load=run")
     threads = page_of(cli, "-f -e func=work", program("self-named"))
