@@ -15,7 +15,9 @@ OPTIONS = f"--func=starts_with_call+{0 if IS_X86 else 4} --trace={REQUEST}"
 
 
 def test_a_call_is_stepped_in_place_once_it_is_on(live):
-    run = live.json(f"{OPTIONS} --stats --inject={REQUEST}:retval=0:when={WHEN}", program("shadow-stack"))
+    run = live.json(
+        f"{OPTIONS} --stats --inject={REQUEST}:retval=0:when={WHEN}", program("shadow-stack")
+    )
     assert run.status == 0
     assert len(run.of_kind("func")) == 2 * HOT
     assert int(re.search(r"(\d+) breakpoints were stepped over", run.stderr)[1]) == HOT
