@@ -214,6 +214,10 @@ class Tracer:
         command = [*under, self.binary, *options, *arguments]
         return self.processes.start(*command, env=self._environment | (env or {}), **how)
 
+    @property
+    def is_sanitized(self):
+        return b"__asan_init" in self.binary.read_bytes()
+
     def command_line(self, *arguments):
         """What `spawn` runs, to be typed into a shell."""
         settings = [f"{name}={value}" for name, value in self._environment.items()]

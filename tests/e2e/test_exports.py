@@ -404,9 +404,9 @@ def test_jq_reads_json_and_every_field_is_documented(cli):
     seen = set(output_of(tool("jq"), "-r", "keys[]", run.output).split())
 
     # The sources have the fields that are too rare for one run.
-    sources = "output/json.c output/frames.c output/dump.c spell/json.c summary/summary.c"
-    sources += " spell/exact.c"
-    text = "".join((ROOT / "src" / name).read_text() for name in sources.split())
+    sources = "format/json.c format/frames.c format/dump.c format/value/json.c"
+    sources += " format/value/exact.c report/summary/summary.c"
+    text = "".join((ROOT / "src/show" / name).read_text() for name in sources.split())
     written = set(re.findall(r'\\"(\w+)\\":', text))
     assert {"dump", "wall", "superseded_by", "stack_cut"} <= written
     assert seen <= written

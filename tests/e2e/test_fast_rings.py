@@ -80,7 +80,7 @@ def test_memory_is_bounded(fast, processes):
     process = fast.spawn(*BEATS.split(), "-o", os.devnull, program("hot-rings"), "flood", count)
     pid, other = int(process.expect("flooded")), int(untraced.expect("flooded"))
     assert kilobytes(pid, "RssAnon") - kilobytes(other, "RssAnon") < 2 * KB_PER_MB
-    if "libasan" not in read_text(f"/proc/{tracer_of(pid)}/maps"):
+    if not fast.is_sanitized:
         assert kilobytes(tracer_of(pid), "VmHWM") < 64 * KB_PER_MB
     assert_fast(process.wait(), count, count)
 

@@ -54,6 +54,8 @@ def test_attach_finds_every_thread(cli, folder):
     "spoil", ["mount -t tmpfs none /proc", "unshare -pf mount -t proc proc /proc"]
 )
 def test_proc_that_cannot_see_strata_is_refused(cli, spoil):
+    if cli.is_sanitized:
+        pytest.skip("AddressSanitizer itself needs /proc")
     under = [tool("unshare"), "-m", "sh", "-c", f'{spoil} && exec "$@"', "sh"]
     process = cli.raw("echo", "ran", under=under)
     assert (process.status, process.stdout) == (1, "")

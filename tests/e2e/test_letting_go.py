@@ -37,9 +37,9 @@ def files_of(pid):
 
 
 def peak_kb(tracer, options, scene, count):
-    run, keeper = start(tracer, options, program("passing-through"), scene, count)
-    if "libasan" in files_of(keeper):
+    if tracer.is_sanitized:
         pytest.skip("AddressSanitizer holds freed memory back")
+    run, keeper = start(tracer, options, program("passing-through"), scene, count)
     peak = int(proc_status(keeper, "VmHWM").split()[0])
     assert run.wait().status == 0
     return peak

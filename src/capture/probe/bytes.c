@@ -105,7 +105,7 @@ void bytes_disown(struct task *task, struct site *site)
 {
 	uint8_t present[JUMP_SIZE];
 
-	if (memory_peek(task, site->address, present, bytes_count(site)))
+	if (JUMP_COVERS_SITES && memory_peek(task, site->address, present, bytes_count(site)))
 		for (size_t at = bytes_count(site) - TRAP_SIZE;
 		     at > 0 && memcmp(present + at, site->written + at, TRAP_SIZE) == 0;
 		     at -= TRAP_SIZE)
