@@ -1,23 +1,23 @@
 /*
- * What the agent and the tracer share: the agent's place in the tracee, and the layout of its
+ * What the agent and the tracer share: the agent's address in the tracee, and the layout of its
  * memory.
  *
  * But for one page, it is the tracee's private memory, which the tracer reads and writes from
  * outside. So it needs no descriptor, works in any namespace, and is copied out before it is
  * believed.
  *
- *   AGENT_CODE     the agent, read-only
- *   AGENT_TABLES   hooks and plans, which the tracer writes
- *   AGENT_LIFELINE the one page that is shared with the keeper: see capture/remote/lifeline.h
- *   AGENT_THREADS   a thread state for each thread, which finds its own by a thread pointer: see
- * capture/patch/thread_pointer.h AGENT_RINGS    a ring for each thread that has needed one
+ *   AGENT_CODE      the agent, read-only
+ *   AGENT_TABLES    rules, plans and hooks, which the tracer writes, and the classes of descriptors
+ *   AGENT_LIFELINE  the one page that is shared with the keeper: see capture/remote/lifeline.h
+ *   AGENT_THREADS   a state for each thread, which finds its own through its state pointer
+ *   AGENT_RINGS     a ring for each thread that has needed one
  */
 #ifndef STRATA_RING_H
 #define STRATA_RING_H
 
 /*
- * The kernel seldom puts anything there, and every sanitizer allows a mapping. A process that has
- * the place for itself goes without the agent.
+ * The kernel seldom puts anything there, and every sanitizer allows a mapping. A process that uses
+ * these addresses itself goes without the agent.
  */
 #define AGENT_CODE 0x7e8000000000
 #define AGENT_CODE_SIZE 0x10000
@@ -33,7 +33,7 @@
 #define THREAD_HOOK 288
 #define THREAD_BUSY 292
 #define THREAD_COMMIT 296
-#define THREAD_LINKS 352
+#define THREAD_LINKS 336
 #define THREAD_SIZE 8192
 
 #define STAGE_MASK 7
@@ -48,16 +48,15 @@
 #include "plan.h"
 #include "range.h"
 #include "registers.h"
+#include "watch.h"
 
-/* The agent begins with the offsets of these places in it. */
+/* The agent begins with the offsets of these labels in it. */
 struct agent_labels {
-	uint32_t entry;    /* Trampolines jump here. */
-	uint32_t steps[2]; /* Places on the way from there to the next, which the machine's visit.c
-			      knows. */
-	uint32_t saved;    /* From here on, the thread state has the thread's registers and this
-			      visit's    stage. */
-	uint32_t returned; /* Just after the system call instruction. */
-	uint32_t result_saved; /* From here on, the result is in the thread state too. */
+	uint32_t entry;        /* Trampolines jump here. */
+	uint32_t steps[2];     /* On the way to `saved`. The machine's agent_call.c knows them. */
+	uint32_t saved;        /* From here on, the thread state has the registers and the stage. */
+	uint32_t returned;     /* Just after the system call instruction. */
+	uint32_t result_saved; /* From here on, the thread state has the result too. */
 };
 
 /* How far a thread has come in the agent. One store publishes a record and says so. */
@@ -89,33 +88,35 @@ struct hook {
 	uint16_t stack_size; /* How much of the stack to copy when a call returns here. */
 };
 
-enum syscall_flag {
-	SYSCALL_RUNS = 1 << 0,     /* Without this, the call is left to a stop. */
-	SYSCALL_WRITES = 1 << 1,   /* It stops unless its descriptor is a quiet one. */
-	SYSCALL_CLOSES = 1 << 2,   /* Its descriptor is no longer known to be quiet. */
-	SYSCALL_MASKS = 1 << 3,    /* rt_sigprocmask. */
-	SYSCALL_MAPS = 1 << 4,     /* mmap, which stops for code. */
-	SYSCALL_HANDLES = 1 << 5,  /* rt_sigaction, which stops for the signals of traps. */
-	SYSCALL_MESSAGES = 1 << 6, /* It stops if its socket may be netlink's. */
-	SYSCALL_SOCKET = 1 << 7,   /* socket, which stops for netlink. */
-	SYSCALL_SPLICES = 1 << 8,  /* As SYSCALL_WRITES, for its third argument. */
-	SYSCALL_RANGE = 1 << 9,    /* It stops if its first two arguments name guarded memory. */
-	SYSCALL_GROWS = 1 << 10,   /* It stops if the program has a limit on memory. */
-	SYSCALL_REMAPS = 1 << 11,  /* mremap, which stops unless the kernel picks the place. */
-	SYSCALL_BREAKS = 1 << 12,  /* brk, which stops short of strata's memory. */
-	SYSCALL_LIMITS = 1 << 13,  /* prlimit64, which stops to set a limit. */
-};
-
+/* What the agent needs of a system call's row in capture/ptrace/policy.c, and its plan. */
 struct syscall_rule {
 	uint32_t plan; /* 0 if the call is not shown. */
-	uint32_t flags;
+	uint8_t watch; /* An enum watch. It is written last, and the rule never changes again. */
+	uint8_t argument;
+	uint8_t data;           /* An enum transfer_data. */
+	uint8_t flags_argument; /* The one that has the MSG_ flags, or 0. */
+	bool receives;
+};
+
+/* What is known of a descriptor. Zero means nothing, and is always safe. */
+enum descriptor_class {
+	DESCRIPTOR_QUIET = 1 << 0, /* It does not lead to where the trace goes. */
+	DESCRIPTOR_PLAIN = 1 << 1, /* It is no netlink socket. */
+	DESCRIPTOR_MADE = 1 << 2,  /* The call that made it has told this, not a later look. */
+};
+
+enum { CLASSED_DESCRIPTORS = 1 << 16 }; /* Nothing is known of those from here on. */
+
+/* The tracer and the agent both write it: see capture/patch/classes.h. */
+struct descriptor_classes {
+	uint64_t is_void; /* The space's threads do not have one descriptor table to themselves. */
+	uint8_t of[CLASSED_DESCRIPTORS];
 };
 
 enum { SYSCALL_RULES = 512 };
 enum { GUARDED_MAX = 62 };
 
-/* The memory that the tracer has to hear about before the program changes it: see
- * capture/patch/guard.h. */
+/* The memory that the tracer has to hear about before the program changes it. */
 struct guard {
 	uint64_t heap_limit; /* The break may not reach this. */
 	uint32_t is_limited, count;
@@ -137,7 +138,8 @@ struct undoing {
 
 enum {
 	PLANS_SIZE = (2 << 20) - SYSCALL_RULES * sizeof(struct syscall_rule) -
-		     sizeof(struct guard) - sizeof(struct undoing)
+		     sizeof(struct guard) - sizeof(struct undoing) -
+		     sizeof(struct descriptor_classes)
 };
 
 #ifdef __aarch64__
@@ -151,6 +153,7 @@ struct agent_tables {
 	struct syscall_rule syscalls[SYSCALL_RULES];
 	struct guard guard;
 	struct undoing undoing;
+	struct descriptor_classes classes;
 	uint8_t plans[PLANS_SIZE];
 	struct hook hooks[HOOKS_MAX];
 };
@@ -169,6 +172,7 @@ enum mode {
 	MODE_CPU_TIMES = 1 << 4, /* System calls are timed on the thread's CPU clock too. */
 	MODE_WAITS = 1 << 5,     /* A full ring is worth a short wait. */
 	MODE_SLEEPS = 1 << 6,    /* It may also call nanosleep for that. */
+	MODE_CLASSES = 1 << 7,   /* The classes of descriptors are those of this thread's. */
 };
 
 /* What a function's plan needs at the function's exit. */
@@ -180,7 +184,7 @@ struct pending {
 
 enum { PENDING_COUNT = 64 };
 
-/* A call's slot is the word under the stack pointer that it returns with. */
+/* A call's stack slot is the word under the stack pointer that it returns with. */
 static inline uint64_t slot_at_entry(uint64_t sp)
 {
 	return sp + abi_registers(ABI_NATIVE)->pushed - sizeof sp;
@@ -219,26 +223,18 @@ struct thread_progress {
 	uint64_t commit;           /* The ring's head, with a stage in its low bits. */
 };
 
-/* The part that the tracer sets. The agent keeps the last two up to date. */
+/* The part that the tracer sets. The agent keeps `blocked` up to date. */
 struct thread_settings {
 	uint64_t limit; /* The head may not pass this. */
 	uint64_t errno_offset, mode;
 	uint64_t blocked;
-	uint64_t quiet_fds;     /* A bit for each that does not lead to where the trace goes. */
-	uint64_t plain_sockets; /* The bits of those that were found not to be netlink's. */
 };
-
-/* Descriptors share these, so that a server with many needs few stops. */
-static inline uint64_t plain_socket_bit(uint32_t fd)
-{
-	return UINT64_C(1) << fd % 64;
-}
 
 /* The agent's stack fills the rest of THREAD_SIZE. */
 struct thread_state {
-	struct thread_progress state;
+	struct thread_progress progress;
 	struct thread_settings settings;
-	uint64_t thread_pointer[2]; /* The machine's own: see its layout.h. */
+	uint64_t links[2]; /* How the thread finds this state: see the machine's layout.h. */
 	uint64_t ring;
 	uint64_t plan, cpu_ns, next_blocked; /* Of the system call that is being made. */
 	uint64_t values[PLAN_VALUES];
@@ -247,15 +243,15 @@ struct thread_state {
 	uint64_t declined_ticks; /* When it last declined, or began to wait for room in vain. */
 };
 
-_Static_assert(offsetof(struct thread_state, state.flags) == THREAD_FLAGS &&
-		       offsetof(struct thread_state, state.next) == THREAD_NEXT &&
-		       offsetof(struct thread_state, state.result) == THREAD_RESULT &&
-		       offsetof(struct thread_state, state.hook) == THREAD_HOOK &&
-		       offsetof(struct thread_state, state.is_busy) == THREAD_BUSY &&
-		       offsetof(struct thread_state, state.commit) == THREAD_COMMIT &&
-		       offsetof(struct thread_state, thread_pointer) == THREAD_LINKS &&
+_Static_assert(offsetof(struct thread_state, progress.flags) == THREAD_FLAGS &&
+		       offsetof(struct thread_state, progress.next) == THREAD_NEXT &&
+		       offsetof(struct thread_state, progress.result) == THREAD_RESULT &&
+		       offsetof(struct thread_state, progress.hook) == THREAD_HOOK &&
+		       offsetof(struct thread_state, progress.is_busy) == THREAD_BUSY &&
+		       offsetof(struct thread_state, progress.commit) == THREAD_COMMIT &&
+		       offsetof(struct thread_state, links) == THREAD_LINKS &&
 		       sizeof(struct thread_state) < THREAD_SIZE - 2048,
-	       "the offsets for assembly code are those of struct block");
+	       "the offsets for assembly code are those of struct thread_state");
 
 /*
  * Positions in a ring only grow. A record never wraps: the last of a lap runs on into spare room,

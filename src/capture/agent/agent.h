@@ -1,7 +1,7 @@
 /*
  * The agent runs inside the tracee, with no libc, thread-local storage or descriptor. It writes a
  * record after the ring's head, and publishes it with one store. Until then it has changed nothing
- * that matters, so the tracer may abandon it at any instruction: for a signal, or for a bad
+ * that matters, so the tracer may abort it at any instruction: for a signal, or for a bad
  * address. When unsure it declines, and the tracer gets a stop.
  */
 #ifndef STRATA_AGENT_AGENT_H
@@ -12,21 +12,21 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Places in entry.S that a thread can be sent on to. */
+/* Labels in entry.S that a thread can be sent on to. */
 extern const char agent_syscall[], agent_trap[];
 
 /* Each returns where the thread goes on. */
-uint64_t agent_enter(struct thread_state *thread_state);
-uint64_t agent_leave(struct thread_state *thread_state);
-uint64_t syscall_enter(struct thread_state *thread_state, const struct hook *hook);
-uint64_t probe_hit(struct thread_state *thread_state, const struct hook *hook);
+uint64_t agent_enter(struct thread_state *thread);
+uint64_t agent_leave(struct thread_state *thread);
+uint64_t syscall_enter(struct thread_state *thread, const struct hook *hook);
+uint64_t probe_hit(struct thread_state *thread, const struct hook *hook);
 
 void orphan_undo(void);
 long fd_path_read(int fd, uint8_t *into, size_t size);
 
-static inline uint64_t stack_pointer(const struct thread_state *thread_state)
+static inline uint64_t stack_pointer(const struct thread_state *thread)
 {
-	return thread_state->state.regs[abi_registers(ABI_NATIVE)->sp];
+	return thread->progress.regs[abi_registers(ABI_NATIVE)->sp];
 }
 
 static inline const struct agent_tables *tables(void)
@@ -46,13 +46,13 @@ static inline const struct plan *plan_at(uint64_t offset)
 }
 
 /* Returns `is_well`. If that is false, it notes why the call is left to a stop. */
-static inline bool require(struct thread_state *thread_state, enum decline why, bool is_well)
+static inline bool require(struct thread_state *thread, enum decline why, bool is_well)
 {
 	if (is_well)
 		return true;
-	thread_state->state.decline = why;
+	thread->progress.decline = why;
 	if (decline_brings_stop(why))
-		thread_state->declined_ticks = ticks_read();
+		thread->declined_ticks = ticks_read();
 	return false;
 }
 
@@ -67,14 +67,14 @@ enum { RECORD_ROOM = 16 << 10 };
  * and the thread would die if the keeper did. So it waits here: at first on a spare processor, and
  * then in short sleeps. A ring that is asleep has no limit.
  */
-static inline int64_t ring_await_room(const struct thread_state *thread_state, uint64_t head,
+static inline int64_t ring_await_room(const struct thread_state *thread, uint64_t head,
 				      uint64_t *began_ticks)
 {
 	enum { PAUSES_MAX = 16384, SLEEPS_MAX = 256, SLEEP_NS = 100000 };
-	uint64_t mode = thread_state->settings.mode;
+	uint64_t mode = thread->settings.mode;
 
 	for (int pauses = 0, sleeps = 0;;) {
-		uint64_t limit = __atomic_load_n(&thread_state->settings.limit, __ATOMIC_ACQUIRE);
+		uint64_t limit = __atomic_load_n(&thread->settings.limit, __ATOMIC_ACQUIRE);
 		int64_t room = (int64_t)(limit - head);
 
 		if (room >= RECORD_ROOM || !limit || keeper_is_gone())
@@ -95,24 +95,23 @@ static inline int64_t ring_await_room(const struct thread_state *thread_state, u
  * Starts a record, or returns NULL if the ring is full or the tracer has stopped looking at it.
  * Until the commit, its `ticks` say when the agent's timed work on it began, or are 0.
  */
-static inline struct ring_record *record_open(struct thread_state *thread_state,
-					      struct record_out *out)
+static inline struct ring_record *record_open(struct thread_state *thread, struct record_out *out)
 {
-	uint64_t head = thread_state->state.commit & ~(uint64_t)STAGE_MASK;
+	uint64_t head = thread->progress.commit & ~(uint64_t)STAGE_MASK;
 	uint64_t began_ticks = 0;
-	int64_t room = ring_await_room(thread_state, head, &began_ticks);
-	struct ring_record *record = pointer_to(thread_state->ring + head % RING_SIZE);
+	int64_t room = ring_await_room(thread, head, &began_ticks);
+	struct ring_record *record = pointer_to(thread->ring + head % RING_SIZE);
 	uint8_t *start = (uint8_t *)record;
 
-	if (!require(thread_state, DECLINE_ROOM, room >= RECORD_WORDS_SIZE_MAX)) {
+	if (!require(thread, DECLINE_ROOM, room >= RECORD_WORDS_SIZE_MAX)) {
 		if (began_ticks)
-			thread_state->declined_ticks = began_ticks;
+			thread->declined_ticks = began_ticks;
 		return NULL;
 	}
 	record->ticks = began_ticks;
 	out->next = start + sizeof(struct ring_record);
 	out->end = start + (room < RECORD_SIZE_MAX ? room : RECORD_SIZE_MAX);
-	out->read_fd_path = thread_state->settings.mode & MODE_ASKS ? fd_path_read : NULL;
+	out->read_fd_path = thread->settings.mode & MODE_ASKS ? fd_path_read : NULL;
 	return record;
 }
 
@@ -135,23 +134,23 @@ static inline void record_add(struct record_out *out, uint64_t word)
 	out->next += sizeof word;
 }
 
-static inline void stage_set(struct thread_state *thread_state, enum stage stage)
+static inline void stage_set(struct thread_state *thread, enum stage stage)
 {
-	__atomic_store_n(&thread_state->state.commit,
-			 (thread_state->state.commit & ~(uint64_t)STAGE_MASK) | stage,
+	__atomic_store_n(&thread->progress.commit,
+			 (thread->progress.commit & ~(uint64_t)STAGE_MASK) | stage,
 			 __ATOMIC_RELEASE);
 }
 
-static inline void record_commit(struct thread_state *thread_state, struct ring_record *record,
+static inline void record_commit(struct thread_state *thread, struct ring_record *record,
 				 const struct record_out *out, enum stage stage)
 {
-	uint64_t head = thread_state->state.commit & ~(uint64_t)STAGE_MASK;
+	uint64_t head = thread->progress.commit & ~(uint64_t)STAGE_MASK;
 	uint64_t ticks = ticks_read();
 
 	record->size = out->next - (uint8_t *)record;
 	record->work = record->ticks ? work_pack(ticks - record->ticks) : 0;
 	record->ticks = ticks;
-	__atomic_store_n(&thread_state->state.commit, ring_advance(head, record->size) | stage,
+	__atomic_store_n(&thread->progress.commit, ring_advance(head, record->size) | stage,
 			 __ATOMIC_RELEASE);
 	/* What follows must not be seen by a tracer that finds the stage unchanged. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);

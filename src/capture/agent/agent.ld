@@ -6,4 +6,4 @@ SECTIONS
 	/DISCARD/ : { *(.note*) *(.comment) *(.eh_frame*) }
 }
 ASSERT(SIZEOF(.text) <= 0x8000, "the upper half of the agent's place is for the machine's tables")
-ASSERT(SIZEOF(.data) == 0, "the agent must keep its state in its block")
+ASSERT(SIZEOF(.data) == 0, "the agent must keep its state in struct thread_state")

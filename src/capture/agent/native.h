@@ -17,8 +17,10 @@ static inline uint64_t ticks_read(void);
 static inline void processor_pause(void);           /* For some tens of nanoseconds. */
 static inline uint64_t thread_word(int64_t offset); /* From the thread pointer. */
 
-/* capture/kernel/user_regs.h must be able to tell these from the calls that are made for the
- * program. */
+/*
+ * capture/kernel/user_regs.h must be able to tell these from the calls that are made for the
+ * program.
+ */
 static inline long own_syscall(long number, uint64_t first, const void *second, uint64_t third);
 static inline long own_readlink(const char *link, uint8_t *into, size_t size);
 

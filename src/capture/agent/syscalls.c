@@ -1,13 +1,16 @@
-/* System calls. The entry is published before the call is made, so that a blocked call shows. */
+/*
+ * The agent's side of a system call. The entry is published before the call is made, so that a
+ * blocked call shows. From then on the call's arguments are the first of the thread's `values`.
+ */
 #include <asm/unistd.h>
 
 #include "capture/agent/agent.h"
+#include "capture/agent/rule.h"
 
 /* The kernel's values, which are the same in every libc. */
-enum { INTERRUPTED = -4, EXECUTABLE = 4, THREAD_CPU_CLOCK = 3, NETLINK = 16, MAY_MOVE = 1 };
-enum { FIXED_PLACE = 0x10 | 0x100000 }; /* MAP_FIXED and MAP_FIXED_NOREPLACE */
+enum { INTERRUPTED = -4, THREAD_CPU_CLOCK = 3 };
 enum { MASK_BLOCK, MASK_UNBLOCK };
-enum { ILL = 4, TRAP = 5, BUS = 7, KILL = 9, SEGV = 11, STOP = 19, SYS = 31 };
+enum { KILL = 9, STOP = 19 };
 
 #define BIT(signal) (UINT64_C(1) << ((signal)-1))
 
@@ -43,19 +46,19 @@ long fd_path_read(int fd, uint8_t *into, size_t size)
 	return got > 0 && may_have_own_mark(into, got) ? -1 : got;
 }
 
-static uint64_t cpu_ns(const struct thread_state *thread_state)
+static uint64_t cpu_ns(const struct thread_state *thread)
 {
 	uint64_t time[2] = { 0, 0 };
 
-	if (thread_state->settings.mode & MODE_CPU_TIMES)
+	if (thread->settings.mode & MODE_CPU_TIMES)
 		own_syscall(__NR_clock_gettime, THREAD_CPU_CLOCK, time, 0);
 	return time[0] * 1000000000 + time[1];
 }
 
-static uint64_t mask_after(const struct thread_state *thread_state)
+static uint64_t mask_after(const struct thread_state *thread)
 {
-	const uint64_t *regs = thread_state->state.regs;
-	uint64_t blocked = thread_state->settings.blocked;
+	const uint64_t *regs = thread->progress.regs;
+	uint64_t blocked = thread->settings.blocked;
 
 	if (!regs[SYSCALL_1])
 		return blocked;
@@ -67,165 +70,158 @@ static uint64_t mask_after(const struct thread_state *thread_state)
 	return (int)regs[SYSCALL_0] == MASK_UNBLOCK ? blocked & ~given : given;
 }
 
-/* Returns false if the tracer may have to give way to the call. */
-static bool guard_allows(const uint64_t *regs, uint32_t flags)
+static uint8_t *class_at(uint32_t fd)
 {
-	const struct guard *guard = &tables()->guard;
-	struct range range = range_of(regs[SYSCALL_0], regs[SYSCALL_1]);
-
-	if ((flags & SYSCALL_GROWS) && guard->is_limited)
-		return false;
-	if (flags & SYSCALL_BREAKS)
-		return regs[SYSCALL_0] < guard->heap_limit;
-	if ((flags & SYSCALL_MAPS) && !range.start && !(regs[SYSCALL_3] & FIXED_PLACE))
-		return true;
-	if ((flags & SYSCALL_REMAPS) && regs[SYSCALL_3] != MAY_MOVE)
-		return false;
-	for (uint32_t i = 0; i < guard->count; i++)
-		if (range_overlaps(range, guard->ranges[i]))
-			return false;
-	return true;
+	return pointer_to(AGENT_TABLES + offsetof(struct agent_tables, classes.of) + fd);
 }
 
-/* Does the tracer's duties for the call, or returns false if they take a stop. */
-static bool duties_allow(struct thread_state *thread_state, uint32_t flags)
+static void class_set(uint32_t fd, uint8_t class)
 {
-	const uint64_t trap_signals = BIT(ILL) | BIT(TRAP) | BIT(BUS) | BIT(SEGV) | BIT(SYS);
-	struct thread_settings *settings = &thread_state->settings;
-	uint32_t first = thread_state->state.regs[SYSCALL_0];
-	uint32_t fd = flags & SYSCALL_SPLICES ? thread_state->state.regs[SYSCALL_2] : first;
-	uint64_t fd_bit = fd < 64 ? UINT64_C(1) << fd : 0;
-
-	if (flags & SYSCALL_CLOSES)
-		settings->quiet_fds &= ~fd_bit;
-	if (flags & SYSCALL_MASKS) {
-		thread_state->next_blocked = mask_after(thread_state);
-		return settings->mode & MODE_MASKS;
-	}
-	if (flags & (SYSCALL_WRITES | SYSCALL_SPLICES))
-		return !(fd_bit & ~settings->quiet_fds);
-	if ((flags & SYSCALL_MAPS) && (thread_state->state.regs[SYSCALL_2] & EXECUTABLE))
-		return false;
-	if (flags & (SYSCALL_RANGE | SYSCALL_BREAKS))
-		return guard_allows(thread_state->state.regs, flags);
-	if (flags & SYSCALL_LIMITS)
-		return !thread_state->state.regs[SYSCALL_2];
-	if (flags & SYSCALL_HANDLES)
-		return !(fd_bit >> 1 & trap_signals);
-	if (flags & SYSCALL_SOCKET)
-		return first != NETLINK;
-	if (flags & SYSCALL_MESSAGES)
-		return !thread_state->plan || (settings->plain_sockets & plain_socket_bit(first));
-	return flags & SYSCALL_RUNS;
+	if (fd < CLASSED_DESCRIPTORS)
+		__atomic_store_n(class_at(fd), class, __ATOMIC_RELAXED);
 }
 
-/*
- * A netlink socket can come to have a plain one's bit unseen, as by dup2. Its messages give it
- * away: they start with their length, and a type and flags that are small.
- */
-static bool needs_protocol(const struct thread_state *thread_state, const uint8_t *chunks,
-			   const struct record_out *out)
+/* What the tracer would do at the call's entry stop. It does no harm if no call follows. */
+static void watch_entry(struct thread_state *thread, const struct syscall_rule *rule)
 {
-	enum { HEADER_SIZE = 16, LENGTH_MAX = 1 << 16, TYPE_MAX = 0x1000 };
+	if (rule->watch == WATCH_MASK)
+		thread->next_blocked = mask_after(thread);
+	else if (rule->watch == WATCH_CLOSE || rule->watch == WATCH_REPLACE)
+		class_set(thread->values[rule->argument], 0);
+}
 
-	if (!(tables()->syscalls[thread_state->state.number].flags & SYSCALL_MESSAGES))
-		return false;
-	while (chunks < out->next) {
-		const struct ring_chunk *chunk = (const struct ring_chunk *)chunks;
-		uint64_t start = chunk->size >= sizeof start ? *(const uint64_t *)(chunk + 1) : 0;
-		uint32_t length = start, type = (uint16_t)(start >> 32), flags = start >> 48;
+static void sockets_note(const struct syscall_rule *rule, uint64_t argument, uint64_t result)
+{
+	uint8_t class = class_of_new_socket(rule->watch, argument);
 
-		if (length >= HEADER_SIZE && length <= LENGTH_MAX && type < TYPE_MAX &&
-		    flags < TYPE_MAX && (type | flags))
-			return true;
-		chunks += sizeof *chunk + (chunk->size + 7) / 8 * 8;
+	if (rule->watch == WATCH_PAIR) {
+		uint64_t pair = word_at(argument);
+
+		class_set(pair, class);
+		class_set(pair >> 32, class);
+	} else {
+		class_set(result, class);
 	}
-	return false;
+}
+
+/* What the tracer would do at the call's exit stop. */
+static void watch_exit(struct thread_state *thread, const struct syscall_rule *rule)
+{
+	uint64_t argument = thread->values[rule->argument];
+	int64_t result = (int64_t)thread->progress.result;
+	uint32_t fd = argument;
+
+	switch (rule->watch) {
+	case WATCH_MASK:
+		if (result == 0)
+			thread->settings.blocked = thread->next_blocked;
+		break;
+	case WATCH_CLOSE:
+	case WATCH_REPLACE:
+		/* The tracer may have looked at the old file meanwhile, for another thread. */
+		if (fd < CLASSED_DESCRIPTORS && !(*class_at(fd) & DESCRIPTOR_MADE))
+			class_set(fd, 0);
+		break;
+	case WATCH_SOCKET:
+	case WATCH_ACCEPT:
+	case WATCH_PAIR:
+		if (result >= 0 && (thread->settings.mode & MODE_CLASSES))
+			sockets_note(rule, argument, result);
+		break;
+	default:
+		break;
+	}
 }
 
 /* Returns false if the call has to be traced by a stop. */
-static bool plan_allows(struct thread_state *thread_state, const struct plan_step *steps,
+static bool plan_allows(struct thread_state *thread, const struct plan_step *steps,
 			enum phase phase, struct record_out *out)
 {
-	const uint8_t *chunks = out->next;
-
-	return require(thread_state, DECLINE_PLAN,
-		       run_plan(steps, thread_state->values, phase, out) &&
-			       !needs_protocol(thread_state, chunks, out));
+	return require(thread, DECLINE_PLAN, run_plan(steps, thread->values, phase, out));
 }
 
-static bool entry_publish(struct thread_state *thread_state, const struct hook *hook,
+static bool entry_publish(struct thread_state *thread, const struct hook *hook,
 			  const struct plan *plan)
 {
-	static const uint8_t arguments[SYSCALL_ARGUMENTS] = { SYSCALL_0, SYSCALL_1, SYSCALL_2,
-							      SYSCALL_3, SYSCALL_4, SYSCALL_5 };
-	const uint64_t *regs = thread_state->state.regs;
+	const uint64_t *regs = thread->progress.regs;
 	struct record_out out;
-	struct ring_record *record = record_open(thread_state, &out);
+	struct ring_record *record = record_open(thread, &out);
 
 	if (!record)
 		return false;
-	if (steps_have_work(plan->steps) || (thread_state->settings.mode & MODE_CPU_TIMES))
+	if (steps_have_work(plan->steps) || (thread->settings.mode & MODE_CPU_TIMES))
 		record_time_work(record);
 	record->kind = RECORD_SYSCALL_ENTRY;
 	record->flags = 0;
 	record->reads = (1 << SYSCALL_ARGUMENTS) - 1;
 	record->address = hook->address;
-	record->sp = stack_pointer(thread_state);
+	record->sp = stack_pointer(thread);
 	record->word = regs[SYSCALL_NUMBER];
-	for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++) {
-		thread_state->values[i] = regs[arguments[i]];
-		record_add(&out, thread_state->values[i]);
-	}
-	if (!plan_allows(thread_state, plan->steps, AT_ENTRY, &out))
+	for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
+		record_add(&out, thread->values[i]);
+	if (!plan_allows(thread, plan->steps, AT_ENTRY, &out))
 		return false;
-	thread_state->cpu_ns = cpu_ns(thread_state);
-	record_commit(thread_state, record, &out, STAGE_ENTERED);
+	thread->cpu_ns = cpu_ns(thread);
+	record_commit(thread, record, &out, STAGE_ENTERED);
 	return true;
 }
 
-uint64_t syscall_enter(struct thread_state *thread_state, const struct hook *hook)
+static void arguments_load(struct thread_state *thread)
 {
-	uint64_t number = thread_state->state.regs[SYSCALL_NUMBER];
+	const uint64_t *regs = thread->progress.regs;
+	uint64_t *values = thread->values;
 
-	if (!require(thread_state, DECLINE_POLICY,
-		     number < SYSCALL_RULES && (thread_state->settings.mode & MODE_SYSCALLS)))
+	values[0] = regs[SYSCALL_0];
+	values[1] = regs[SYSCALL_1];
+	values[2] = regs[SYSCALL_2];
+	values[3] = regs[SYSCALL_3];
+	values[4] = regs[SYSCALL_4];
+	values[5] = regs[SYSCALL_5];
+}
+
+uint64_t syscall_enter(struct thread_state *thread, const struct hook *hook)
+{
+	uint64_t number = thread->progress.regs[SYSCALL_NUMBER];
+
+	if (!require(thread, DECLINE_POLICY,
+		     number < SYSCALL_RULES && (thread->settings.mode & MODE_SYSCALLS)))
 		return way_back(hook);
 
-	/* The tracer may change the rule while the call is made. */
-	struct syscall_rule rule = tables()->syscalls[number];
+	const struct syscall_rule *rule = &tables()->syscalls[number];
+	uint64_t mode = thread->settings.mode;
 
-	thread_state->state.number = number;
-	thread_state->plan = thread_state->settings.mode & MODE_SHOWN ? rule.plan : 0;
-	if (!require(thread_state, DECLINE_POLICY, duties_allow(thread_state, rule.flags)))
+	thread->progress.number = number;
+	arguments_load(thread);
+	if (!require(thread, DECLINE_POLICY, rule_allows(tables(), rule, mode, thread->values)))
 		return way_back(hook);
-	if (!thread_state->plan) {
-		thread_state->entry_ticks = ticks_read();
-		thread_state->values[0] = thread_state->state.regs[SYSCALL_0];
-		stage_set(thread_state, STAGE_ENTERED);
-	} else if (!entry_publish(thread_state, hook, plan_at(thread_state->plan))) {
+	thread->plan = mode & MODE_SHOWN ? rule->plan : 0;
+	watch_entry(thread, rule);
+	if (!thread->plan) {
+		thread->entry_ticks = ticks_read();
+		stage_set(thread, STAGE_ENTERED);
+	} else if (!entry_publish(thread, hook, plan_at(thread->plan))) {
 		return way_back(hook);
 	}
 	return (uintptr_t)agent_syscall;
 }
 
-static bool exit_publish(struct thread_state *thread_state, const struct plan *plan)
+static bool exit_publish(struct thread_state *thread, const struct plan *plan)
 {
 	struct record_out out;
-	struct ring_record *record = record_open(thread_state, &out);
+	struct ring_record *record = record_open(thread, &out);
 
 	if (!record)
 		return false;
-	if (plan->exit || (thread_state->settings.mode & MODE_CPU_TIMES))
+	if (plan->exit || (thread->settings.mode & MODE_CPU_TIMES))
 		record_time_work(record);
 	record->kind = RECORD_SYSCALL_EXIT;
 	record->flags = 0;
 	record->reads = 0;
-	record->cpu_ns = cpu_ns(thread_state) - thread_state->cpu_ns;
-	record->word = thread_state->values[PLAN_RESULT] = thread_state->state.result;
-	if (plan->exit && !plan_allows(thread_state, &plan->steps[plan->exit], AT_EXIT, &out))
+	record->cpu_ns = cpu_ns(thread) - thread->cpu_ns;
+	record->word = thread->values[PLAN_RESULT] = thread->progress.result;
+	if (plan->exit && !plan_allows(thread, &plan->steps[plan->exit], AT_EXIT, &out))
 		return false;
-	record_commit(thread_state, record, &out, STAGE_FINISHED);
+	record_commit(thread, record, &out, STAGE_FINISHED);
 	return true;
 }
 
@@ -241,68 +237,61 @@ static uint64_t vector_size(uint64_t iov, uint64_t count)
 }
 
 /* A signal that cuts a transfer short may be taken by another thread, and so bring no stop here. */
-static bool is_cut_short(const struct thread_progress *state)
+static bool is_cut_short(const struct syscall_rule *rule, const uint64_t *args, uint64_t moved)
 {
 	enum { DONT_WAIT = 0x40, WAIT_ALL = 0x100, IOV_OFFSET = 16, IOV_COUNT_OFFSET = 24 };
-	const uint64_t *regs = state->regs;
-	uint64_t data = regs[SYSCALL_1], moved = state->result;
+	uint64_t flags = rule->flags_argument ? args[rule->flags_argument] : 0;
 
-	if ((int64_t)moved <= 0)
+	if ((int64_t)moved <= 0 || (flags & DONT_WAIT) || (rule->receives && !(flags & WAIT_ALL)))
 		return false;
-	switch (state->number) {
-	case __NR_write:
-		return moved < regs[SYSCALL_2];
-	case __NR_writev:
-		return moved < vector_size(data, (uint32_t)regs[SYSCALL_2]);
-	case __NR_sendto:
-		return !(regs[SYSCALL_3] & DONT_WAIT) && moved < regs[SYSCALL_2];
-	case __NR_recvfrom:
-		return (regs[SYSCALL_3] & WAIT_ALL) && moved < regs[SYSCALL_2];
-	case __NR_sendmsg:
-		return !(regs[SYSCALL_2] & DONT_WAIT) &&
-		       moved < vector_size(word_at(data + IOV_OFFSET),
-					   word_at(data + IOV_COUNT_OFFSET));
+	switch (rule->data) {
+	case DATA_BUFFER:
+		return moved < args[2];
+	case DATA_VECTOR:
+		return moved < vector_size(args[1], (uint32_t)args[2]);
+	case DATA_MESSAGE:
+		return moved < vector_size(word_at(args[1] + IOV_OFFSET),
+					   word_at(args[1] + IOV_COUNT_OFFSET));
 	default:
 		return false;
 	}
 }
 
-static uint64_t syscall_leave(struct thread_state *thread_state)
+static uint64_t syscall_leave(struct thread_state *thread)
 {
-	struct thread_progress *state = &thread_state->state;
+	struct thread_progress *progress = &thread->progress;
+	const struct syscall_rule *rule = &tables()->syscalls[progress->number];
 
-	state->regs[RESULT_0] = state->result;
-	if (state->number == __NR_rt_sigprocmask && state->result == 0)
-		thread_state->settings.blocked = thread_state->next_blocked;
-	/*
-	 * No handler has run, or the tracer would have taken over: only tracing can be the cause.
-	 */
-	if ((int64_t)state->result == INTERRUPTED || is_cut_short(state))
+	progress->regs[RESULT_0] = progress->result;
+	watch_exit(thread, rule);
+	/* Had a handler run, the tracer would have taken over. So only tracing can be the cause. */
+	if ((int64_t)progress->result == INTERRUPTED ||
+	    is_cut_short(rule, thread->values, progress->result))
 		return (uintptr_t)agent_trap;
-	if (thread_state->plan && (thread_state->settings.mode & MODE_SHOWN) &&
-	    !exit_publish(thread_state, plan_at(thread_state->plan)))
+	if (thread->plan && (thread->settings.mode & MODE_SHOWN) &&
+	    !exit_publish(thread, plan_at(thread->plan)))
 		return (uintptr_t)agent_trap;
-	return way_past_syscall(&tables()->hooks[state->hook]);
+	return way_past_syscall(&tables()->hooks[progress->hook]);
 }
 
-uint64_t agent_leave(struct thread_state *thread_state)
+uint64_t agent_leave(struct thread_state *thread)
 {
-	uint64_t next = syscall_leave(thread_state);
+	uint64_t next = syscall_leave(thread);
 
 	if (!keeper_is_gone())
 		return next;
 	orphan_undo();
-	return way_past_syscall(&tables()->hooks[thread_state->state.hook]);
+	return way_past_syscall(&tables()->hooks[thread->progress.hook]);
 }
 
 /* The keeper may die while a call is recorded, and a trap would then kill the program. */
-uint64_t agent_enter(struct thread_state *thread_state)
+uint64_t agent_enter(struct thread_state *thread)
 {
-	const struct hook *hook = &tables()->hooks[thread_state->state.hook];
+	const struct hook *hook = &tables()->hooks[thread->progress.hook];
 
 	if (!keeper_is_gone()) {
-		uint64_t next = hook->flags & HOOK_SYSCALL ? syscall_enter(thread_state, hook)
-							   : probe_hit(thread_state, hook);
+		uint64_t next = hook->flags & HOOK_SYSCALL ? syscall_enter(thread, hook)
+							   : probe_hit(thread, hook);
 
 		if (!keeper_is_gone())
 			return next;

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "capture/keeper/allstop.h"
+#include "capture/patch/classes.h"
 #include "capture/patch/island.h"
 #include "capture/patch/orphan.h"
 #include "capture/patch/rings.h"
@@ -54,31 +55,36 @@ void agent_free(struct space *space)
 	VEC_FOR_EACH (area, &agent->island_areas)
 		free(area->islands.items);
 	free(agent->island_areas.items);
-	free(agent->slots.items);
+	free(agent->thread_slots.items);
 	free(agent->hooks.items);
 	free(agent->plans.items);
 	free(agent);
 	space->agent = NULL;
 }
 
-void agent_fork(struct task *child, const struct task *parent)
+static void agent_copy(struct agent *agent, const struct agent *from)
 {
-	const struct agent *from = agent_of(parent);
-	struct agent *agent = agent_of(child);
-
-	agent->refusal = from->refusal;
-	if (!from->is_installed)
-		return;
 	*agent = *from;
-	agent->slots.items = NULL;
-	agent->slots.count = 0;
+	agent->thread_slots.items = NULL;
+	agent->thread_slots.count = 0;
 	VEC_COPY(&agent->hooks, &from->hooks);
 	VEC_COPY(&agent->plans, &from->plans);
 	VEC_COPY(&agent->island_areas, &from->island_areas);
 	for (size_t i = 0; i < from->island_areas.count; i++)
 		VEC_COPY(&agent->island_areas.items[i].islands,
 			 &from->island_areas.items[i].islands);
-	if (from->changed_at > parent->resumed_at)
+}
+
+void agent_fork(struct task *child, struct task *parent)
+{
+	const struct agent *from = agent_of(parent);
+	struct agent *agent = agent_of(child);
+
+	agent->refusal = from->refusal;
+	if (from->is_installed)
+		agent_copy(agent, from);
+	classes_fork(child, parent);
+	if (from->is_installed && from->changed_at > parent->resumed_at)
 		agent_retire(child, "it was forked while another thread was being patched");
 }
 
@@ -128,7 +134,8 @@ const char *agent_install(struct task *task)
 	agent->is_installed = true;
 	agent->changed_at = ++tracer.clock;
 	VEC_PUSH(&agent->hooks, (struct hook){ 0 });
-	if (!table_reach(task, AGENT_TABLES, &agent->plans_mapped, TABLE_SIZE_MIN) ||
+	if (!table_reach(task, AGENT_TABLES, &agent->plans_mapped,
+			 offsetof(struct agent_tables, plans)) ||
 	    !memory_poke(task, AGENT_CODE, agent_bytes, sizeof agent_bytes) ||
 	    !orphan_prepare(task) || !rings_furnish(task))
 		return "the agent's tables can't be mapped into it";
@@ -152,6 +159,7 @@ void agent_forget(struct task *task)
 	struct agent *agent = agent_of(task);
 	unsigned evictions = agent->evictions + 1;
 	const char *refusal = agent->refusal;
+	bool has_void_classes = agent->has_void_classes;
 
 	if (!agent->is_installed)
 		return;
@@ -165,7 +173,9 @@ void agent_forget(struct task *task)
 	agent_free(space);
 	if (!refusal && evictions == EVICTIONS_MAX)
 		refusal = "the program keeps needing the agent's memory for itself";
-	*agent_of(task) = (struct agent){ .refusal = refusal, .evictions = evictions };
+	*agent_of(task) = (struct agent){ .refusal = refusal,
+					  .evictions = evictions,
+					  .has_void_classes = has_void_classes };
 }
 
 static bool tables_write(struct task *task, uint64_t address, const void *bytes, size_t size)
@@ -252,11 +262,13 @@ void agent_revoke_plan(struct task *task, const struct plan *plan)
 			     &(uint8_t){ PLAN_DECLINE }, 1);
 }
 
-/* The flags let the agent in, so the plan goes first. */
+/* The rule's watch lets the agent in, so all else goes first. */
 void agent_set_rule(struct task *task, uint64_t number, struct syscall_rule rule)
 {
 	uint64_t address = IN_TABLES(syscalls) + number * sizeof rule;
+	uint8_t watch = rule.watch;
 
-	if (tables_write(task, address, &rule.plan, sizeof rule.plan))
-		tables_write(task, address + sizeof rule.plan, &rule.flags, sizeof rule.flags);
+	rule.watch = WATCH_ALL;
+	if (tables_write(task, address, &rule, sizeof rule))
+		tables_write(task, address + offsetof(struct syscall_rule, watch), &watch, 1);
 }

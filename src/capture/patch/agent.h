@@ -22,9 +22,11 @@ struct placed_plan {
 	uint32_t offset;
 };
 
-/* A thread's place among the thread states and rings. It outlasts the thread, and passes to
- * another. */
-struct slot {
+/*
+ * A thread slot is an index into both the thread states and the rings. It outlasts its thread, and
+ * passes to another.
+ */
+struct thread_slot {
 	bool is_taken;
 	enum { SLOT_BARE, SLOT_MAPPED, SLOT_REFUSED /* Its thread goes by stops. */ } ring;
 };
@@ -35,7 +37,7 @@ struct agent {
 	bool is_installed;
 	unsigned evictions;  /* How often it has been taken out for the program's sake. */
 	uint64_t changed_at; /* By tracer.clock. */
-	VEC(struct slot) slots;
+	VEC(struct thread_slot) thread_slots;
 	size_t mapped_thread_states;
 	VEC(struct hook) hooks;
 	VEC(struct placed_plan) plans;
@@ -45,6 +47,7 @@ struct agent {
 	VEC(struct island_area) island_areas;
 	bool has_lifeline, can_undo; /* See capture/patch/orphan.h. */
 	uint64_t undoing_edition;    /* One more than that of the code which `can_undo` is about. */
+	bool has_void_classes, has_stale_classes; /* See capture/patch/classes.h. */
 	struct guard guard;
 	uint64_t guarded_at; /* When that was last brought up to date, by tracer.clock. */
 };
@@ -54,7 +57,7 @@ struct agent *agent_of(const struct task *task);
 void agent_free(struct space *space);
 
 /* Gives a forked child the agent that its memory holds. Its sites must have been copied. */
-void agent_fork(struct task *child, const struct task *parent);
+void agent_fork(struct task *child, struct task *parent);
 
 /* Puts the agent into the task's space. Returns why that can't be, or NULL. */
 const char *agent_install(struct task *task);
@@ -65,7 +68,7 @@ void agent_retire(struct task *task, const char *why);
 /* For when it is unmapped. Unless it is retired, it comes back if the space gets hot again. */
 void agent_forget(struct task *task);
 
-/* Where the places of struct agent_labels are, in any tracee. */
+/* Where the labels of struct agent_labels are, in any tracee. */
 uint64_t agent_address(uint32_t label);
 const struct agent_labels *agent_labels(void);
 

@@ -1,5 +1,7 @@
-/* An *agent call* lasts from a hook's first instruction until the agent is left. Each machine has
- * its own. */
+/*
+ * An *agent call* lasts from a hook's first instruction until the agent is left. Each machine has
+ * its own code to take a thread out of one.
+ */
 #ifndef STRATA_PATCH_AGENT_CALL_H
 #define STRATA_PATCH_AGENT_CALL_H
 
@@ -13,12 +15,13 @@ struct agent_call {
 };
 
 /*
- * If the stopped task is on an agent call, says how far it has come, and gives it back the
+ * If the stopped task is in an agent call, says how far it has come, and gives it back the
  * program's registers but for the instruction pointer. Its ring's state must be fresh.
  */
 bool agent_call_undo(struct task *task, struct agent_call *agent_call);
 
-/* The hook for which a thread with these registers, by DWARF number, makes a system call. Or NULL.
+/*
+ * The hook for which a thread with these registers, by DWARF number, makes a system call. Or NULL.
  */
 const struct hook *agent_call_hook(const struct task *task, const uint64_t *regs);
 

@@ -12,16 +12,15 @@
 #include "capture/keeper/signals.h"
 #include "capture/patch/abort.h"
 #include "capture/patch/agent.h"
+#include "capture/patch/classes.h"
 #include "capture/patch/dispatch.h"
 #include "capture/patch/drain.h"
 #include "capture/patch/guard.h"
-#include "capture/patch/order.h"
 #include "capture/patch/orphan.h"
 #include "capture/patch/plans.h"
 #include "capture/patch/promote.h"
 #include "capture/patch/rings.h"
 #include "capture/patch/scale.h"
-#include "capture/patch/sockets.h"
 #include "capture/patch/stats.h"
 #include "capture/patch/thread_pointer.h"
 #include "capture/probe/attributes.h"
@@ -81,7 +80,6 @@ static void task_stopped(struct task *task)
 		return;
 	if (ring->settings.mode & MODE_MASKS)
 		task->blocked = ring->settings.blocked;
-	ring->quiet_fds = ring->settings.quiet_fds;
 	backdate_stop(task);
 	agent_abort(task);
 }
@@ -263,13 +261,11 @@ static void syscall_entered(struct task *task)
 	uint32_t first = syscall->args[0];
 
 	promote_syscall_entered(task);
-	sockets_syscall_entered(task, policy, first);
+	classes_syscall_entered(task);
 	if (policy == POLICY_SECCOMP || policy == POLICY_CHROOT ||
 	    (policy == POLICY_PRCTL && first == PR_SET_SECCOMP)) {
 		rings_change(task, forbid_syscalls);
 		task->syscall.is_awaited = true;
-	} else if (tracer.shares_output) {
-		order_syscall_entered(task, policy);
 	}
 }
 
@@ -279,6 +275,7 @@ static void syscall_exited(struct task *task, int64_t result)
 		promote_check_new_code(task);
 	if (shadow_stack_was_enabled(task, result))
 		agent_retire(task, promote_shadow_refusal);
+	classes_syscall_exited(task, result);
 	promote_syscall_exited(task);
 }
 

@@ -1,6 +1,6 @@
 /*
  * Where a machine's jump can't always lead straight to its trampoline, it leads to a *jump island*,
- * which jumps on. These are a space's jump islands. x86/offset.h places them; aarch64 has none.
+ * which jumps on. This keeps a space's islands. x86/offset.h places them; aarch64 has none.
  */
 #ifndef STRATA_PATCH_ISLAND_H
 #define STRATA_PATCH_ISLAND_H

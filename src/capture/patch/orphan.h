@@ -2,7 +2,7 @@
  * An orphan is a process whose keeper has been killed. With the agent in it, it can go on:
  *
  * - The lifeline (capture/remote/lifeline.h) switches dispatch off, and has the agent pass each
- * call through.
+ *   call through.
  * - The first thread that enters the agent then discards the pages of each changed module. They
  *   come back from the file, without any jump or breakpoint.
  *
@@ -18,7 +18,8 @@
 /* As the agent is installed. */
 bool orphan_prepare(struct task *task);
 
-/* Before the task goes on: tells the agent what to discard, and sets the space's `can_be_orphaned`.
+/*
+ * Before the task goes on: tells the agent what to discard, and sets the space's `can_be_orphaned`.
  */
 void orphan_update(struct task *task);
 

@@ -66,44 +66,28 @@ const struct plan *plans_for_probed(struct probed *probed)
 	return made->plan;
 }
 
-/* 0 if the tracer has to see the call itself. */
-static uint32_t flags_for(uint64_t number)
+unsigned plans_policy_needs(void)
 {
-	switch (policy_of(ABI_NATIVE, number)) {
-	case POLICY_NONE:
-		return SYSCALL_RUNS;
-	case POLICY_SOCKET:
-		return SYSCALL_SOCKET;
-	case POLICY_MESSAGE:
-		return SYSCALL_MESSAGES;
-	case POLICY_MMAP:
-		return SYSCALL_RANGE | SYSCALL_GROWS | SYSCALL_MAPS;
-	case POLICY_MUNMAP:
-	case POLICY_MADVISE:
-		return SYSCALL_RANGE;
-	case POLICY_MPROTECT:
-		return SYSCALL_RANGE | SYSCALL_GROWS;
-	case POLICY_MREMAP:
-		return SYSCALL_RANGE | SYSCALL_GROWS | SYSCALL_REMAPS;
-	case POLICY_BRK:
-		return SYSCALL_GROWS | SYSCALL_BREAKS;
-	case POLICY_PRLIMIT:
-		return SYSCALL_LIMITS;
-	case POLICY_SIGACTION:
-		return SYSCALL_HANDLES;
-	case POLICY_SIGMASK:
-		return SYSCALL_MASKS;
-	case POLICY_WRITE:
-		return tracer.shares_output ? SYSCALL_WRITES : SYSCALL_RUNS;
-	case POLICY_SPLICE:
-		return tracer.shares_output ? SYSCALL_SPLICES : SYSCALL_RUNS;
-	case POLICY_CLOSE:
-		return SYSCALL_RUNS | (tracer.shares_output ? SYSCALL_CLOSES : 0);
-	case POLICY_DUP:
-		return tracer.shares_output ? 0 : SYSCALL_RUNS;
-	default:
-		return 0;
-	}
+	static unsigned needs;
+
+	if (!needs)
+		needs = policy_needs(ABI_NATIVE) | NEED_IN_AGENT;
+	return needs;
+}
+
+struct syscall_rule plans_rule(uint64_t number, unsigned needs, uint32_t plan)
+{
+	const struct policy_row *row = policy_row(ABI_NATIVE, number);
+	enum watch watch = policy_watch(row, needs);
+
+	return (struct syscall_rule){
+		.plan = plan,
+		.watch = watch == WATCH_FLAG ? WATCH_ALL : watch,
+		.argument = row->argument,
+		.data = row->blocking.data,
+		.flags_argument = row->blocking.flags_argument,
+		.receives = row->blocking.timeout == TIMEOUT_RECEIVE,
+	};
 }
 
 static bool is_selected(uint64_t number)
@@ -117,7 +101,7 @@ const char *plans_syscall_refusal(uint64_t number)
 		return "it is not a known call";
 	if (fault_concerns(ABI_NATIVE, number))
 		return "it is to be tampered with";
-	if (!flags_for(number))
+	if (plans_rule(number, plans_policy_needs(), 0).watch == WATCH_ALL)
 		return "the tracer has to see this call";
 	if (is_selected(number) && !plans_for_syscall(number))
 		return "its arguments can't be copied by a plan";
@@ -137,5 +121,5 @@ void plans_teach_syscall(struct task *task, uint64_t number)
 
 	agent->has_rule[number] = plan || !is_selected(number);
 	if (agent->has_rule[number])
-		agent_set_rule(task, number, (struct syscall_rule){ plan, flags_for(number) });
+		agent_set_rule(task, number, plans_rule(number, plans_policy_needs(), plan));
 }

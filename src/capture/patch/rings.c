@@ -6,6 +6,7 @@
 
 #include "capture/keeper/stream.h"
 #include "capture/patch/agent.h"
+#include "capture/patch/classes.h"
 #include "capture/patch/thread_pointer.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/journal.h"
@@ -26,7 +27,7 @@ struct ring_list watched_rings;
 
 uint64_t ring_thread_state(const struct ring *ring)
 {
-	return AGENT_THREADS + ring->slot * THREAD_SIZE;
+	return AGENT_THREADS + ring->thread_slot * THREAD_SIZE;
 }
 
 static uint64_t ring_memory(size_t slot)
@@ -34,15 +35,15 @@ static uint64_t ring_memory(size_t slot)
 	return AGENT_RINGS + slot * RING_STRIDE;
 }
 
-static size_t slot_take(struct agent *agent)
+static size_t thread_slot_take(struct agent *agent)
 {
 	size_t slot = 0;
 
-	while (slot < agent->slots.count && agent->slots.items[slot].is_taken)
+	while (slot < agent->thread_slots.count && agent->thread_slots.items[slot].is_taken)
 		slot++;
-	if (slot == agent->slots.count)
-		VEC_PUSH(&agent->slots, (struct slot){ 0 });
-	agent->slots.items[slot].is_taken = true;
+	if (slot == agent->thread_slots.count)
+		VEC_PUSH(&agent->thread_slots, (struct thread_slot){ 0 });
+	agent->thread_slots.items[slot].is_taken = true;
 	return slot;
 }
 
@@ -50,10 +51,10 @@ bool ring_assign(struct task *task)
 {
 	task->ring = xcalloc(1, sizeof *task->ring);
 	task->ring->task = task;
-	task->ring->slot = slot_take(agent_of(task));
+	task->ring->thread_slot = thread_slot_take(agent_of(task));
 	buf_room(&task->ring->window, 0);
 	thread_pointer_start(task);
-	return task->ring->slot < SLOTS_MAX;
+	return task->ring->thread_slot < SLOTS_MAX;
 }
 
 static void ring_sleep(struct ring *ring)
@@ -75,7 +76,7 @@ void ring_free(struct task *task)
 		return;
 	thread_pointer_drop(task);
 	ring_sleep(ring);
-	agent_of(task)->slots.items[ring->slot].is_taken = false;
+	agent_of(task)->thread_slots.items[ring->thread_slot].is_taken = false;
 	buf_free(&ring->window);
 	free(ring);
 	task->ring = NULL;
@@ -87,10 +88,11 @@ static bool thread_state_fill(struct task *through, struct ring *ring)
 	struct thread_state thread_state = {
 		.settings.mode = ring->task->thread.is_shown ? MODE_SHOWN : 0,
 		.settings.blocked = ring->task->blocked,
-		.ring = ring_memory(ring->slot),
+		.ring = ring_memory(ring->thread_slot),
 	};
 
 	ring->settings = thread_state.settings;
+	classes_thread_joins(through, ring->task);
 	thread_pointer_fill(ring, &thread_state);
 	ring->has_thread_state =
 		memory_poke(through, ring_thread_state(ring), &thread_state, sizeof thread_state);
@@ -102,10 +104,11 @@ static bool thread_states_map(struct task *task)
 {
 	struct agent *agent = agent_of(task);
 
-	if (agent->mapped_thread_states >= agent->slots.count)
+	if (agent->mapped_thread_states >= agent->thread_slots.count)
 		return true;
 
-	size_t more = roundup(agent->slots.count - agent->mapped_thread_states, STATES_AT_ONCE);
+	size_t more =
+		roundup(agent->thread_slots.count - agent->mapped_thread_states, STATES_AT_ONCE);
 
 	if (journal_map(task, AGENT_THREADS + agent->mapped_thread_states * THREAD_SIZE,
 			more * THREAD_SIZE, PROT_READ | PROT_WRITE) != 0)
@@ -147,7 +150,7 @@ void rings_change(const struct task *task, void (*change)(struct ring *ring))
 bool ring_read_state(struct ring *ring)
 {
 	struct {
-		struct thread_progress state;
+		struct thread_progress progress;
 		struct thread_settings settings;
 	} start;
 
@@ -155,9 +158,9 @@ bool ring_read_state(struct ring *ring)
 		return false;
 	/* The records up to this head are read after it. */
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	ring->state = start.state;
+	ring->state = start.progress;
 	ring->settings = start.settings;
-	ring->head = start.state.commit & ~(uint64_t)STAGE_MASK;
+	ring->head = start.progress.commit & ~(uint64_t)STAGE_MASK;
 	return true;
 }
 
@@ -165,8 +168,8 @@ bool ring_read_state(struct ring *ring)
 static bool ring_map(struct ring *ring)
 {
 	struct task *task = ring->task;
-	struct slot *slot = &agent_of(task)->slots.items[ring->slot];
-	uint64_t start = ring_memory(ring->slot);
+	struct thread_slot *slot = &agent_of(task)->thread_slots.items[ring->thread_slot];
+	uint64_t start = ring_memory(ring->thread_slot);
 
 	if (slot->ring != SLOT_BARE || !journal_can_map(task))
 		return slot->ring == SLOT_MAPPED;
@@ -194,10 +197,8 @@ void ring_configure(struct ring *ring, uint64_t mode, uint64_t errno_offset)
 	struct thread_settings settings = {
 		.limit = ring->watch == RING_ARMED ? ring->tail + RING_SIZE : 0,
 		.errno_offset = errno_offset,
-		.mode = mode,
+		.mode = mode | (classes_apply_to(ring->task) ? MODE_CLASSES : 0),
 		.blocked = ring->task->blocked,
-		.quiet_fds = ring->quiet_fds,
-		.plain_sockets = ring->plain_sockets,
 	};
 
 	/* A little more room is not worth a write. */
@@ -223,7 +224,7 @@ void ring_set_decline(struct ring *ring, enum decline why)
 
 	ring->state.decline = why;
 	ring->state.is_busy = false;
-	memory_poke(ring->task, IN_THREAD(ring, state.is_busy), busy_and_decline,
+	memory_poke(ring->task, IN_THREAD(ring, progress.is_busy), busy_and_decline,
 		    sizeof busy_and_decline);
 }
 
@@ -253,16 +254,6 @@ void ring_set_mode(struct ring *ring, uint64_t mode)
 	setting_write(ring, &ring->settings.mode, mode);
 }
 
-void ring_set_quiet_fds(struct ring *ring, uint64_t quiet_fds)
-{
-	setting_write(ring, &ring->settings.quiet_fds, ring->quiet_fds = quiet_fds);
-}
-
-void ring_set_plain_sockets(struct ring *ring, uint64_t plain_sockets)
-{
-	setting_write(ring, &ring->settings.plain_sockets, ring->plain_sockets = plain_sockets);
-}
-
 static void ring_make_room(struct ring *ring)
 {
 	if (ring->watch == RING_ARMED &&
@@ -283,7 +274,7 @@ void ring_lull(struct ring *ring)
 
 static bool window_fill(struct ring *ring, size_t size)
 {
-	uint64_t address = ring_memory(ring->slot) + ring->tail % RING_SIZE;
+	uint64_t address = ring_memory(ring->thread_slot) + ring->tail % RING_SIZE;
 	char *into = buf_room(&ring->window, size);
 
 	if (!memory_read(ring->task, address, into, size) &&

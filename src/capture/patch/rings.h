@@ -13,9 +13,9 @@
 
 struct ring {
 	struct task *task;
-	size_t slot;
+	size_t thread_slot;
 	bool has_thread_state;
-	uint64_t key, thread_pointer; /* For a machine whose thread pointer is a key. */
+	uint64_t key, thread_pointer; /* For a machine whose state pointer is a key. */
 	enum { RING_ASLEEP, RING_ARMED, RING_DROWSY } watch;
 	struct thread_progress state;    /* As last read. */
 	struct thread_settings settings; /* As last read or written. */
@@ -27,7 +27,6 @@ struct ring {
 	size_t window_at;  /* starting here. */
 
 	enum { ASKS_UNKNOWN, ASKS_ALLOWED, ASKS_FORBIDDEN } asks;
-	uint64_t quiet_fds, plain_sockets;
 	bool awaits_stop; /* Its next system call is to be made with stops. */
 	bool has_had_dispatch;
 	enum {
@@ -39,7 +38,7 @@ struct ring {
 	uint32_t left_hook;
 	bool has_fault_due;   /* Then those two hold until its signal comes. */
 	bool has_unmade_call; /* Its entry is shown, but a signal came before it was made. */
-	uint64_t rewound_ip, rewound_number; /* Where it stopped, if agent call.may_be_rewound. */
+	uint64_t rewound_ip, rewound_number; /* Of a call that may be wound back. */
 	bool has_parked_mask;
 	uint64_t parked_mask;
 };
@@ -51,19 +50,21 @@ extern struct ring_list {
 
 uint64_t ring_thread_state(const struct ring *ring);
 
-/* Gives the stopped task a slot. Returns false if there is none left. */
+/* Gives the stopped task a thread slot. Returns false if there is none left. */
 bool ring_assign(struct task *task);
 void ring_free(struct task *task);
 
-/* Maps and fills in the stopped task's thread state, or through it those of all its space's
- * threads. */
+/*
+ * The first maps and fills in the stopped task's thread state. The second does so for all the
+ * threads of its space.
+ */
 bool ring_furnish(struct task *task);
 bool rings_furnish(struct task *task);
 
 /* Calls `change` for each thread of the task's process. They may be running. */
 void rings_change(const struct task *task, void (*change)(struct ring *ring));
 
-/* Reads the thread state's state, and with it the head. */
+/* Reads the thread's progress and settings, and with them the head. */
 bool ring_read_state(struct ring *ring);
 
 /* These are for a stopped thread. It gets its room when it is next told how to behave. */
@@ -72,10 +73,8 @@ void ring_set_pending(struct ring *ring, uint64_t slot, uint64_t return_address,
 void ring_set_decline(struct ring *ring, enum decline why); /* And it is not busy. */
 void ring_configure(struct ring *ring, uint64_t mode, uint64_t errno_offset);
 
-/* These can be used while the thread runs. */
+/* This can be used while the thread runs. */
 void ring_set_mode(struct ring *ring, uint64_t mode);
-void ring_set_quiet_fds(struct ring *ring, uint64_t quiet_fds);
-void ring_set_plain_sockets(struct ring *ring, uint64_t plain_sockets);
 
 /* One step toward sleep, for a ring that has been drained and idle. */
 void ring_lull(struct ring *ring);
@@ -110,7 +109,7 @@ static inline void ring_consume(struct ring *ring, const struct ring_record *rec
 		ring->tail % RING_SIZE ? ring->window_at + record->size : ring->window.size;
 }
 
-/* When the thread's last agent call to the agent was left to a stop, or 0 if it was not. */
+/* When the thread's last agent call was left to a stop, or 0 if it was not. */
 uint64_t ring_declined_ticks(struct ring *ring);
 
 #endif

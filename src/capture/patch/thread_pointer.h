@@ -1,14 +1,16 @@
-/* A *thread pointer* is what leads a thread in the agent to its own thread state. Each machine has
- * its own. */
+/*
+ * A *state pointer* leads a thread in the agent to its struct thread_state. On x86-64 it is the
+ * base of %gs. On aarch64, where no register is free, it is a key in a hash table.
+ */
 #ifndef STRATA_PATCH_THREAD_POINTER_H
 #define STRATA_PATCH_THREAD_POINTER_H
 
-#include "capture/patch/rings.h"
-
-#include "capture/probe/code.h"
 #include <signal.h>
 
-/* Why a program that needs the thread pointer for itself stays with stops. */
+#include "capture/patch/rings.h"
+#include "capture/probe/code.h"
+
+/* Why a program that needs the state pointer for itself stays with stops. */
 extern const char thread_pointer_conflict[];
 
 /* Whether that code, or that system call, would take it away. */
@@ -19,17 +21,17 @@ bool thread_pointer_is_wanted_by_call(const struct syscall *syscall);
 void thread_pointer_start(struct task *task);
 
 /*
- * Leads the stopped task to its thread state, or with `is_wanted` false takes the thread pointer
+ * Leads the stopped task to its thread state, or with `is_wanted` false takes the state pointer
  * out of its registers. Returns false if it is wanted, but the program has taken its place.
  */
 bool thread_pointer_update(struct task *task, bool is_wanted);
 
-/* Whether the task has faulted at a hook for want of its thread pointer. */
+/* Whether the task has faulted at a hook for want of its state pointer. */
 bool thread_pointer_has_faulted(struct task *task, const siginfo_t *info);
 
 /*
- * Fills in its part of a new thread state, and then makes the written thread state known. `through`
- * is stopped.
+ * Fills in its part of a new thread state, and once that is written, lets the thread find it.
+ * `through` is stopped.
  */
 void thread_pointer_fill(const struct ring *ring, struct thread_state *thread_state);
 void thread_pointer_publish(struct task *through, const struct ring *ring);

@@ -87,9 +87,9 @@ const char *displaced_prepare(struct task *task, struct displaced *displaced, ui
 								: "its instruction has a prefix";
 }
 
-uint64_t trampoline_build(struct task *task, struct displaced *all_displaced, size_t count)
+uint64_t trampoline_build(struct task *task, struct displaced *run, size_t count)
 {
-	const struct insn *last = &all_displaced[count - 1].insn;
+	const struct insn *last = &run[count - 1].insn;
 	struct stub stub;
 
 	if (!area_open_stub(task, last->address, &stub))
@@ -97,8 +97,7 @@ uint64_t trampoline_build(struct task *task, struct displaced *all_displaced, si
 
 	uint64_t address = stub.address;
 
-	for (struct displaced *displaced = all_displaced; displaced < all_displaced + count;
-	     displaced++) {
+	for (struct displaced *displaced = run; displaced < run + count; displaced++) {
 		if (displaced->hook.address) {
 			displaced->hook.resume = stub_end(&stub) + hook_code_size;
 			displaced->hook_index = agent_add_hook(task, &displaced->hook);
@@ -113,19 +112,18 @@ uint64_t trampoline_build(struct task *task, struct displaced *all_displaced, si
 	return area_commit_stub(task, &stub) ? address : 0;
 }
 
-bool trampoline_connect(struct task *task, const struct displaced *all_displaced, size_t count,
+bool trampoline_connect(struct task *task, const struct displaced *run, size_t count,
 			const uint8_t jump[JUMP_SIZE])
 {
-	struct site *first = all_displaced[0].site;
+	struct site *first = run[0].site;
 
-	for (const struct displaced *displaced = all_displaced; displaced < all_displaced + count;
-	     displaced++) {
+	for (const struct displaced *displaced = run; displaced < run + count; displaced++) {
 		displaced->site->stub = displaced->stub;
 		displaced->site->hook = displaced->hook_index;
 		displaced->site->is_syscall = displaced->hook.flags & HOOK_SYSCALL;
 		displaced->site->cover = displaced->site == first ? 0 : first->address;
 		displaced->site->hits = 0;
 	}
-	first->replaced_size = insn_end(&all_displaced[count - 1].insn) - first->address;
+	first->replaced_size = insn_end(&run[count - 1].insn) - first->address;
 	return jump_write(task, first, jump);
 }

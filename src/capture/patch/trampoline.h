@@ -1,7 +1,8 @@
 /*
- * A trampoline has a *piece* for each instruction that a jump replaces: the hook of its site if it
- * needs one, and then the instruction itself. Each of those instructions becomes a site whose stub
- * lies in the trampoline, so a thread that traps there is sent on into it.
+ * A trampoline stands in for the run of instructions that a jump displaces. For each it has the
+ * hook of its site if it needs one, and then the instruction itself. Each of those instructions
+ * becomes a site whose stub lies in the trampoline, so a thread that traps there is sent on into
+ * it.
  */
 #ifndef STRATA_PATCH_TRAMPOLINE_H
 #define STRATA_PATCH_TRAMPOLINE_H
@@ -17,14 +18,14 @@ struct displaced {
 	uint64_t stub;
 };
 
-/* Returns why the instruction at `address` can't be a piece, or NULL. */
+/* Returns why the instruction at `address` can't be displaced, or NULL. */
 const char *displaced_prepare(struct task *task, struct displaced *displaced, uint64_t address);
 
 /* Returns its address, or 0. */
-uint64_t trampoline_build(struct task *task, struct displaced *all_displaced, size_t count);
+uint64_t trampoline_build(struct task *task, struct displaced *run, size_t count);
 
-/* Writes the jump over the pieces' instructions. */
-bool trampoline_connect(struct task *task, const struct displaced *all_displaced, size_t count,
+/* Writes the jump over the run of instructions. */
+bool trampoline_connect(struct task *task, const struct displaced *run, size_t count,
 			const uint8_t jump[JUMP_SIZE]);
 
 #endif

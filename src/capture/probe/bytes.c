@@ -113,7 +113,8 @@ void bytes_disown(struct task *task, struct site *site)
 	forget_with_covered(task, site);
 }
 
-/* As in capture/probe/jump.h, each instruction under a jump is at every moment whole or starts with
+/*
+ * As in capture/probe/jump.h, each instruction under a jump is at every moment whole or starts with
  * a trap.
  */
 static void site_lift(struct task *task, struct site *site)

@@ -10,7 +10,8 @@
 
 #include "capture/probe/site.h"
 
-/* Writes TRAP_SIZE bytes at that offset of the site. While the space is lent, it only notes them.
+/*
+ * Writes TRAP_SIZE bytes at that offset of the site. While the space is lent, it only notes them.
  */
 bool bytes_put(struct task *task, struct site *site, size_t offset, const void *bytes);
 
@@ -23,8 +24,10 @@ bool bytes_are_ours(struct task *task, const struct site *site);
 /* For a site that has not: puts back what is left of its change, and forgets the rest. */
 void bytes_disown(struct task *task, struct site *site);
 
-/* Takes all changes out, or writes them again: see capture/keeper/vfork.h. Other threads may be
- * running. */
+/*
+ * Takes all changes out, or writes them again: see capture/keeper/vfork.h. Other threads may be
+ * running.
+ */
 void bytes_lift_all(struct task *task, bool is_lifted);
 
 /* Says, once, that the program has overwritten the site's breakpoint. */

@@ -73,18 +73,17 @@ void frames_free(struct process *process)
 	process->frames = NULL;
 }
 
-static uint64_t key_of(struct stack_position stack_position)
+static uint64_t key_of(struct stack_position position)
 {
-	return stack_position.goroutine * 0xff51afd7ed558ccd + stack_position.height;
+	return position.goroutine * 0xff51afd7ed558ccd + position.height;
 }
 
-/* Whether `deeper` looks like part of the same stack, at or below `stack_position`. */
-static bool is_under(struct stack_position deeper, struct stack_position stack_position)
+/* Whether `deeper` looks like part of the same stack, at or below `position`. */
+static bool is_under(struct stack_position deeper, struct stack_position position)
 {
-	uint64_t gap_max = stack_position.goroutine ? UINT32_MAX : STACK_GAP_MAX;
+	uint64_t gap_max = position.goroutine ? UINT32_MAX : STACK_GAP_MAX;
 
-	return deeper.goroutine == stack_position.goroutine &&
-	       stack_position.height - deeper.height <= gap_max;
+	return deeper.goroutine == position.goroutine && position.height - deeper.height <= gap_max;
 }
 
 struct frame *frames_at(const struct task *task, struct stack_position slot)

@@ -22,7 +22,9 @@
 #include "capture/probe/site.h"
 #include "range.h"
 
-/* A place on a stack. A goroutine's stack moves, so places in it are measured from its top. */
+/*
+ * A position on a stack. A goroutine's stack moves, so positions in it are measured from its top.
+ */
 struct stack_position {
 	uint64_t goroutine; /* Its g, or 0. */
 	uint64_t height;    /* Grows toward the callers. */
@@ -61,8 +63,7 @@ struct chain {
 	uint64_t goroutine; /* The last one that was seen to run. */
 	uint64_t landing;   /* Where the exception that is under way will arrive, or 0. */
 	VEC(struct lookup) lookups;
-	VEC(struct signal_stack)
-	signal_stacks; /* The innermost is last: see capture/probe/altstack.h. */
+	VEC(struct signal_stack) signal_stacks; /* The innermost is last. */
 };
 
 static inline bool frame_has_lapsed(const struct frame *frame)

@@ -12,10 +12,9 @@ enum {
 	CALLEE_POPS_MAX = 256,    /* On i386 a function may pop its arguments as it returns. */
 };
 
-static struct stack_position stack_position_below(struct stack_position stack_position,
-						  uint64_t bytes)
+static struct stack_position stack_position_below(struct stack_position position, uint64_t bytes)
 {
-	return (struct stack_position){ stack_position.goroutine, stack_position.height - bytes };
+	return (struct stack_position){ position.goroutine, position.height - bytes };
 }
 
 static struct frame *returning_frame(struct task *task, const struct hit *hit)
@@ -259,27 +258,26 @@ static void fill_exit_of_stop(const struct hit *hit, struct task *task, struct c
 
 /* A g starts with the bounds of its stack. */
 static bool stack_position_in_goroutine(struct task *task, uint64_t g,
-					struct stack_position *stack_position)
+					struct stack_position *position)
 {
 	uint64_t bounds[2], sp = regs_sp(task_regs(task));
 
 	if (!memory_read(task, g, bounds, sizeof bounds) || sp < bounds[0] || sp > bounds[1])
 		return false;
-	*stack_position = (struct stack_position){ g, sp - bounds[1] };
+	*position = (struct stack_position){ g, sp - bounds[1] };
 	return true;
 }
 
 struct stack_position hit_stack_position(struct task *task, const struct site *site)
 {
 	const struct regs *regs = task_regs(task);
-	struct stack_position stack_position = { 0, regs_sp(regs) };
+	struct stack_position position = { 0, regs_sp(regs) };
 
 	for (unsigned place = 0; site->is_go && place < GO_G_PLACES; place++)
 		if (stack_position_in_goroutine(
-			    task, call_go_g(regs, task->tid, place, code_memory(task)),
-			    &stack_position))
+			    task, call_go_g(regs, task->tid, place, code_memory(task)), &position))
 			break;
-	return stack_position;
+	return position;
 }
 
 struct hit hit_of_stop(struct task *task, struct site *site)

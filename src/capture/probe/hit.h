@@ -12,7 +12,7 @@ struct hit {
 	uint64_t return_address;  /* If the site is a function's entry. It has no signature. */
 	uint64_t second_argument; /* Likewise. */
 	bool follows_return;      /* See struct linkage. */
-	/* Gives a call its registers or its results, and any evidence that came with them. */
+	/* Gives a call its registers or its results, and any captured data that came with them. */
 	void (*fill_entry)(const struct hit *self, struct task *task, struct call *call);
 	void (*fill_exit)(const struct hit *self, struct task *task, struct call *call);
 };

@@ -10,62 +10,11 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "capture/keeper/stream.h"
 #include "capture/remote/descriptor.h"
 #include "capture/remote/memory.h"
 #include "capture/remote/socket.h"
-#include "core/base/alloc.h"
 #include "core/base/proc.h"
-#include "core/desc/syscalls.h"
-
-static const struct blocking calls[] = {
-	{ "epoll_wait", TIMEOUT_MS, 3, 0, DATA_NONE, 0, false },
-	{ "epoll_pwait", TIMEOUT_MS, 3, 0, DATA_NONE, 0, false },
-	{ "epoll_pwait2", TIMEOUT_TIMESPEC64, 3, 0, DATA_NONE, 0, false },
-	{ "rt_sigtimedwait", TIMEOUT_TIMESPEC, 2, EAGAIN, DATA_NONE, 0, false },
-	{ "rt_sigtimedwait_time64", TIMEOUT_TIMESPEC64, 2, EAGAIN, DATA_NONE, 0, false },
-	{ "semop", TIMEOUT_NONE, 0, 0, DATA_NONE, 0, false },
-	{ "semtimedop", TIMEOUT_TIMESPEC, 3, EAGAIN, DATA_NONE, 0, false },
-	{ "semtimedop_time64", TIMEOUT_TIMESPEC64, 3, EAGAIN, DATA_NONE, 0, false },
-	{ "io_getevents", TIMEOUT_TIMESPEC, 4, 0, DATA_NONE, 0, false },
-	{ "io_pgetevents", TIMEOUT_TIMESPEC, 4, 0, DATA_NONE, 0, false },
-	{ "io_pgetevents_time64", TIMEOUT_TIMESPEC64, 4, 0, DATA_NONE, 0, false },
-	{ "io_uring_enter", TIMEOUT_URING, 4, ETIME, DATA_NONE, 0, false },
-	{ "accept", TIMEOUT_RECEIVE, 0, EAGAIN, DATA_NONE, 0, false },
-	{ "accept4", TIMEOUT_RECEIVE, 0, EAGAIN, DATA_NONE, 0, false },
-	{ "connect", TIMEOUT_CONNECT, 0, EAGAIN, DATA_NONE, 0, false },
-	{ "recvfrom", TIMEOUT_RECEIVE, 0, EAGAIN, DATA_BUFFER, 3, false },
-	{ "recvmsg", TIMEOUT_RECEIVE, 0, EAGAIN, DATA_MESSAGE, 2, false },
-	{ "recvmmsg", TIMEOUT_RECEIVE, 0, EAGAIN, DATA_MESSAGES, 3, false },
-	{ "recvmmsg_time64", TIMEOUT_RECEIVE, 0, EAGAIN, DATA_MESSAGES, 3, false },
-	{ "sendto", TIMEOUT_SEND, 0, EAGAIN, DATA_BUFFER, 3, false },
-	{ "sendmsg", TIMEOUT_SEND, 0, EAGAIN, DATA_MESSAGE, 2, false },
-	{ "sendmmsg", TIMEOUT_SEND, 0, EAGAIN, DATA_MESSAGES, 3, false },
-	{ "read", TIMEOUT_RECEIVE, 0, EAGAIN, DATA_NONE, 0, true },
-	{ "readv", TIMEOUT_RECEIVE, 0, EAGAIN, DATA_NONE, 0, true },
-	{ "preadv2", TIMEOUT_RECEIVE, 0, EAGAIN, DATA_NONE, 0, true },
-	{ "write", TIMEOUT_SEND, 0, EAGAIN, DATA_BUFFER, 0, true },
-	{ "writev", TIMEOUT_SEND, 0, EAGAIN, DATA_VECTOR, 0, true },
-	{ "pwritev2", TIMEOUT_SEND, 0, EAGAIN, DATA_VECTOR, 0, true },
-	{ "sendfile", TIMEOUT_SEND, 0, EAGAIN, DATA_FILE, 0, true },
-	{ "sendfile64", TIMEOUT_SEND, 0, EAGAIN, DATA_FILE, 0, true },
-	{ "splice", TIMEOUT_SPLICE, 2, EAGAIN, DATA_PIPE, 0, true },
-};
-
-const struct blocking *blocking_find(enum abi abi, uint64_t number)
-{
-	static const struct blocking *by_number[ABI_COUNT][SYSCALL_LIMIT];
-	static bool is_filled[ABI_COUNT];
-
-	for (size_t i = 0; !is_filled[abi] && i < ARRAY_LENGTH(calls); i++) {
-		int known = syscall_number(abi, calls[i].name);
-
-		if (known >= 0)
-			by_number[abi][known] = &calls[i];
-	}
-	is_filled[abi] = true;
-	return number < SYSCALL_LIMIT ? by_number[abi][number] : NULL;
-}
+#include "core/base/units.h"
 
 bool blocking_moves_all(const struct blocking *blocking, const uint64_t args[SYSCALL_ARGUMENTS])
 {

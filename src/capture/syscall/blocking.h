@@ -1,44 +1,13 @@
 /*
- * The system calls that a wake-up changes: they fail with EINTR, return a short count, or begin
- * their timeout again. This is the one list of them, and it says where each keeps its timeout and
- * its data. Nothing here changes the tracee.
+ * Finds out what a blocking call waits on, and for how long. Its row in capture/ptrace/policy.c
+ * says where it keeps its timeout and its data. Nothing here changes the tracee.
  */
 #ifndef STRATA_SYSCALL_BLOCKING_H
 #define STRATA_SYSCALL_BLOCKING_H
 
 #include "capture/ptrace/task.h"
 
-struct blocking {
-	const char *name;
-	enum {
-		TIMEOUT_NONE,
-		TIMEOUT_MS,
-		TIMEOUT_TIMESPEC,
-		TIMEOUT_TIMESPEC64,
-		TIMEOUT_URING,
-		/* These belong to the descriptor. */
-		TIMEOUT_RECEIVE,
-		TIMEOUT_SEND,
-		TIMEOUT_CONNECT,
-		TIMEOUT_SPLICE,
-	} timeout;
-	int argument; /* The one that has the timeout or the descriptor. */
-	int error;    /* What the call fails with at its timeout, or 0 if it returns 0. */
-	/* How it names its data, if it waits until all has moved. */
-	enum {
-		DATA_NONE,
-		DATA_BUFFER,
-		DATA_VECTOR,
-		DATA_MESSAGE,
-		DATA_MESSAGES,
-		DATA_FILE,
-		DATA_PIPE
-	} data;
-	int flags_argument; /* The one that has the MSG_ flags, or 0. */
-	bool is_for_any_file;
-};
-
-/* What one such call waits on. */
+/* What one call waits on. */
 struct wait_state {
 	enum { WAITS_ON_OTHER, WAITS_ON_PIPE, WAITS_ON_SOCKET, WAITS_ON_TERMINAL } object;
 	bool is_stream, is_local; /* Of a socket. */
@@ -47,9 +16,6 @@ struct wait_state {
 	uint64_t timeout_ns;      /* 0 if there is none. */
 	int64_t timeout_result;
 };
-
-/* Returns NULL for a call that is not listed. */
-const struct blocking *blocking_find(enum abi abi, uint64_t number);
 
 static inline bool blocking_is_on_descriptor(const struct blocking *blocking)
 {

@@ -8,11 +8,9 @@
 
 #include <errno.h>
 #include <linux/seccomp.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -53,58 +51,6 @@ const char *filter_refusal(void)
 	return NULL;
 }
 
-static bool selects_messages(void)
-{
-	for (int number = 0; number < SYSCALL_LIMIT; number++)
-		if (tracer.options->syscalls.has[ABI_NATIVE][number] &&
-		    policy_of(ABI_NATIVE, number) == POLICY_MESSAGE)
-			return true;
-	return false;
-}
-
-static bool may_alter_code(void)
-{
-	return tracer.has_agent || tracer.alters_all;
-}
-
-static bool policy_needs_stop(enum policy policy)
-{
-	switch (policy) {
-	case POLICY_CLONE:
-	case POLICY_CLONE3:
-	case POLICY_SECCOMP:
-	case POLICY_PRCTL:
-	case POLICY_PTRACE:
-	case POLICY_USERFAULTS:
-		return true;
-	case POLICY_ARCH_PRCTL:
-		return tracer.has_agent || tracer.watches_code;
-	case POLICY_EXEC:
-	case POLICY_CHROOT:
-		return tracer.has_agent;
-	case POLICY_WRITE:
-	case POLICY_SPLICE:
-	case POLICY_DUP:
-	case POLICY_CLOSE:
-		return tracer.has_agent && tracer.shares_output;
-	case POLICY_SOCKET:
-		return tracer.has_agent && selects_messages();
-	case POLICY_MMAP:
-	case POLICY_MUNMAP:
-		return tracer.watches_code;
-	case POLICY_SET_IDS:
-		return may_alter_code();
-	case POLICY_SIGACTION:
-	case POLICY_OLD_SIGACTION:
-	case POLICY_SIGMASK:
-	case POLICY_SIGRETURN:
-	case POLICY_OLD_SIGRETURN:
-		return tracer.watches_masks;
-	default:
-		return policy_concerns_memory(policy) && may_alter_code();
-	}
-}
-
 static int stop_if(scmp_filter_ctx context, int number, unsigned argument, uint32_t mask,
 		   uint32_t value)
 {
@@ -123,45 +69,33 @@ static int stop_if_standard(scmp_filter_ctx context, int number, unsigned argume
 	       stop_if(context, number, argument, UINT32_MAX, STDERR_FILENO);
 }
 
-/* Then what is learned about any descriptor must be forgotten when it is closed. */
-static bool selects_writes(void)
-{
-	const bool *has = tracer.options->syscalls.has[ABI_NATIVE];
-
-	for (int number = 0; number < SYSCALL_LIMIT; number++)
-		if (has[number] && policy_writes(policy_of(ABI_NATIVE, number)))
-			return true;
-	return false;
-}
-
-/* Some duties concern few of a call's uses. Returns nonzero on failure. */
-static int stop_for_policy(scmp_filter_ctx context, int number, enum policy policy)
+/* Stops the uses of a call that may concern the tracer. Returns nonzero on failure. */
+static int stop_for_row(scmp_filter_ctx context, int number, const struct policy_row *row,
+			unsigned needs)
 {
 	int failed = 0;
 
-	switch (policy) {
-	case POLICY_CLONE:
-		return stop_if(context, number, 0, CLONE_UNTRACED, CLONE_UNTRACED);
-	case POLICY_MMAP:
+	switch (row->watch) {
+	case WATCH_FLAG:
+		return stop_if(context, number, row->argument, row->flag, row->flag);
+	case WATCH_MAP:
 		return stop_if(context, number, 2, PROT_EXEC, PROT_EXEC) |
-		       (may_alter_code() && stop_unless_null(context, number, 0));
-	case POLICY_BRK:
-		return stop_unless_null(context, number, 0);
-	case POLICY_PRLIMIT:
-		return stop_unless_null(context, number, 2);
-	case POLICY_SOCKET:
-		return stop_if(context, number, 0, UINT32_MAX, AF_NETLINK);
-	case POLICY_WRITE:
-		return stop_if_standard(context, number, 0);
-	case POLICY_SPLICE:
-		return stop_if_standard(context, number, 2);
-	case POLICY_CLOSE:
-		return selects_writes() ? seccomp_rule_add_exact(context, STOP, number, 0)
-					: stop_if_standard(context, number, 0);
-	case POLICY_SIGACTION:
+		       ((needs & NEED_CHANGES) && stop_unless_null(context, number, 0));
+	case WATCH_NOT_NULL:
+	case WATCH_BREAK:
+		return stop_unless_null(context, number, row->argument);
+	case WATCH_TRAP_SIGNAL:
 		for (size_t i = 0; i < TRAP_SIGNALS; i++)
-			failed |= stop_if(context, number, 0, UINT32_MAX, trap_signals[i]);
+			failed |= stop_if(context, number, row->argument, UINT32_MAX,
+					  trap_signals[i]);
 		return failed;
+	case WATCH_OUTPUT:
+		return stop_if_standard(context, number, row->argument);
+	case WATCH_CLOSE:
+		/* The class of another descriptor matters only to a call that is shown. */
+		if (!(needs & (NEED_WRITES | NEED_PROTOCOLS)))
+			return stop_if_standard(context, number, row->argument);
+		return seccomp_rule_add_exact(context, STOP, number, 0);
 	default:
 		return seccomp_rule_add_exact(context, STOP, number, 0);
 	}
@@ -170,18 +104,20 @@ static int stop_for_policy(scmp_filter_ctx context, int number, enum policy poli
 static int add_rules(scmp_filter_ctx context, enum abi abi, bool stops_by_default)
 {
 	int failed = seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, STOP);
+	unsigned needs = policy_needs(abi);
 
 	for (int number = 0; number < SYSCALL_LIMIT; number++) {
+		const struct policy_row *row = policy_row(abi, number);
+		bool is_watched = policy_watch(row, needs) != WATCH_NONE;
 		bool always_stops = syscall_set_may_have(&tracer.options->syscalls, abi, number) ||
 				    restart_guards(abi, number);
-		enum policy policy = policy_of(abi, number);
 
-		if (stops_by_default && !always_stops && !policy_needs_stop(policy))
+		if (stops_by_default && !always_stops && !is_watched)
 			failed |= seccomp_rule_add_exact(context, SCMP_ACT_ALLOW, number, 0);
 		else if (!stops_by_default && always_stops)
 			failed |= seccomp_rule_add_exact(context, STOP, number, 0);
-		else if (!stops_by_default && policy_needs_stop(policy))
-			failed |= stop_for_policy(context, number, policy);
+		else if (!stops_by_default && is_watched)
+			failed |= stop_for_row(context, number, row, needs);
 	}
 	return failed;
 }

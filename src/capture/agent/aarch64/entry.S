@@ -31,7 +31,7 @@ start:
 	\do	x28, x29, [x16, #224]
 .endm
 
-/* Calls `function` with the thread state in x16, on the thread state's own stack. */
+/* Calls `function` with the thread state in x16, on the stack that follows it. */
 .macro call_with_thread_state function
 	mov	w0, #1
 	str	w0, [x16, #THREAD_BUSY]

@@ -2,7 +2,7 @@
  * What aarch64's agent and the tracer agree on, beyond ring.h.
  *
  * No register is free, so a thread first spills four under its stack pointer. Then it looks its
- * block up by a *key*: its thread pointer, or in Go code that has none of its own, its m.
+ * state up by a *key*: its thread pointer, or in Go code that has none of its own, its m.
  */
 #ifndef STRATA_AGENT_AARCH64_LAYOUT_H
 #define STRATA_AGENT_AARCH64_LAYOUT_H
@@ -13,7 +13,7 @@
 #define SPILLED_X16_X17 48
 #define SPILLED_X14_X15 64
 
-/* The thread pointer is the thread state's key, and the next thread state of its bucket or 0. */
+/* A thread state's links are its key, and the next state in its bucket or 0. */
 #define THREAD_KEY THREAD_LINKS
 #define THREAD_CHAIN (THREAD_LINKS + 8)
 #define NO_KEY (-1)

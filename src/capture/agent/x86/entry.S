@@ -1,5 +1,5 @@
 /*
- * The way into the agent and out again. It touches neither the thread's stack nor a vector register.
+ * The way into the agent and out again. It touches no vector register, nor the thread's stack.
  *
  * The tracer can take a thread out at any instruction. struct agent_labels says what holds where.
  */
@@ -10,7 +10,7 @@ start:
 	.long	entry - start, regs_saved - start, flags_saved - start, saved - start
 	.long	returned - start, result_saved - start
 
-#define IN_THREAD(offset) %gs:start + THREAD_POINTER_ORIGIN_OFFSET + offset(%rip)
+#define IN_THREAD(offset) %gs:start + GS_BASE_ORIGIN_OFFSET + offset(%rip)
 
 /* The hook has saved %rax. */
 .macro for_each_other_register do
@@ -39,7 +39,7 @@ start:
 	mov	IN_THREAD(\offset), %\register
 .endm
 
-/* Calls `function` with the thread state, on the thread state's own stack. */
+/* Calls `function` with the thread state, on the stack that follows it. */
 .macro call_with_thread_state function
 	movl	$1, IN_THREAD(THREAD_BUSY)
 	mov	IN_THREAD(THREAD_SELF), %rdi

@@ -1,8 +1,8 @@
 /*
- * The thread pointer is a key in a hash table: see capture/agent/aarch64/layout.h. A thread state
- * is in the table only while no other thread of its space can have its key. A new thread may have
- * its parent's, so it claims its thread pointer before it first runs. Any other key is learned when
- * a thread fails to find it.
+ * A thread's state pointer is a key in a hash table: see capture/agent/aarch64/layout.h. A thread
+ * state is in the table only while no other thread of its space can have its key. A new thread may
+ * have its parent's, so it claims the value of its thread pointer before it first runs. Any other
+ * key is learned when a thread fails to find it.
  */
 #include "capture/patch/aarch64/thread_pointer.h"
 
@@ -79,12 +79,10 @@ static void bucket_write(struct task *through, uint64_t bucket)
 			VEC_PUSH(&rivals, task->ring);
 	}
 	VEC_FOR_EACH (ring, &rivals) {
-		uint64_t thread_state = ring_thread_state(*ring),
-			 thread_pointer[] = { (*ring)->key, first };
+		uint64_t thread_state = ring_thread_state(*ring), links[] = { (*ring)->key, first };
 
 		if (bucket_of((*ring)->key) == bucket && has_key_to_itself(*ring, &rivals) &&
-		    memory_poke(through, thread_state + THREAD_LINKS, thread_pointer,
-				sizeof thread_pointer))
+		    memory_poke(through, thread_state + THREAD_LINKS, links, sizeof links))
 			first = thread_state;
 	}
 	memory_poke(through, bucket, &first, sizeof first);
@@ -139,7 +137,7 @@ bool thread_pointer_has_faulted(struct task *task, const siginfo_t *info)
 void thread_pointer_fill(const struct ring *ring, struct thread_state *thread_state)
 {
 	(void)ring;
-	thread_state->thread_pointer[0] = NO_KEY;
+	thread_state->links[0] = NO_KEY;
 }
 
 void thread_pointer_publish(struct task *through, const struct ring *ring)

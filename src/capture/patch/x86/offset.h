@@ -16,8 +16,10 @@ struct offset_rule {
 	uint8_t bytes[OFFSET_SIZE]; /* Those that are kept. */
 };
 
-/* Finds room for the site's jump island, and fills in the rule's other bytes. Returns its address,
- * or 0. */
+/*
+ * Finds room for the site's jump island, and fills in the rule's other bytes. Returns its address,
+ * or 0.
+ */
 uint64_t island_place(struct task *task, uint64_t site, struct offset_rule *rule);
 
 bool island_write(struct task *task, uint64_t address, uint64_t site, uint64_t trampoline);

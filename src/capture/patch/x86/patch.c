@@ -9,7 +9,7 @@
 #include "capture/remote/memory.h"
 
 struct patch {
-	struct displaced all_displaced[JUMP_SIZE];
+	struct displaced run[JUMP_SIZE];
 	size_t count, size;
 	struct offset_rule rule;
 };
@@ -27,7 +27,7 @@ void patch_add_hook(struct stub *stub, const struct site *site, uint32_t index)
 		uint64_t entry;
 	} code = {
 		{ 0x65, 0x48, 0xa3 },
-		THREAD_POINTER_ORIGIN,
+		GS_BASE_ORIGIN,
 		0xb8,
 		index,
 		{ 0xff, 0x25 },
@@ -46,20 +46,19 @@ static bool can_replace(struct task *task, const struct patch *patch, uint64_t a
 {
 	const struct site *site = site_find(code_of(task), address);
 
-	return !insn_is_call(&patch->all_displaced[patch->count - 1].insn) &&
-	       !(site && site->is_entered);
+	return !insn_is_call(&patch->run[patch->count - 1].insn) && !(site && site->is_entered);
 }
 
 static const char *patch_gather(struct task *task, struct patch *patch, uint64_t start)
 {
-	const char *refusal = displaced_prepare(task, &patch->all_displaced[0], start);
+	const char *refusal = displaced_prepare(task, &patch->run[0], start);
 
 	if (refusal)
 		return refusal;
 	patch->count = 1;
-	patch->size = patch->all_displaced[0].insn.size;
+	patch->size = patch->run[0].insn.size;
 	while (patch->size < JUMP_SIZE && can_replace(task, patch, start + patch->size)) {
-		struct displaced *displaced = &patch->all_displaced[patch->count];
+		struct displaced *displaced = &patch->run[patch->count];
 
 		jumps_remove_over(task, start + patch->size);
 		if (displaced_prepare(task, displaced, start + patch->size))
@@ -78,11 +77,11 @@ static const char *patch_gather(struct task *task, struct patch *patch, uint64_t
 
 static bool patch_apply(struct task *task, const struct patch *patch, uint64_t target)
 {
-	uint64_t from = patch->all_displaced[0].site->address + JUMP_SIZE;
+	uint64_t from = patch->run[0].site->address + JUMP_SIZE;
 	uint8_t jump[JUMP_SIZE] = { JUMP_BYTE };
 
 	memcpy(jump + 1, &(int32_t){ (int32_t)(target - from) }, OFFSET_SIZE);
-	return trampoline_connect(task, patch->all_displaced, patch->count, jump);
+	return trampoline_connect(task, patch->run, patch->count, jump);
 }
 
 const char *patch_site(struct task *task, struct site *site)
@@ -96,12 +95,12 @@ const char *patch_site(struct task *task, struct site *site)
 
 	if (refusal)
 		return refusal;
-	if (patch.all_displaced[0].insn.size < JUMP_SIZE &&
+	if (patch.run[0].insn.size < JUMP_SIZE &&
 	    !(island = island_place(task, site->address, &patch.rule)))
 		return "other code jumps to just after it, and no memory is free where a jump that "
 		       "spares those bytes would lead";
 
-	uint64_t trampoline = trampoline_build(task, patch.all_displaced, patch.count);
+	uint64_t trampoline = trampoline_build(task, patch.run, patch.count);
 
 	if (!trampoline || (island && !island_write(task, island, site->address, trampoline)) ||
 	    !patch_apply(task, &patch, island ? island : trampoline))

@@ -1,5 +1,7 @@
-/* The thread pointer is the base of %gs, which most programs leave alone: see
- * capture/agent/x86/layout.h. */
+/*
+ * The state pointer is the base of %gs, which most programs leave alone: see
+ * capture/agent/x86/layout.h.
+ */
 #include "capture/patch/thread_pointer.h"
 
 #include <asm/prctl.h>
@@ -54,11 +56,13 @@ void thread_pointer_start(struct task *task)
 	(void)task;
 }
 
-/* A new thread or process starts with its parent's base, and with its parent's
- * task->thread_pointer. */
+/*
+ * A new thread or process starts with its parent's base, and with its parent's
+ * task->thread_pointer.
+ */
 bool thread_pointer_update(struct task *task, bool is_wanted)
 {
-	uint64_t wanted = is_wanted ? ring_thread_state(task->ring) - THREAD_POINTER_ORIGIN : 0;
+	uint64_t wanted = is_wanted ? ring_thread_state(task->ring) - GS_BASE_ORIGIN : 0;
 
 	if (task->thread_pointer == wanted)
 		return true;
@@ -80,7 +84,7 @@ bool thread_pointer_has_faulted(struct task *task, const siginfo_t *info)
 
 void thread_pointer_fill(const struct ring *ring, struct thread_state *thread_state)
 {
-	thread_state->thread_pointer[0] = ring_thread_state(ring);
+	thread_state->links[0] = ring_thread_state(ring);
 }
 
 /* No thread depends on another's, so the rest take nothing. */
