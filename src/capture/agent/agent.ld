@@ -5,5 +5,5 @@ SECTIONS
 	.data : { *(.data*) *(.bss*) }
 	/DISCARD/ : { *(.note*) *(.comment) *(.eh_frame*) }
 }
-ASSERT(SIZEOF(.text) <= 0x8000, "the upper half of the agent's place is for the machine's tables")
+ASSERT(SIZEOF(.text) <= 0x8000, "the upper half of the agent's code is for the machine's tables")
 ASSERT(SIZEOF(.data) == 0, "the agent must keep its state in struct thread_state")

@@ -23,7 +23,7 @@ static const _Alignas(struct agent_labels) uint8_t agent_bytes[] = {
 #include "src/capture/agent/bytes.inc"
 };
 
-_Static_assert(sizeof agent_bytes <= AGENT_CODE_SIZE, "the agent fits in its place");
+_Static_assert(sizeof agent_bytes <= AGENT_CODE_SIZE, "the agent fits in its mapping");
 _Static_assert(offsetof(struct agent_tables, hooks) % TABLE_STEP_MAX == 0,
 	       "the plans' last step ends where the hooks begin");
 

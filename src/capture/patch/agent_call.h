@@ -16,7 +16,7 @@ struct agent_call {
 
 /*
  * If the stopped task is in an agent call, says how far it has come, and gives it back the
- * program's registers but for the instruction pointer. Its ring's state must be fresh.
+ * program's registers but for the instruction pointer. Its progress must be freshly read.
  */
 bool agent_call_undo(struct task *task, struct agent_call *agent_call);
 
@@ -27,14 +27,14 @@ const struct hook *agent_call_hook(const struct task *task, const uint64_t *regs
 
 /* For a thread that is `at` that offset in the agent, past the label `saved`. */
 static inline void agent_call_read_stage(struct agent_call *agent_call,
-					 const struct thread_progress *state, uint64_t at,
+					 const struct thread_progress *progress, uint64_t at,
 					 int64_t live_result)
 {
 	bool has_just_returned =
 		at >= agent_labels()->returned && at < agent_labels()->result_saved;
 
-	agent_call->stage = has_just_returned ? STAGE_RETURNED : state->commit & STAGE_MASK;
-	agent_call->result = has_just_returned ? live_result : (int64_t)state->result;
+	agent_call->stage = has_just_returned ? STAGE_RETURNED : progress->commit & STAGE_MASK;
+	agent_call->result = has_just_returned ? live_result : (int64_t)progress->result;
 }
 
 #endif

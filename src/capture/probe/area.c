@@ -99,7 +99,7 @@ static void explain_denial(const struct task *task)
 	has_explained = true;
 }
 
-/* Returns its start, or 0. The first place is mostly free, so the map is read only after that. */
+/* Returns its start, or 0. The first address is mostly free, so the map is read only after it. */
 static uint64_t area_map(struct task *task, uint64_t address)
 {
 	struct maps maps = { 0 };

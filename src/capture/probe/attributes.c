@@ -108,7 +108,7 @@ struct unwind_start attributes_unwind_start(struct task *task)
 	return start;
 }
 
-/* Of a thread that has not stopped, only the stack pointer and the place are known. */
+/* Of a thread that has not stopped, only the stack pointer and the address are known. */
 static void walk_sleeper(struct task *task, struct buf *stack)
 {
 	struct unwind_start start = { .tid = task->tid,

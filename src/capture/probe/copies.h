@@ -9,7 +9,7 @@
 
 #include "capture/probe/site.h"
 
-/* Whether what is at the module's place, though no longer its file, still has our changes. */
+/* Whether what is at the module's address, though no longer its file, still has our changes. */
 bool copy_replaces_module(struct task *task, const struct module *module);
 
 /* If the trap at `address`, which is no site, is the copy of one, takes it out and returns true. */

@@ -15,7 +15,7 @@ struct survey {
 	bool is_made;
 };
 
-/* The functions, points and USDT probes that the options select, and the places with roles. */
+/* The functions, points and USDT probes that the options select, and the sites with roles. */
 const struct survey *survey_probes(struct image *image, bool is_main);
 
 #endif

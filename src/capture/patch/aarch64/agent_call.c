@@ -22,13 +22,13 @@ static void pair_reload(struct task *task, unsigned first, uint64_t under_sp)
 	memory_peek(task, regs_sp(regs) - under_sp, &regs->raw.regs[first], 2 * sizeof(uint64_t));
 }
 
-static void regs_from_thread_state(struct regs *regs, const struct thread_progress *state)
+static void regs_from_thread_state(struct regs *regs, const struct thread_progress *progress)
 {
 	const uint64_t nzcv = 0xf0000000;
 
-	memcpy(regs->raw.regs, state->regs, sizeof regs->raw.regs);
-	regs_set_sp(regs, state->regs[abi_registers(ABI_AARCH64)->sp]);
-	regs->raw.pstate = (regs->raw.pstate & ~nzcv) | (state->flags & nzcv);
+	memcpy(regs->raw.regs, progress->regs, sizeof regs->raw.regs);
+	regs_set_sp(regs, progress->regs[abi_registers(ABI_AARCH64)->sp]);
+	regs->raw.pstate = (regs->raw.pstate & ~nzcv) | (progress->flags & nzcv);
 }
 
 static bool is_handling_signals(const struct task *task)
@@ -73,19 +73,19 @@ static bool undo_entry(struct task *task, struct agent_call *agent_call, uint64_
 
 static bool undo_from_thread_state(struct task *task, struct agent_call *agent_call, uint64_t at)
 {
-	const struct thread_progress *state = &task->ring->state;
+	const struct thread_progress *progress = &task->ring->state;
 	struct regs *regs = task_edit_regs(task);
 	uint64_t number = regs->raw.regs[REG_SYSCALL_NUMBER];
 
-	agent_call->hook = hook_by_index(task, state->hook);
+	agent_call->hook = hook_by_index(task, progress->hook);
 	agent_call->may_be_rewound = at == agent_labels()->returned - SYSCALL_INSTRUCTION_SIZE &&
 				     is_handling_signals(task);
-	agent_call_read_stage(agent_call, state, at, regs_result(regs, ABI_AARCH64));
-	regs_from_thread_state(regs, state);
+	agent_call_read_stage(agent_call, progress, at, regs_result(regs, ABI_AARCH64));
+	regs_from_thread_state(regs, progress);
 	/* The kernel may have made it restart_syscall already. */
 	if (agent_call->may_be_rewound) {
 		regs->raw.regs[REG_SYSCALL_NUMBER] = number;
-		task->ring->rewound_number = state->number;
+		task->ring->rewound_number = progress->number;
 	}
 	return agent_call->hook;
 }

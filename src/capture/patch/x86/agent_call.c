@@ -18,10 +18,10 @@ static void flags_restore(struct regs *regs, uint64_t saved)
 bool agent_call_undo(struct task *task, struct agent_call *agent_call)
 {
 	const struct agent_labels *labels = agent_labels();
-	const struct thread_progress *state = &task->ring->state;
+	const struct thread_progress *progress = &task->ring->state;
 	const struct agent *agent = agent_of(task);
 	uint64_t ip = regs_ip(task_regs(task)), at = agent_holds(ip) ? ip - AGENT_CODE : 0;
-	uint32_t index = at > labels->entry ? state->hook : task_regs(task)->raw.rax;
+	uint32_t index = at > labels->entry ? progress->hook : task_regs(task)->raw.rax;
 
 	if (index >= agent->hooks.count ||
 	    (!at && ip != agent->hooks.items[index].resume - HOOK_CODE_SIZE + HOOK_JUMP_AT))
@@ -31,12 +31,12 @@ bool agent_call_undo(struct task *task, struct agent_call *agent_call)
 
 	*agent_call = (struct agent_call){ .hook = &agent->hooks.items[index] };
 	if (at >= labels->saved)
-		agent_call_read_stage(agent_call, state, at, regs_result(regs, ABI_NATIVE));
-	regs->raw.rax = state->regs[0];
+		agent_call_read_stage(agent_call, progress, at, regs_result(regs, ABI_NATIVE));
+	regs->raw.rax = progress->regs[0];
 	if (at >= labels->steps[REGS_SAVED])
-		regs_from_dwarf(regs, state->regs);
+		regs_from_dwarf(regs, progress->regs);
 	if (at >= labels->steps[FLAGS_SAVED])
-		flags_restore(regs, state->flags);
+		flags_restore(regs, progress->flags);
 	return true;
 }
 
