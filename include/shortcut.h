@@ -1,5 +1,5 @@
 /*
- * A short cut beside the stream of events, for calls that are already over when the tracer learns
+ * A shortcut beside the stream of events, for calls that are already over when the tracer learns
  * of them, as most on the fast path are. Neither side needs to keep track of such a call, so its
  * entry and exit come bare: without a struct call.
  */
@@ -27,7 +27,7 @@ struct bare_event {
 	uint64_t overhead_ns; /* How much of the time since its entry was strata's. */
 };
 
-/* Whether a function's calls may take the short cut. */
+/* Whether a function's calls may take the shortcut. */
 enum admission { ADMIT_NEVER, ADMIT_ALWAYS, ADMIT_WITH_ERRNO };
 
 struct shortcut {

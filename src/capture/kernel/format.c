@@ -18,8 +18,8 @@
 #include "core/base/map.h"
 #include "core/base/text.h"
 
-/* Where the record lies in the captured data. The upper half of a string's place is its size. */
-enum { RECORD_ADDRESS = 0x1000, PLACE_SHIFT = 16, PLACE_MASK = 0xffff };
+/* Where the record lies in the captured data. The upper half of a string's locator is its size. */
+enum { RECORD_ADDRESS = 0x1000, LOCATOR_SHIFT = 16, LOCATOR_MASK = 0xffff };
 
 enum spelling { SPELLING_NONE, SPELLING_FUNCTION, SPELLING_IPV4, SPELLING_IPV6 };
 
@@ -189,7 +189,7 @@ static void add_array_type(struct buf *out, const struct tep_format_field *field
 static void add_placed_field(struct buf *out, const struct tep_format_field *field, bool is_spelled)
 {
 	int base = field->flags & TEP_FIELD_IS_RELATIVE ? field->offset + field->size : 0;
-	char *size = xasprintf("place_%d >> %d", field->offset, PLACE_SHIFT);
+	char *size = xasprintf("place_%d >> %d", field->offset, LOCATOR_SHIFT);
 
 	buf_printf(out, "place_%d: u32 @ %d hidden, \"%s\": ", field->offset,
 		   RECORD_ADDRESS + field->offset, field->name);
@@ -198,7 +198,7 @@ static void add_placed_field(struct buf *out, const struct tep_format_field *fie
 	else
 		add_array_type(out, field, size);
 	buf_printf(out, " @ %d + (place_%d & %d)", RECORD_ADDRESS + base, field->offset,
-		   PLACE_MASK);
+		   LOCATOR_MASK);
 	free(size);
 }
 
@@ -234,7 +234,7 @@ static void describe(struct event_format *format)
 
 	for (const struct tep_format_field *field = format->event->format.fields; field;
 	     field = field->next) {
-		/* A kprobe starts with its own place, which its name gives already. */
+		/* A kprobe starts with its own address, which its name gives already. */
 		if (starts_with(field->name, "__probe_"))
 			continue;
 		add_field(format, &fields, field);
@@ -348,9 +348,9 @@ static void add_spelled(struct buf *record, const struct spelled *field)
 	}
 
 	size_t size = strlen(text) + 1;
-	uint32_t place = size << PLACE_SHIFT | record->size;
+	uint32_t locator = size << LOCATOR_SHIFT | record->size;
 
-	memcpy(record->bytes + field->offset, &place, sizeof place);
+	memcpy(record->bytes + field->offset, &locator, sizeof locator);
 	buf_add(record, text, size);
 }
 

@@ -6,7 +6,6 @@
 #include <tracefs.h>
 #include <unistd.h>
 
-#include "capture/keeper/stream.h"
 #include "capture/kernel/claim.h"
 #include "capture/kernel/ftrace.h"
 #include "capture/kernel/kallsyms.h"
@@ -64,10 +63,10 @@ static uint64_t field_value(struct tep_format_field *field, const void *record)
 	return value;
 }
 
-/* Whether it was still in strata's own code, ahead of the command's exec. */
+/* Whether it was still in strata's own code, ahead of the command's exec. `task` may be NULL. */
 static bool was_launching(const struct task *task, uint64_t time_ns)
 {
-	return task->is_launching &&
+	return task && task->is_launching &&
 	       (task->syscall.policy != POLICY_EXEC || time_ns < task->syscall.entry_ns);
 }
 
@@ -79,12 +78,12 @@ static void record_take(const struct ftrace_record *record)
 
 	const struct form *form = map_get(&forms, head.type);
 	struct passage passage = {
-		.task = form ? merge_task_at(head.tid, record->time_ns) : NULL,
+		.thread = form ? merge_thread_at(head.tid, record->time_ns) : NULL,
 		.time_ns = record->time_ns,
 		.is_in_interrupt = head.flags & FLAGS_OF_INTERRUPTS,
 	};
 
-	if (!passage.task || was_launching(passage.task, record->time_ns))
+	if (!passage.thread || was_launching(merge_task_of(passage.thread), record->time_ns))
 		return;
 	if (form->kind == FORM_RETURN) {
 		passage.function = form->function;
@@ -109,7 +108,7 @@ static void take(void)
 
 	if (record->follows_loss) {
 		nest_abandon_all(0);
-		stream_lose(NULL, record->lost, "the kernel's buffer of functions was full");
+		merge_lose(record->lost, "the kernel's buffer of functions was full");
 	}
 	record_take(record);
 	ftrace_consume();
@@ -137,12 +136,14 @@ static void start(void)
 	if (tracer.options->is_system_wide) {
 		buf_printf(&new_tids, "%d\n", getpid());
 		/*
-		 * Before Linux 5.7 there is no such file, and merge_task_at leaves the keeper out.
+		 * Before Linux 5.7 there is no such file, and merge_thread_at leaves the keeper
+		 * out.
 		 */
 		ftrace_write("set_ftrace_notrace_pid", buf_string(&new_tids));
 		new_tids.size = 0;
 	} else if (tracer.options->follow) {
-		/* Not before now, or the keeper would have inherited the front's place. */
+		/* Not before now, or the keeper would have inherited the front's entry in the
+		 * filter. */
 		set_or_warn("options/function-fork", "1");
 		set_or_warn("options/event-fork", "1");
 	}
@@ -255,7 +256,7 @@ static void filters_start(void)
 
 void kfunc_enable(struct nameset *set, const struct trace_options *trace)
 {
-	static const struct source source = {
+	static const struct kernel_source source = {
 		.start = start,
 		.task_shown = task_shown,
 		.refresh = refresh,

@@ -1,7 +1,7 @@
 #include "capture/kernel/kfunc_nest.h"
 
-#include "capture/keeper/stream.h"
 #include "capture/kernel/merge.h"
+#include "core/stream/stream.h"
 
 /* More than a kernel stack has room for: only returns that went unseen can lead there. */
 enum { FRAMES_MAX = 512 };
@@ -19,36 +19,36 @@ struct frame {
 
 struct nest {
 	VEC(struct frame) frames;
-	struct task *task; /* Good only while it has open calls. */
+	struct thread *thread; /* Good only while it has open calls. */
 	pid_t tid;
 	size_t open_calls;
 };
 
-static struct map threads;
+static struct map nests;
 
 /*
- * The stream ends a thread's kernel calls by itself, all at once, when the thread does otherwise.
+ * The stream ends a thread's kernel calls by itself, all at once, at its next call of another
+ * layer.
  */
-static void thread_update(struct nest *nest, struct task *task)
+static void nest_update(struct nest *nest, struct thread *thread)
 {
-	bool is_in_call =
-		task && task->thread.current && task->thread.current->layer == LAYER_KFUNC;
+	bool is_in_call = thread && thread->current && thread->current->layer == LAYER_KFUNC;
 
-	if (nest->task != task || (nest->open_calls && !is_in_call))
+	if (nest->thread != thread || (nest->open_calls && !is_in_call))
 		nest->frames.count = nest->open_calls = 0;
-	nest->task = task;
+	nest->thread = thread;
 }
 
-static struct nest *thread_of(struct task *task)
+static struct nest *nest_of(struct thread *thread)
 {
-	struct nest *nest = map_get(&threads, task->tid);
+	struct nest *nest = map_get(&nests, thread->tid);
 
 	if (!nest) {
 		nest = xcalloc(1, sizeof *nest);
-		nest->tid = task->tid;
-		map_put(&threads, task->tid, nest);
+		nest->tid = thread->tid;
+		map_put(&nests, thread->tid, nest);
 	}
-	thread_update(nest, task);
+	nest_update(nest, thread);
 	return nest;
 }
 
@@ -63,7 +63,7 @@ static void pop(struct nest *nest, enum call_end end, uint64_t time_ns)
 
 	if (call) {
 		nest->open_calls--;
-		stream_exit(nest->task, call, end, time_ns);
+		stream_exit(nest->thread, call, end, time_ns);
 	}
 }
 
@@ -98,7 +98,7 @@ static struct frame *enter(struct nest *nest, const struct passage *passage)
 	if (!frame->is_ours && (frame->is_inside || passage->function->is_selected)) {
 		frame->call = merge_call_new(kfunc_symbol(passage->function));
 		nest->open_calls++;
-		stream_enter(nest->task, frame->call, passage->time_ns);
+		stream_enter(nest->thread, frame->call, passage->time_ns);
 	}
 	return frame;
 }
@@ -111,7 +111,7 @@ static void pop_deeper_than(struct nest *nest, int depth, uint64_t time_ns)
 
 void nest_enter_at_depth(const struct passage *passage, int depth)
 {
-	struct nest *nest = thread_of(passage->task);
+	struct nest *nest = nest_of(passage->thread);
 
 	pop_deeper_than(nest, depth - 1, passage->time_ns);
 
@@ -123,7 +123,7 @@ void nest_enter_at_depth(const struct passage *passage, int depth)
 
 void nest_leave_at_depth(const struct passage *passage, int depth)
 {
-	struct nest *nest = thread_of(passage->task);
+	struct nest *nest = nest_of(passage->thread);
 
 	pop_deeper_than(nest, depth, passage->time_ns);
 
@@ -163,7 +163,7 @@ static void suppose_caller(struct nest *nest, const struct passage *passage, str
 
 void nest_enter_from(const struct passage *passage, struct kfunc *caller)
 {
-	struct nest *nest = thread_of(passage->task);
+	struct nest *nest = nest_of(passage->thread);
 
 	if (nest->frames.count >= FRAMES_MAX)
 		pop_down_to(nest, 0, passage->time_ns);
@@ -189,7 +189,7 @@ void nest_enter_from(const struct passage *passage, struct kfunc *caller)
 
 void nest_return(const struct passage *passage)
 {
-	struct nest *nest = thread_of(passage->task);
+	struct nest *nest = nest_of(passage->thread);
 	size_t count = frames_up_to(nest, passage->function);
 
 	if (!count || !nest->frames.items[count - 1].awaits_return)
@@ -200,10 +200,10 @@ void nest_return(const struct passage *passage)
 
 void nest_abandon_all(uint64_t time_ns)
 {
-	MAP_FOR_EACH (entry, &threads) {
+	MAP_FOR_EACH (entry, &nests) {
 		struct nest *nest = entry->value;
 
-		thread_update(nest, merge_task_find(nest->tid));
+		nest_update(nest, merge_thread_find(nest->tid));
 		pop_down_to(nest, 0, time_ns);
 	}
 }

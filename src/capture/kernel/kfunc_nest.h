@@ -8,11 +8,11 @@
 #define STRATA_KERNEL_KFUNC_NEST_H
 
 #include "capture/kernel/kfunc_set.h"
-#include "capture/ptrace/task.h"
+#include "core/stream/thread.h"
 
 /* A thread came to a function's start or end. */
 struct passage {
-	struct task *task;
+	struct thread *thread;
 	struct kfunc *function;
 	uint64_t time_ns;
 	bool is_in_interrupt;

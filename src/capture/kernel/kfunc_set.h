@@ -19,7 +19,7 @@ struct kfunc {
 
 struct selection {
 	VEC(struct kfunc *) functions;
-	struct buf lines; /* Their places in the kernel's list, which a filter takes for names. */
+	struct buf lines; /* Their indexes in the kernel's list, which a filter takes for names. */
 };
 
 /* Those of the set that the kernel can trace. Fails with a message if it gives no list. */

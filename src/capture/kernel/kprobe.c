@@ -18,11 +18,11 @@
 /* How many calls may await their return at once. The kernel's own 10 are too few for sleepers. */
 #define RETURNS_MAX "2048"
 
-/* A user's definition, in pieces. */
+/* A user's definition, split into its words. */
 struct spec {
 	char *kind;  /* p, r or rCOUNT. */
 	char *label; /* Or NULL. */
-	char *place;
+	char *location;
 	const char *fetches;
 };
 
@@ -45,7 +45,7 @@ static char *take_word(const char **text)
 	return xstrndup(word, length);
 }
 
-/* How much of the word is p, r or rCOUNT; 0 if it is a place, as `read_mem` or `ext4:f` is. */
+/* How much of the word is p, r or rCOUNT; 0 if it is a location, as `read_mem` or `ext4:f` is. */
 static size_t kind_length(const char *word)
 {
 	size_t length = word[0] == 'r' ? 1 + strspn(word + 1, "0123456789") : word[0] == 'p';
@@ -72,10 +72,10 @@ static struct spec spec_parse(const char *text)
 		spec.label = xstrdup(first + length + 1);
 	first[length] = '\0';
 	if (spec.label && starts_with_fetch(text)) {
-		spec.place = spec.label; /* r:vfs_read $retval */
+		spec.location = spec.label; /* r:vfs_read $retval */
 		spec.label = NULL;
 	} else {
-		spec.place = take_word(&text);
+		spec.location = take_word(&text);
 	}
 	spec.fetches = text;
 	return spec;
@@ -127,7 +127,7 @@ static void define_or_fail(const struct spec *spec, const char *event, const cha
 {
 	char *mark = xasprintf(":%s/%s ", claim_name("kprobe"), event);
 	const char *kind = strcmp(spec->kind, "r") == 0 ? "r" RETURNS_MAX : spec->kind;
-	char *command = xasprintf("%s%s%s %s\n", kind, mark, spec->place, spec->fetches);
+	char *command = xasprintf("%s%s%s %s\n", kind, mark, spec->location, spec->fetches);
 	int error = define(command);
 
 	if (error) {
@@ -144,7 +144,7 @@ void kprobe_add(const char *text)
 {
 	struct spec spec = spec_parse(text);
 
-	if (!spec.place[0] || strpbrk(text, "\n#"))
+	if (!spec.location[0] || strpbrk(text, "\n#"))
 		diag_fail("kprobe '%s': give one line, such as 'vfs_read size=$arg3' or "
 			  "'r vfs_read got=$retval'",
 			  text);
@@ -155,7 +155,7 @@ void kprobe_add(const char *text)
 		diag_fail("kprobe: this kernel has no kprobes (CONFIG_KPROBE_EVENTS); try a "
 			  "tracepoint from --list=event");
 
-	char *event = event_name_new(), *suffix = strchr(spec.place, '%');
+	char *event = event_name_new(), *suffix = strchr(spec.location, '%');
 
 	if (suffix && strcmp(suffix, "%return") == 0) {
 		*suffix = '\0';
@@ -163,7 +163,7 @@ void kprobe_add(const char *text)
 	}
 
 	char *name = xasprintf("%s:%s", spec.kind[0] == 'r' ? "kretprobe" : "kprobe",
-			       spec.label && spec.label[0] ? spec.label : spec.place);
+			       spec.label && spec.label[0] ? spec.label : spec.location);
 
 	define_or_fail(&spec, event, text);
 	tracepoint_add(group, event, name);
@@ -172,7 +172,7 @@ void kprobe_add(const char *text)
 	free(event);
 	free(spec.kind);
 	free(spec.label);
-	free(spec.place);
+	free(spec.location);
 }
 
 char *kprobe_define_return(const char *function)

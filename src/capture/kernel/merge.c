@@ -1,15 +1,15 @@
 /*
- * Records are taken only up to the *horizon*: a time just before the agent's rings were last
- * drained. A later one might belong inside a call that the stream has not heard of yet.
+ * The stream's horizon is advanced at each stop and each poll, just before the agent's rings are
+ * drained, and the sources then look for new records. The stream does the merging itself.
  */
 #include "capture/kernel/merge.h"
 
 #include <sys/epoll.h>
 
-#include "capture/keeper/stream.h"
 #include "capture/kernel/claim.h"
 #include "capture/kernel/observed.h"
 #include "core/event/call.h"
+#include "core/stream/stream.h"
 
 enum {
 	PAUSE_MIN_NS = NS_PER_MS,
@@ -19,47 +19,93 @@ enum {
 	WAKERS_AT_ONCE = 64,
 };
 
-static VEC(const struct source *) sources;
-static uint64_t due_ns; /* No record that the sources know of is older. */
-static size_t taken;    /* Since the last poll. */
+static VEC(const struct kernel_source *) sources;
+static size_t taken; /* How many records, since the last poll. */
+static int wake_fd;  /* An epoll descriptor, or 0. */
 
 #define SOURCES_CALL(member, ...)                                                                  \
 	VEC_FOR_EACH (source, &sources)                                                            \
 		if ((*source)->member)                                                             \
 	(*source)->member(__VA_ARGS__)
 
-void merge_add(const struct source *source)
+static uint64_t source_next_ns(void *context)
 {
+	return ((const struct kernel_source *)context)->next_ns();
+}
+
+/* A source has a buffer for each processor, and compares them anew after each record. */
+static size_t source_take(void *context, uint64_t last_ns)
+{
+	(void)last_ns;
+	((const struct kernel_source *)context)->take();
+	taken++;
+	return 1;
+}
+
+void merge_add(const struct kernel_source *source)
+{
+	static const struct source for_stream = { source_next_ns, source_take };
+
 	VEC_PUSH(&sources, source);
+	stream_add_source(&for_stream, (void *)source);
 }
 
 void merge_wake_on(int fd)
 {
-	if (!tracer.wake_fd)
-		tracer.wake_fd = epoll_create1(EPOLL_CLOEXEC);
-	epoll_ctl(tracer.wake_fd, EPOLL_CTL_ADD, fd,
-		  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+	if (!wake_fd)
+		wake_fd = epoll_create1(EPOLL_CLOEXEC);
+	epoll_ctl(wake_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
 }
 
-struct task *merge_task_find(pid_t tid)
+int merge_wake_fd(void)
+{
+	return wake_fd;
+}
+
+struct thread *merge_thread_find(pid_t tid)
 {
 	struct task *task = task_find(tid);
 
-	return task && task->thread.is_shown ? task : observed_find(tid);
+	return task && task->thread.is_shown ? &task->thread : observed_find(tid);
 }
 
-struct task *merge_task_at(pid_t tid, uint64_t time_ns)
+static bool was_held(const struct task *task, uint64_t time_ns)
 {
-	struct task *task = merge_task_find(tid);
-
-	if (!task)
-		return tracer.options->is_system_wide ? observed_meet(tid) : NULL;
-
 	bool is_still_held = task->resumed_ns < task->held_since_ns;
 
-	return time_ns >= task->held_since_ns && (is_still_held || time_ns < task->resumed_ns)
-		       ? NULL
-		       : task;
+	return time_ns >= task->held_since_ns && (is_still_held || time_ns < task->resumed_ns);
+}
+
+struct thread *merge_thread_at(pid_t tid, uint64_t time_ns)
+{
+	struct thread *thread = merge_thread_find(tid);
+
+	if (!thread)
+		return tracer.options->is_system_wide ? observed_meet(tid) : NULL;
+
+	const struct task *task = merge_task_of(thread);
+
+	return task && was_held(task, time_ns) ? NULL : thread;
+}
+
+/* In a trace of the whole system, the idle thread will do. */
+static struct thread *any_shown_thread(void)
+{
+	MAP_FOR_EACH (entry, &tasks) {
+		struct task *task = entry->value;
+
+		if (task->thread.is_shown)
+			return &task->thread;
+	}
+	return tracer.options->is_system_wide ? observed_meet(0) : NULL;
+}
+
+void merge_lose(uint64_t count, const char *reason)
+{
+	struct thread *thread = any_shown_thread();
+
+	if (thread)
+		stream_lose(thread, count, reason);
 }
 
 static VEC(struct symbol *) symbols;
@@ -95,33 +141,9 @@ struct call *merge_call_new(const struct symbol *symbol)
 	return call;
 }
 
-static void catch_up(uint64_t time_ns)
-{
-	uint64_t last_ns = MIN(time_ns, tracer.horizon_ns);
-
-	while (due_ns <= last_ns) {
-		const struct source *earliest = NULL;
-
-		due_ns = FOREVER;
-		VEC_FOR_EACH (source, &sources) {
-			uint64_t next_ns = (*source)->next_ns();
-
-			if (next_ns < due_ns) {
-				due_ns = next_ns;
-				earliest = *source;
-			}
-		}
-		if (!earliest || due_ns > last_ns)
-			return;
-		earliest->take();
-		taken++;
-	}
-}
-
 static void advance_horizon(void)
 {
-	tracer.horizon_ns = stream_now();
-	due_ns = 0;
+	stream_advance_horizon();
 	SOURCES_CALL(refresh);
 }
 
@@ -156,17 +178,19 @@ static uint64_t poll_sources(void)
 	static uint64_t pause_ns = PAUSE_MIN_NS;
 	struct epoll_event wakers[WAKERS_AT_ONCE];
 
-	if (tracer.wake_fd)
-		epoll_wait(tracer.wake_fd, wakers, WAKERS_AT_ONCE, 0);
+	if (wake_fd)
+		epoll_wait(wake_fd, wakers, WAKERS_AT_ONCE, 0);
 	stream_catch_up(FOREVER);
 	advance_horizon();
-	stream_catch_up(tracer.has_agent ? 0
-					 : tracer.horizon_ns - MIN(tracer.horizon_ns, SETTLE_NS));
+
+	uint64_t horizon_ns = stream_horizon_ns();
+
+	stream_catch_up(tracer.has_agent ? 0 : horizon_ns - MIN(horizon_ns, SETTLE_NS));
 
 	size_t count = taken;
 
 	taken = 0;
-	if (!count && due_ns == FOREVER && pause_ns == PAUSE_MAX_NS && sources_rest())
+	if (!count && !stream_has_records_due() && pause_ns == PAUSE_MAX_NS && sources_rest())
 		return FOREVER;
 	pause_ns = count > MANY_RECORDS ? MAX(pause_ns / 4, PAUSE_MIN_NS)
 					: MIN(2 * pause_ns, PAUSE_MAX_NS);
@@ -180,8 +204,6 @@ static void stream_started(void)
 
 static void task_shown(struct task *task, enum attach_cause cause)
 {
-	if (task->is_observed)
-		return;
 	SOURCES_CALL(task_shown, task, cause);
 }
 
@@ -213,6 +235,5 @@ void merge_enable(void)
 
 	if (!sources.count)
 		return;
-	stream_merge(catch_up);
 	tracer_extend(&extension);
 }

@@ -1,5 +1,5 @@
 /*
- * Merges the kernel's records into the stream.
+ * Runs the sources of the kernel's records for the stream, and finds whose each record is.
  *
  * Before the stream passes on any event, it has the sources hand over their earlier records, oldest
  * first. So a record finds its thread in the call that it was in at the time, whether that call
@@ -11,7 +11,7 @@
 #include "capture/ptrace/tracer.h"
 
 /* All of these run in the keeper. Only next_ns and take are needed. */
-struct source {
+struct kernel_source {
 	/* The stream has started, and has no threads yet. */
 	void (*start)(void);
 	/* A launched task has yet to run exec. A born one has inherited what its parent had. */
@@ -22,7 +22,7 @@ struct source {
 	void (*refresh)(void);
 	/* When its oldest record was made, or FOREVER. */
 	uint64_t (*next_ns)(void);
-	/* Uses up that record, by stream_enter and stream_exit, or by stream_lose. */
+	/* Uses up that record, by stream_enter and stream_exit, or by merge_lose. */
 	void (*take)(void);
 	/*
 	 * No records have come lately. Returns true if it will wake the keeper for the next, and so
@@ -33,7 +33,7 @@ struct source {
 	void (*stop)(void);
 };
 
-void merge_add(const struct source *source);
+void merge_add(const struct kernel_source *source);
 
 /* Extends the tracer, if there are sources. */
 void merge_enable(void);
@@ -41,11 +41,23 @@ void merge_enable(void);
 /* Has the keeper wake and poll the sources whenever `fd` becomes readable. */
 void merge_wake_on(int fd);
 
-/* The task of that id that is in the stream, or NULL. */
-struct task *merge_task_find(pid_t tid);
+/* What the keeper is to wait on for that, or 0 if there is nothing. */
+int merge_wake_fd(void);
+
+/* The traced or observed thread of that id that is in the stream, or NULL. */
+struct thread *merge_thread_find(pid_t tid);
 
 /* Whose record it is. NULL if the thread is not shown, or was in one of strata's stops then. */
-struct task *merge_task_at(pid_t tid, uint64_t time_ns);
+struct thread *merge_thread_at(pid_t tid, uint64_t time_ns);
+
+/* The task of a thread that one of those two has found, or NULL if it is an observed one. */
+static inline struct task *merge_task_of(struct thread *thread)
+{
+	return thread->is_observed ? NULL : CONTAINER_OF(thread, struct task, thread);
+}
+
+/* Says in any shown thread that `count` records are missing here. 0 means an unknown number. */
+void merge_lose(uint64_t count, const char *reason);
 
 /* A symbol that lasts, with a copy of the name. */
 struct symbol *merge_symbol_new(enum layer layer, const char *name);

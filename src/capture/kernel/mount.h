@@ -4,7 +4,7 @@
 #ifndef STRATA_KERNEL_MOUNT_H
 #define STRATA_KERNEL_MOUNT_H
 
-/* The usual place, if it is mounted there; or NULL. */
+/* The usual mount point, if it is mounted there; or NULL. */
 const char *mount_usual(void);
 
 /* A path that is good in this process and its forks, or NULL with errno set. */

@@ -1,3 +1,5 @@
+/* Owns the counters' descriptors and each processor's ring, and hands each record to its counter.
+ */
 #include "capture/kernel/perf.h"
 
 #include <errno.h>
@@ -8,7 +10,6 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include "capture/keeper/stream.h"
 #include "capture/kernel/bell.h"
 #include "capture/kernel/merge.h"
 #include "capture/kernel/perf_ring.h"
@@ -16,6 +17,7 @@
 #include "core/base/diag.h"
 #include "core/base/privilege.h"
 #include "core/base/proc.h"
+#include "core/stream/stream.h"
 
 enum {
 	RING_SIZE_MAX = 16 << 20,
@@ -202,7 +204,7 @@ static bool has_changed_rights(pid_t tid)
 static void task_ran_exec(struct task *task)
 {
 	if (!tracer.options->is_system_wide && has_changed_rights(task->tid))
-		stream_lose(task, 0,
+		stream_lose(&task->thread, 0,
 			    "the kernel ends events and samples when a setuid program starts");
 }
 
@@ -317,7 +319,7 @@ static void losses_tell(uint64_t total)
 
 	if (total <= told)
 		return;
-	stream_lose(NULL, total - told, "the kernel's buffer was full");
+	merge_lose(total - told, "the kernel's buffer was full");
 	told = total;
 	counters_note(&(struct perf_event_header){ .type = PERF_RECORD_LOST });
 }
@@ -370,7 +372,7 @@ void perf_close_at_stop(void)
 
 void perf_add(struct perf_counter *counter)
 {
-	static const struct source source = {
+	static const struct kernel_source source = {
 		.start = start,
 		.task_shown = task_shown,
 		.task_ran_exec = task_ran_exec,

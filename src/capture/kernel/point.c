@@ -1,9 +1,9 @@
 #include "capture/kernel/point.h"
 
-#include "capture/keeper/stream.h"
 #include "capture/kernel/kallsyms.h"
 #include "capture/kernel/merge.h"
 #include "capture/kernel/user_regs.h"
+#include "core/stream/stream.h"
 
 static bool takes_stacks, takes_regs;
 
@@ -54,8 +54,8 @@ struct call *point_call(const struct point *point, const struct perf_sample *sam
 	return call;
 }
 
-void point_pass(struct task *task, struct call *call, uint64_t time_ns)
+void point_pass(struct thread *thread, struct call *call, uint64_t time_ns)
 {
-	stream_enter(task, call, time_ns);
-	stream_exit(task, call, CALL_PASSED, time_ns);
+	stream_enter(thread, call, time_ns);
+	stream_exit(thread, call, CALL_PASSED, time_ns);
 }

@@ -3,7 +3,7 @@
 #define STRATA_KERNEL_POINT_H
 
 #include "capture/kernel/perf.h"
-#include "capture/ptrace/task.h"
+#include "core/stream/thread.h"
 
 /* Embed this first in a struct that lasts. */
 struct point {
@@ -19,6 +19,6 @@ void points_configure(bool with_stacks, bool with_agent);
 
 /* A call to fill in and pass on, or NULL if the sample is the doing of strata's agent. */
 struct call *point_call(const struct point *point, const struct perf_sample *sample);
-void point_pass(struct task *task, struct call *call, uint64_t time_ns);
+void point_pass(struct thread *thread, struct call *call, uint64_t time_ns);
 
 #endif

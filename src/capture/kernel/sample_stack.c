@@ -1,6 +1,6 @@
 /*
  * A thread may be sampled in code of ours. In a stub or a jump island, or in a system call that the
- * agent makes for it, it stands for a known place in the program, and its stack is the program's.
+ * agent makes for it, it stands for a known address in the program, and its stack is the program's.
  * Elsewhere the agent has a stack of its own, so all that can be said is that it was there.
  */
 #include "capture/kernel/sample_stack.h"
@@ -14,7 +14,7 @@
 
 static bool has_agent(const struct task *task)
 {
-	return task_space(task)->agent && task_space(task)->agent->is_installed;
+	return task && task_space(task)->agent && task_space(task)->agent->is_installed;
 }
 
 static void leave_stub(const struct task *task, struct unwind_start *start)
@@ -78,9 +78,10 @@ void sample_stack_walk(struct task *task, struct unwinder *unwinder, struct unwi
 		/* Midway through exec, the registers are still those of the last program. */
 		stack_add_cut(stack, "the thread's stack was not in memory");
 		return;
-	} else if (is_in_kernel && !start.after_syscall && is_after_trap(task, start.ip)) {
+	} else if (is_in_kernel && !start.after_syscall && task && is_after_trap(task, start.ip)) {
 		start.ip -= TRAP_ADVANCE;
 	}
-	leave_stub(task, &start);
+	if (task)
+		leave_stub(task, &start);
 	unwinder_walk(unwinder, &start, stack);
 }

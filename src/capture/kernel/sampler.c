@@ -11,7 +11,6 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
-#include "capture/keeper/stream.h"
 #include "capture/kernel/kallsyms.h"
 #include "capture/kernel/merge.h"
 #include "capture/kernel/perf.h"
@@ -21,6 +20,7 @@
 #include "core/base/intern.h"
 #include "core/base/path.h"
 #include "core/event/stack.h"
+#include "core/stream/stream.h"
 
 enum { STACK_COPY_SIZE = 32 << 10 };
 
@@ -104,7 +104,7 @@ static void record_note(const struct perf_event_header *record)
 			unwinder_free(map_remove(&unwinders, task->pid));
 		break;
 	case PERF_RECORD_THROTTLE:
-		stream_lose(NULL, 0, "samples came faster than kernel.perf_event_max_sample_rate");
+		merge_lose(0, "samples came faster than kernel.perf_event_max_sample_rate");
 		break;
 	case PERF_RECORD_LOST: /* A change of code may be among them. */
 		MAP_FOR_EACH (entry, &unwinders)
@@ -164,16 +164,16 @@ static const struct symbol *symbol_of_stack(const struct buf *stack)
 static void sample_take(struct perf_counter *self, const struct perf_sample *sample)
 {
 	static struct buf stack;
-	struct task *task = merge_task_at(sample->tid, sample->time_ns);
+	struct thread *thread = merge_thread_at(sample->tid, sample->time_ns);
 	struct unwind_start start = { .tid = sample->tid };
 
-	if (!task)
+	if (!thread)
 		return;
 	stack.size = 0;
 	kallsyms_add_frames(&stack, sample->chain, sample->chain_length);
 	if (start_read(&start, sample))
-		sample_stack_walk(task, unwinder_of(sample->pid), start, sample->is_in_kernel,
-				  &stack);
+		sample_stack_walk(merge_task_of(thread), unwinder_of(sample->pid), start,
+				  sample->is_in_kernel, &stack);
 	else
 		stack_add_cut(&stack, "the thread was in no program");
 
@@ -184,8 +184,8 @@ static void sample_take(struct perf_counter *self, const struct perf_sample *sam
 	captured_add(&call->captured, &(struct chunk){ .attribute = ATTRIBUTE_STACK,
 						       .bytes = (const uint8_t *)stack.bytes,
 						       .size = stack.size });
-	stream_enter(task, call, sample->time_ns);
-	stream_exit(task, call, CALL_PASSED, sample->time_ns);
+	stream_enter(thread, call, sample->time_ns);
+	stream_exit(thread, call, CALL_PASSED, sample->time_ns);
 }
 
 void sampler_enable(unsigned hz, bool with_source_lines)

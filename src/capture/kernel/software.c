@@ -33,15 +33,15 @@ static void take(struct perf_counter *counter, const struct perf_sample *sample)
 		task->yielded_ns = 0;
 		return;
 	}
-	task = merge_task_at(sample->tid, sample->time_ns);
 
-	struct call *call = task ? point_call((struct point *)counter, sample) : NULL;
+	struct thread *thread = merge_thread_at(sample->tid, sample->time_ns);
+	struct call *call = thread ? point_call((struct point *)counter, sample) : NULL;
 
 	if (!call)
 		return;
 	call->regs[0] = sample->address;
 	call->regs[1] = sample->cpu;
-	point_pass(task, call, sample->time_ns);
+	point_pass(thread, call, sample->time_ns);
 }
 
 /* Without privilege, the faults that the program takes in its own code can still be had. */

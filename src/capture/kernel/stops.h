@@ -2,7 +2,7 @@
  * Tells the events of strata's own stops from the program's.
  *
  * A thread that stops sends the keeper SIGCHLD. A counter that the user does not see marks that
- * moment, and from then until the thread is resumed, all that it does is ours, injected calls
+ * moment, and from then until the thread is resumed, all that it does is ours, remote calls
  * included. The few events on the way to that signal are known by their fields.
  */
 #ifndef STRATA_KERNEL_STOPS_H
@@ -26,7 +26,8 @@ void stops_watch_switches(void);
 
 struct stop_signs stops_signs_of(const struct event_format *format, const char *name);
 
-/* Whether the sample leads up to a stop, or tells of the keeper. See merge_task_at for the rest. */
+/* Whether the sample leads up to a stop, or tells of the keeper. See merge_thread_at for the rest.
+ */
 bool stops_caused(const struct stop_signs *signs, const struct perf_sample *sample);
 
 #endif

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "capture/keeper/stream.h"
 #include "capture/kernel/format.h"
 #include "capture/kernel/merge.h"
 #include "capture/kernel/mount.h"
@@ -56,13 +55,13 @@ static void take(struct perf_counter *counter, const struct perf_sample *sample)
 	if (stops_caused(&tracepoint->signs, sample))
 		return;
 
-	struct task *task = merge_task_at(owner_of(tracepoint, sample), sample->time_ns);
-	struct call *call = task ? point_call(&tracepoint->point, sample) : NULL;
+	struct thread *thread = merge_thread_at(owner_of(tracepoint, sample), sample->time_ns);
+	struct call *call = thread ? point_call(&tracepoint->point, sample) : NULL;
 
 	if (!call)
 		return;
 	format_add_record(tracepoint->format, &call->captured, sample->raw, sample->raw_size);
-	point_pass(task, call, sample->time_ns);
+	point_pass(thread, call, sample->time_ns);
 }
 
 /* A tracepoint takes long to close, so the privilege is tried on a counter of another kind. */

@@ -1,3 +1,7 @@
+/*
+ * Each attribute has a function here that looks it up in /proc or by ptrace. Those that depend on
+ * the thread's registers, memory or descriptors are refused once the thread has moved on.
+ */
 #include "capture/live/reader.h"
 
 #include <errno.h>
@@ -176,12 +180,13 @@ static pid_t pid_translate(ino_t namespace, pid_t inner)
 	return 0;
 }
 
-static int tell_pid(const struct task *task, pid_t pid, struct buf *answer)
+/* `pid` is as the thread `tid` knows it, or 0 for that thread, which may have left a last name. */
+static int tell_pid(pid_t tid, const char *last_name, pid_t pid, struct buf *answer)
 {
-	ino_t namespace = pid ? namespace_of(task->tid, "pid") : 0;
+	ino_t namespace = pid ? namespace_of(tid, "pid") : 0;
 	bool is_foreign = namespace && namespace != namespace_of(getpid(), "pid");
-	int32_t ours = is_foreign ? pid_translate(namespace, pid) : pid ? pid : task->tid;
-	const char *name = !pid && task->last_name[0] ? task->last_name : proc_text(ours, "comm");
+	int32_t ours = is_foreign ? pid_translate(namespace, pid) : pid ? pid : tid;
+	const char *name = !pid && last_name[0] ? last_name : proc_text(ours, "comm");
 
 	if (!*name)
 		return ESRCH;
@@ -222,9 +227,9 @@ static int tell_cpu_time(struct task *task, struct buf *answer)
 	return task->process->cpu_ns ? 0 : ESRCH;
 }
 
-static int tell_command(const struct task *task, size_t limit, struct buf *answer)
+static int tell_command(pid_t tid, size_t limit, struct buf *answer)
 {
-	int fd = open(proc_path(task->tid, "cmdline").text, O_RDONLY | O_CLOEXEC);
+	int fd = open(proc_path(tid, "cmdline").text, O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0)
 		return errno;
@@ -255,19 +260,13 @@ static int tell_schedule(pid_t tid, struct buf *answer)
 static int tell_of_task(struct task *task, enum attribute attribute, uint64_t key,
 			struct buf *answer)
 {
-	if (attribute == ATTRIBUTE_ERRNO && task->known_errno) {
-		buf_add(answer, task->known_errno, sizeof *task->known_errno);
-		return 0;
-	}
-
 	bool is_frozen = tracer.options->freeze.at_end && tracer.is_ending;
 
 	if (attribute == ATTRIBUTE_WAIT_REASON && is_frozen) {
 		blocked_tell(task, answer);
 		return 0;
 	}
-	if (task->stop == STOP_NONE && attribute != ATTRIBUTE_ALLOCATION_SITE &&
-	    attribute != ATTRIBUTE_ENVIRON_READERS &&
+	if (!thread_is_at_event(&task->thread) && attribute != ATTRIBUTE_ENVIRON_READERS &&
 	    !(attribute == ATTRIBUTE_STACK && is_frozen)) {
 		tracer.counts.misses +=
 			attribute == ATTRIBUTE_MEMORY || attribute == ATTRIBUTE_FD_PATH;
@@ -304,19 +303,19 @@ size_t live_reader_ask(struct live_reader *self, enum attribute attribute, uint6
 	static struct buf answer;
 	struct task *task = CONTAINER_OF(self, struct task, thread.live_reader);
 
-	if (attribute == ATTRIBUTE_MEMORY && task->stop != STOP_NONE)
+	if (attribute == ATTRIBUTE_MEMORY && thread_is_at_event(&task->thread))
 		return memory_read_some(task, key, into, size, error);
 	answer.size = 0;
 	if (attribute == ATTRIBUTE_INTERFACE)
 		*error = tell_interface(key, &answer);
 	else if (attribute == ATTRIBUTE_PID)
-		*error = tell_pid(task, (pid_t)key, &answer);
+		*error = tell_pid(task->tid, task->last_name, (pid_t)key, &answer);
 	else if (attribute == ATTRIBUTE_VARIABLE)
 		*error = tell_variable(task, key, &answer);
 	else if (attribute == ATTRIBUTE_CPU_TIME)
 		*error = tell_cpu_time(task, &answer);
 	else if (attribute == ATTRIBUTE_COMMAND)
-		*error = tell_command(task, size, &answer);
+		*error = tell_command(task->tid, size, &answer);
 	else if (attribute == ATTRIBUTE_SOCKETS && key == ALL_SOCKETS)
 		*error = descriptor_tell_all_sockets(task, &answer, size);
 	else if (attribute == ATTRIBUTE_WATCHES)
@@ -331,10 +330,15 @@ size_t live_reader_ask(struct live_reader *self, enum attribute attribute, uint6
 		*error = tell_utc_offset((time_t)key, &answer);
 	else
 		*error = tell_of_task(task, attribute, key, &answer);
-	if (answer.size > size)
-		*error = E2BIG;
-	if (*error)
-		return 0;
-	memcpy(into, buf_string(&answer), answer.size);
-	return answer.size;
+	return *error ? 0 : live_reader_reply(&answer, into, size, error);
+}
+
+int live_tell_untraced(pid_t tid, enum attribute attribute, uint64_t key, size_t limit,
+		       struct buf *answer)
+{
+	if (attribute == ATTRIBUTE_PID)
+		return tell_pid(tid, "", (pid_t)key, answer);
+	if (attribute == ATTRIBUTE_COMMAND)
+		return tell_command(tid, limit, answer);
+	return ESRCH;
 }

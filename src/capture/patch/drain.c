@@ -1,12 +1,16 @@
+/*
+ * The rings are drained in rounds. Each ring that has records is a source of the round's merge,
+ * which is timed in the processor's ticks and ends at the latest reading of patch/scale.h.
+ */
 #include "capture/patch/drain.h"
 
-#include "capture/keeper/stream.h"
 #include "capture/patch/ingest.h"
 #include "capture/patch/rings.h"
 #include "capture/patch/scale.h"
 #include "capture/patch/shortcut.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/syscall/syscall.h"
+#include "core/stream/stream.h"
 
 enum {
 	IDLE_NS = 40 * NS_PER_MS,
@@ -18,7 +22,7 @@ enum {
 	MANY_RINGS = 16,
 };
 
-/* Of the records since the last poll. */
+/* How many records were taken at stops since the last poll. */
 static size_t drained;
 
 /* The last round over many rings: how many stops were known before it, and how long it counts. */
@@ -29,10 +33,10 @@ static struct {
 void drain_report_loss(struct task *task, const char *reason)
 {
 	if (task->syscall.call)
-		stream_exit(task, task->syscall.call, CALL_UNWATCHED, stream_now());
+		stream_exit(&task->thread, task->syscall.call, CALL_UNWATCHED, stream_now());
 	task->syscall.call = NULL;
 	task->syscall.is_open = false;
-	stream_emit(task, (struct event){ .type = EVENT_LOST, .lost.reason = reason });
+	stream_emit(&task->thread, (struct event){ .type = EVENT_LOST, .lost.reason = reason });
 }
 
 static void discard(struct ring *ring)
@@ -42,26 +46,29 @@ static void discard(struct ring *ring)
 	drain_report_loss(ring->task, "the program overwrote the memory that held its calls");
 }
 
-/* When the ring's next record was made, or FOREVER. */
-static uint64_t next_ticks(struct ring *ring, const struct task *stopped)
+/* The task whose stop began this round, or NULL. */
+static const struct task *stopped_task;
+
+static uint64_t next_ticks(void *context)
 {
+	struct ring *ring = context;
 	bool is_damaged = false;
 	const struct ring_record *record = ring_peek(ring, &is_damaged);
 
 	if (is_damaged)
 		discard(ring);
 	if (!record)
-		return FOREVER;
+		return NO_RECORD;
 
 	uint64_t ticks = scale_mend(record->ticks);
 
 	/* A stopped thread's records are all in the past, whatever they say. */
-	return ring->task == stopped ? MIN(ticks, scale.ticks) : ticks;
+	return ring->task == stopped_task ? MIN(ticks, scale.ticks) : ticks;
 }
 
-/* Takes the first record, and the following ones up to `last_ticks`. Returns how many. */
-static size_t drain_one(struct ring *ring, uint64_t last_ticks)
+static size_t records_take(void *context, uint64_t last_ticks)
 {
+	struct ring *ring = context;
 	const struct ring_record *record;
 	bool is_damaged = false;
 	size_t count = 0;
@@ -83,77 +90,36 @@ static size_t drain_one(struct ring *ring, uint64_t last_ticks)
 	return count;
 }
 
-struct ready {
-	struct ring *ring;
-	uint64_t ticks; /* Of its next record. */
-};
-
-/* The rings that have records. While they are merged, this is a heap with the earliest on top. */
-static VEC(struct ready) ready;
-
-static struct ready *earlier_child(size_t parent)
+/* A thread has moved on since it made its records, even if it is stopped now. */
+static void threads_set_past(const struct merge *rings, bool is_past)
 {
-	size_t first = 2 * parent + 1;
-
-	if (first >= ready.count)
-		return NULL;
-
-	struct ready *child = &ready.items[first];
-
-	return child + (first + 1 < ready.count && child[1].ticks < child[0].ticks);
-}
-
-/* Looks up the time of the ring at `place`, and lets it sink to where it belongs. */
-static void ready_settle(size_t place, const struct task *stopped)
-{
-	struct ready sinking = ready.items[place];
-
-	sinking.ticks = next_ticks(sinking.ring, stopped);
-	for (struct ready *child; (child = earlier_child(place)) && child->ticks < sinking.ticks;
-	     place = child - ready.items)
-		ready.items[place] = *child;
-	ready.items[place] = sinking;
-}
-
-static size_t merge(const struct task *stopped)
-{
-	size_t count = 0;
-
-	for (size_t place = ready.count; place-- > 0;)
-		ready_settle(place, stopped);
-	while (ready.count && ready.items[0].ticks <= scale.ticks) {
-		const struct ready *second = earlier_child(0);
-
-		count += drain_one(ready.items[0].ring,
-				   second ? MIN(second->ticks, scale.ticks) : scale.ticks);
-		ready_settle(0, stopped);
-	}
-	return count;
+	VEC_FOR_EACH (input, &rings->inputs)
+		((struct ring *)input->context)->task->thread.is_past = is_past;
 }
 
 /* The time is taken before the heads, so whatever led to a record of this round is in it too. */
-static size_t drain_round(struct task *stopped)
+static size_t drain_round(const struct task *stopped)
 {
-	enum stop stop = stopped ? stopped->stop : STOP_NONE;
+	static const struct source ring_source = { next_ticks, records_take };
+	static struct merge rings;
 
 	scale_update();
-	ready.count = 0;
+	stopped_task = stopped;
+	rings.inputs.count = 0;
 	VEC_FOR_EACH (ring, &watched_rings.all)
 		if ((*ring)->task->thread.is_shown && ring_read_state(*ring) &&
 		    (*ring)->head != (*ring)->tail)
-			VEC_PUSH(&ready, (struct ready){ *ring, 0 });
-	uint64_t reading_ns = watched_rings.all.count > MANY_RINGS && !tracer.horizon_ns
+			merge_join(&rings, &ring_source, *ring);
+
+	uint64_t reading_ns = watched_rings.all.count > MANY_RINGS && !stream_horizon_ns()
 				      ? stream_now() - scale.ns
 				      : 0;
 
-	/* Its memory has moved on since it made these records, so it is no live reader to them. */
-	if (stopped)
-		stopped->stop = STOP_NONE;
+	threads_set_past(&rings, true);
 
-	size_t count = merge(stopped);
+	size_t count = merge_run(&rings, scale.ticks);
 
-	if (stopped)
-		stopped->stop = stop;
+	threads_set_past(&rings, false);
 	last_round.stops = wait_count();
 	last_round.until_ns = reading_ns ? stream_now() + reading_ns : 0;
 	return count;

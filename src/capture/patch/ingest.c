@@ -1,20 +1,37 @@
+/*
+ * A record goes the way that a stop would have gone: a system call through syscall_open, and a hit
+ * through hit_handle. What the agent copied becomes the call's captured data.
+ */
 #include "capture/patch/ingest.h"
 
-#include "capture/keeper/overhead.h"
-#include "capture/keeper/stream.h"
 #include "capture/patch/agent.h"
 #include "capture/patch/plans.h"
 #include "capture/patch/record.h"
 #include "capture/patch/rings.h"
 #include "capture/patch/scale.h"
 #include "capture/patch/stats.h"
+#include "capture/probe/allocation_site.h"
 #include "capture/probe/hit.h"
 #include "capture/probe/probe.h"
+#include "capture/ptrace/overhead.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/syscall/syscall.h"
+#include "core/stream/stream.h"
 
 struct ingested_hit {
 	struct hit hit;
+	const struct record_parts *parts;
+	struct live_reader *exit_reader; /* For the calls that return at the hit. */
+};
+
+/*
+ * A return's record has errno and the top of the stack. Few consumers want them, and a stack is
+ * slow to walk, so they become captured data only on request. The thread's own reader answers the
+ * rest.
+ */
+struct record_reader {
+	struct live_reader live_reader;
+	struct task *task;
 	const struct record_parts *parts;
 };
 
@@ -54,7 +71,7 @@ static bool ingest_entry(struct task *task, const struct record_parts *parts, ui
 	if (!call)
 		return syscall->is_open = false;
 	chunks_add(parts->chunks, AT_ENTRY, &call->captured);
-	stream_enter(task, call, time_ns);
+	stream_enter(&task->thread, call, time_ns);
 	check_plan(task, plans_for_syscall(syscall->number), misses);
 	fast_counts.syscalls++;
 	return true;
@@ -72,7 +89,7 @@ static bool ingest_exit(struct task *task, const struct record_parts *parts, uin
 	call->results[0] = parts->record->word;
 	call->system_ns = parts->record->cpu_ns;
 	chunks_add(parts->chunks, AT_EXIT, &call->captured);
-	stream_exit(task, call, CALL_RETURNED, time_ns);
+	stream_exit(&task->thread, call, CALL_RETURNED, time_ns);
 	check_plan(task, plans_for_syscall(task->syscall.number), misses);
 	return true;
 }
@@ -92,12 +109,13 @@ static void fill_entry(const struct hit *hit, struct task *task, struct call *ca
 
 static void fill_exit(const struct hit *hit, struct task *task, struct call *call)
 {
-	const struct record_parts *parts = ((const struct ingested_hit *)hit)->parts;
-	const struct ring_record *record = parts->record;
+	const struct ingested_hit *ingested = (const struct ingested_hit *)hit;
+	const struct record_parts *parts = ingested->parts;
 
+	(void)task;
 	memcpy(call->results, parts->results, sizeof call->results);
 	chunks_add(parts->chunks, AT_EXIT, &call->captured);
-	task->known_errno = record->flags & RECORD_ERRNO ? &record->error : NULL;
+	call->captured.live_reader = ingested->exit_reader;
 }
 
 const struct frame *ingest_expect_outputs(struct task *task, const struct site *site)
@@ -137,6 +155,27 @@ static struct unwind_start stack_of(const struct task *task, const struct record
 	return start;
 }
 
+static size_t record_ask(struct live_reader *self, enum attribute attribute, uint64_t key,
+			 uint8_t *into, size_t size, int *error)
+{
+	static struct buf answer;
+	const struct record_reader *reader = CONTAINER_OF(self, struct record_reader, live_reader);
+	const struct ring_record *record = reader->parts->record;
+	struct live_reader *threads_own = &reader->task->thread.live_reader;
+
+	answer.size = 0;
+	if (attribute == ATTRIBUTE_ERRNO && (record->flags & RECORD_ERRNO)) {
+		buf_add(&answer, &record->error, sizeof record->error);
+	} else if (attribute == ATTRIBUTE_ALLOCATION_SITE && tracer.options->allocation_sites) {
+		struct unwind_start stack = stack_of(reader->task, reader->parts);
+
+		allocation_site_find(reader->task, stack, &answer);
+	} else {
+		return threads_own->ask(threads_own, attribute, key, into, size, error);
+	}
+	return live_reader_reply(&answer, into, size, error);
+}
+
 static bool ingest_hit(struct task *task, const struct record_parts *parts, uint64_t time_ns)
 {
 	const struct ring_record *record = parts->record;
@@ -145,7 +184,9 @@ static bool ingest_hit(struct task *task, const struct record_parts *parts, uint
 	if (record->flags & RECORD_GO)
 		memcpy(goroutine, parts->goroutine, sizeof goroutine);
 
+	struct record_reader reader = { { record_ask }, task, parts };
 	struct ingested_hit ingested = { .parts = parts,
+					 .exit_reader = &reader.live_reader,
 					 .hit = {
 						 .site = site_find(code_of(task), record->address),
 						 .time_ns = time_ns,
@@ -160,18 +201,9 @@ static bool ingest_hit(struct task *task, const struct record_parts *parts, uint
 
 	if (!ingested.hit.site || task->syscall.is_open || !probe_options)
 		return false;
-
-	struct unwind_start stack;
-
-	if (tracer.options->allocation_sites && ingested.hit.follows_return) {
-		stack = stack_of(task, parts);
-		task->known_stack = &stack;
-	}
 	hit_handle(task, &ingested.hit);
-	if (task->known_stack)
+	if (tracer.options->allocation_sites && ingested.hit.follows_return)
 		agent_size_stack(task, ingested.hit.site);
-	task->known_stack = NULL;
-	task->known_errno = NULL;
 	if (record->word)
 		ingest_expect_outputs(task, ingested.hit.site);
 	return true;
@@ -185,7 +217,8 @@ void ingest_charge(struct task *task, const struct ring_record *record)
 	uint64_t gap_ns = scale_length_ns(record->ticks - task->ring->last_ticks);
 
 	task->ring->last_ticks = record->ticks;
-	overhead_add(task, MIN(gap_ns, work_ns + overhead_unseen_ns(&least_gap_ns, gap_ns)));
+	thread_clock_charge(&task->thread.clock,
+			    MIN(gap_ns, work_ns + overhead_unseen_ns(&least_gap_ns, gap_ns)));
 }
 
 bool ingest_record(struct task *task, const struct ring_record *record, uint64_t time_ns)

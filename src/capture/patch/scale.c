@@ -1,7 +1,8 @@
+/* Reads the processor's counter and the stream's clock together, and keeps the rate between them.
+ */
 #include "capture/patch/scale.h"
 
-#include "capture/keeper/stream.h"
-#include "capture/ptrace/tracer.h"
+#include "core/stream/stream.h"
 
 enum { READINGS = 3, JUMP_MIN_NS = 10 * NS_PER_MS, JUMP_REMEMBERED_NS = 100 * NS_PER_MS };
 
@@ -73,9 +74,12 @@ void scale_update(void)
 		scale.ns_per_tick = ((__uint128_t)(scale.ns - scale.first_ns) << 32) /
 				    (scale.ticks - scale.first_ticks);
 	}
+
+	uint64_t horizon_ns = stream_horizon_ns();
+
 	/* A later call would be passed on without the kernel's records that belong inside it. */
-	if (tracer.horizon_ns && tracer.horizon_ns < scale.ns && scale.ns_per_tick) {
-		scale.ticks -= ticks_in(scale.ns - tracer.horizon_ns);
-		scale.ns = tracer.horizon_ns;
+	if (horizon_ns && horizon_ns < scale.ns && scale.ns_per_tick) {
+		scale.ticks -= ticks_in(scale.ns - horizon_ns);
+		scale.ns = horizon_ns;
 	}
 }

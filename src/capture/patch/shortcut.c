@@ -1,11 +1,10 @@
 /*
  * Records are first looked through, to pair entries with returns, and then passed on. A call takes
- * the short cut if it is plain and has ended, and so has every call inside it. Whatever is out of
+ * the shortcut if it is plain and has ended, and so has every call inside it. Whatever is out of
  * the ordinary ends the look, and is left to capture/probe/hit.c, which knows every case.
  */
 #include "capture/patch/shortcut.h"
 
-#include "capture/keeper/stream.h"
 #include "capture/patch/ingest.h"
 #include "capture/patch/plans.h"
 #include "capture/patch/record.h"
@@ -14,6 +13,7 @@
 #include "capture/probe/hit.h"
 #include "capture/probe/probed.h"
 #include "capture/ptrace/tracer.h"
+#include "core/stream/stream.h"
 
 enum { PREVIEWS_MAX = 1024, CALLERS_REMEMBERED = 64 };
 
@@ -24,7 +24,7 @@ struct plain_call {
 	enum admission admission;
 };
 
-/* A place from which a plain call was made. Plain calls change nothing that this is judged by. */
+/* A site from which a plain call was made. The verdict holds while only plain calls follow. */
 struct caller {
 	uint64_t address, sp, return_address;
 	struct plain_call call;
@@ -71,14 +71,14 @@ static bool caller_judge(struct caller *caller, struct task *task, const struct 
 /* NULL unless the call is plain. */
 static inline const struct caller *caller_of(struct look *look, const struct ring_record *entry)
 {
-	unsigned place = (entry->word ^ entry->sp >> 4) % CALLERS_REMEMBERED;
-	struct caller *caller = &look->callers[place];
-	bool is_known = (look->known_callers >> place & 1) && caller->address == entry->address &&
+	unsigned index = (entry->word ^ entry->sp >> 4) % CALLERS_REMEMBERED;
+	struct caller *caller = &look->callers[index];
+	bool is_known = (look->known_callers >> index & 1) && caller->address == entry->address &&
 			caller->sp == entry->sp && caller->return_address == entry->word;
 
 	if (!is_known && !caller_judge(caller, look->task, entry))
 		return NULL;
-	look->known_callers |= UINT64_C(1) << place;
+	look->known_callers |= UINT64_C(1) << index;
 	return caller;
 }
 
@@ -160,7 +160,7 @@ static inline void pass_bare(struct task *task, struct preview *preview)
 						  AT_EXIT };
 	fast_counts.probes += phase == AT_ENTRY;
 	ingest_charge(task, record);
-	stream_bare(task,
+	stream_bare(&task->thread,
 		    &(struct bare_event){
 			    .type = phase == AT_ENTRY ? EVENT_ENTER : EVENT_EXIT,
 			    .time_ns = preview->time_ns,

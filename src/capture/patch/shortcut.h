@@ -1,4 +1,4 @@
-/* Finds the calls among a ring's records that can take the short cut of include/shortcut.h. */
+/* Finds the calls among a ring's records that can take the shortcut of include/shortcut.h. */
 #ifndef STRATA_PATCH_SHORTCUT_H
 #define STRATA_PATCH_SHORTCUT_H
 

@@ -216,12 +216,12 @@ static void study_call(struct blocked *blocked)
 static void study_uninterruptible(struct blocked *blocked, int64_t number)
 {
 	struct wait_reason *wait_reason = &blocked->wait_reason;
-	const char *place = proc_text(blocked->task->tid, "wchan");
+	const char *function = proc_text(blocked->task->tid, "wchan");
 
 	wait_reason->state.kind = WAIT_KERNEL;
 	buf_text(&wait_reason->call, blocked->call ? blocked->call : "");
-	if (*place && strcmp(place, "0") != 0)
-		buf_printf(&wait_reason->note, "at %s in the kernel", place);
+	if (*function && strcmp(function, "0") != 0)
+		buf_printf(&wait_reason->note, "at %s in the kernel", function);
 	if (!policy_gives_birth(policy_of(blocked->abi, number)))
 		return;
 	add_children(blocked, -1, false);

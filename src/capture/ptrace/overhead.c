@@ -1,7 +1,8 @@
-#include "capture/keeper/overhead.h"
+/* The start of a stop is estimated from the gaps between stops, or asked of the scheduler. */
+#include "capture/ptrace/overhead.h"
 
-#include "capture/keeper/stream.h"
 #include "capture/ptrace/last_run.h"
+#include "core/stream/stream.h"
 
 enum {
 	QUICK_STOP_NS = 4 * NS_PER_US,
@@ -27,38 +28,38 @@ void overhead_task_stopped(struct task *task)
 	static uint64_t least_gap_ns = QUICK_STOP_NS;
 	uint64_t gap_ns = task->stopped_ns - task->resumed_ns;
 
-	if (task->overhead.held_from_ns)
+	if (task->thread.clock.held_from_ns)
 		return;
-	task->overhead.held_from_ns = task->stopped_ns - overhead_unseen_ns(&least_gap_ns, gap_ns);
-	if (task->overhead.is_on_detour)
+	task->thread.clock.held_from_ns =
+		task->stopped_ns - overhead_unseen_ns(&least_gap_ns, gap_ns);
+	if (task->thread.clock.is_on_detour)
 		overhead_backdate(task, task->resumed_ns);
 	else if (gap_ns > LONG_GAP_NS && task->thread.is_shown)
 		find_start_of_stop(task);
-	task->overhead.is_on_detour = false;
+	task->thread.clock.is_on_detour = false;
 }
 
 void overhead_task_resumed(struct task *task)
 {
-	struct overhead *overhead = &task->overhead;
+	struct thread_clock *clock = &task->thread.clock;
 	/* Untraced, it would have gone on waiting in that call, toward the same deadline. */
 	bool was_waiting = task->restart.state == RESTART_AWAITED && task->restart.stays_open;
 
-	if (overhead->held_from_ns && !was_waiting)
-		overhead->total_ns +=
-			task->resumed_ns - MIN(overhead->held_from_ns, task->resumed_ns);
-	overhead->held_from_ns = 0;
+	if (clock->held_from_ns && !was_waiting)
+		clock->overhead_ns += task->resumed_ns - MIN(clock->held_from_ns, task->resumed_ns);
+	clock->held_from_ns = 0;
 	/* If the clock was read before the stop was known, later calls must not pay for that. */
-	overhead->total_ns = MIN(overhead->total_ns, task->resumed_ns - overhead->clock_ns);
+	clock->overhead_ns = MIN(clock->overhead_ns, task->resumed_ns - clock->last_ns);
 }
 
 void overhead_backdate(struct task *task, uint64_t since_ns)
 {
-	task->overhead.held_from_ns =
-		MIN(task->overhead.held_from_ns, MAX(since_ns, task->resumed_ns));
+	task->thread.clock.held_from_ns =
+		MIN(task->thread.clock.held_from_ns, MAX(since_ns, task->resumed_ns));
 }
 
 void overhead_excuse(struct task *task, uint64_t delay_ns)
 {
-	if (task->overhead.held_from_ns)
-		task->overhead.held_from_ns += delay_ns;
+	if (task->thread.clock.held_from_ns)
+		task->thread.clock.held_from_ns += delay_ns;
 }
