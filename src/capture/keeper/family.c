@@ -276,7 +276,7 @@ static void supersede(struct task *task, struct task *leader, pid_t pid)
 		task_free(leader);
 	}
 	map_remove(&tasks, former_tid);
-	task->tid = pid;
+	task->tid = task->thread.tid = pid;
 	map_put(&tasks, pid, task);
 	if (was_shown)
 		stream_emit(task,

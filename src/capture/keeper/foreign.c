@@ -25,9 +25,22 @@ bool foreign_is_running(pid_t tid)
 	return is_read && header.e_machine == FOREIGN_ELF_MACHINE;
 }
 
+static void process_set_abi(struct process *process, enum abi abi)
+{
+	if (process->abi == abi)
+		return;
+	process->abi = abi;
+	MAP_FOR_EACH (entry, &tasks) {
+		struct task *task = entry->value;
+
+		if (task->process == process)
+			task->thread.abi = abi;
+	}
+}
+
 void foreign_examine(struct task *task)
 {
-	task->process->abi = regs_abi(task_regs(task));
+	process_set_abi(task->process, regs_abi(task_regs(task)));
 	task->process->is_foreign = regs_are_foreign(task_regs(task));
 }
 

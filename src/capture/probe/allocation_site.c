@@ -20,16 +20,12 @@ static void site_learn(struct site *site, struct allocation_site_reach reach)
 	site->stack_size = MAX(site->stack_size, MIN(roundup(size, sizeof(uint64_t)), SIZE_MOST));
 }
 
-bool allocation_site_tell(struct task *task, struct buf *answer)
+void allocation_site_find(struct task *task, struct unwind_start start, struct buf *answer)
 {
 	struct space *space = task_space(task);
-	struct unwind_start start;
 
-	if (!tracer.options->allocation_sites || (task->stop == STOP_NONE && !task->known_stack))
-		return false;
 	if (!space->allocation_sites)
 		space->allocation_sites = unwinder_new_for_allocation_sites();
-	start = task->known_stack ? *task->known_stack : attributes_unwind_start(task);
 
 	struct allocation_site_reach reach =
 		unwinder_find_allocation_site(space->allocation_sites, &start, answer);
@@ -38,5 +34,12 @@ bool allocation_site_tell(struct task *task, struct buf *answer)
 
 	if (site)
 		site_learn(site, reach);
+}
+
+bool allocation_site_tell(struct task *task, struct buf *answer)
+{
+	if (!tracer.options->allocation_sites)
+		return false;
+	allocation_site_find(task, attributes_unwind_start(task), answer);
 	return true;
 }

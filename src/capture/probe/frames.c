@@ -369,7 +369,7 @@ static bool slot_is_overwritten(struct task *task, const struct frame *frame)
 {
 	uint64_t word = 0;
 
-	return CALL_PUSHES && task->stop != STOP_NONE && !frame->slot.goroutine &&
+	return CALL_PUSHES && thread_is_at_event(&task->thread) && !frame->slot.goroutine &&
 	       memory_read(task, frame->slot.height, &word, abi_word_size(task->process->abi)) &&
 	       word != frame->return_address;
 }

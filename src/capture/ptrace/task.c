@@ -78,6 +78,11 @@ static void process_leave(struct process *process)
 	free(process);
 }
 
+static bool thread_is_stopped(const struct thread *thread)
+{
+	return CONTAINER_OF(thread, const struct task, thread)->stop != STOP_NONE;
+}
+
 struct task *task_new(pid_t tid, struct process *process)
 {
 	struct task *task = xcalloc(1, sizeof *task);
@@ -86,6 +91,10 @@ struct task *task_new(pid_t tid, struct process *process)
 	task->process = process;
 	task->is_new = true;
 	task->interrupted_number = UINT64_MAX;
+	task->thread.pid = process->pid;
+	task->thread.tid = tid;
+	task->thread.abi = process->abi;
+	task->thread.is_stopped = thread_is_stopped;
 	task->thread.live_reader.ask = live_reader_ask;
 	process->tasks++;
 	process->live_tasks++;

@@ -25,6 +25,9 @@ enum { SEARCH_SIZE_MAX = 256 << 10 };
 
 bool remote_call_is_possible(const struct task *task)
 {
+	/* Its stop has yet to be looked at while its earlier records are passed on. */
+	if (task->thread.is_past)
+		return false;
 	if (task->stop == STOP_ENTRY)
 		return task->syscall.is_put_off && task->syscall.abi == task->process->abi;
 	/* A wait's own mask would be lost, and with it the signal that it has just let in. */
