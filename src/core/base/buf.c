@@ -10,8 +10,10 @@ enum { FIRST_CAPACITY = 128, DECIMAL_DIGITS_MAX = 20 };
 
 void buf_grow(struct buf *buf, size_t more)
 {
-	buf->capacity = MAX(FIRST_CAPACITY, MAX(2 * buf->capacity, buf->size + more + 1));
-	buf->bytes = xreallocarray(buf->bytes, buf->capacity, 1);
+	size_t capacity = MAX(FIRST_CAPACITY, MAX(2 * buf->capacity, buf->size + more + 1));
+
+	buf->bytes = xreallocarray(buf->bytes, capacity, 1);
+	buf->capacity = capacity;
 }
 
 void buf_free(struct buf *buf)

@@ -30,9 +30,10 @@ void *map_get(const struct map *map, uint64_t key)
 static void map_grow(struct map *map)
 {
 	struct map old = *map;
+	size_t capacity = MAX(FIRST_CAPACITY, 2 * old.capacity);
 
-	map->capacity = MAX(FIRST_CAPACITY, 2 * old.capacity);
-	map->entries = xcalloc(map->capacity, sizeof *map->entries);
+	map->entries = xcalloc(capacity, sizeof *map->entries);
+	map->capacity = capacity;
 	MAP_FOR_EACH (entry, &old)
 		*entry_for(map, entry->key) = *entry;
 	free(old.entries);

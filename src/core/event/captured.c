@@ -51,9 +51,10 @@ static inline void chunk_keep(struct captured *captured, const struct chunk *chu
 			      const uint8_t *bytes)
 {
 	if (captured->count == captured->capacity) {
-		captured->capacity = MAX(4, 2 * captured->capacity);
-		captured->chunks =
-			xreallocarray(captured->chunks, captured->capacity, sizeof *chunk);
+		uint32_t capacity = MAX(4, 2 * captured->capacity);
+
+		captured->chunks = xreallocarray(captured->chunks, capacity, sizeof *chunk);
+		captured->capacity = capacity;
 	}
 	captured->blocks->used += chunk->size;
 	captured->chunks[captured->count++] =
