@@ -4,6 +4,7 @@
 #include "capture/kernel/kernel.h"
 #include "capture/patch/fast.h"
 #include "capture/probe/probe.h"
+#include "cli/guarded.h"
 #include "cli/query.h"
 #include "cli/reporting.h"
 #include "cli/run_info.h"
@@ -57,7 +58,7 @@ int live_run(struct settings *settings)
 	kernel_enable(&settings->kernel, trace);
 	kernel_visit_symbols(query_learn_symbol);
 
-	struct consumer *stages = stages_build(settings, &run_info);
+	struct consumer *stages = guarded_stages(stages_build(settings, &run_info), trace);
 	struct plan_needs needs = needs_of_stages(settings);
 
 	query_widen_needs(&needs);

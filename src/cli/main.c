@@ -13,17 +13,18 @@
 #include "cli/loading.h"
 #include "cli/reader.h"
 #include "core/base/diag.h"
+#include "core/base/guard.h"
 #include "core/base/writer.h"
 #include "core/desc/descriptions.h"
 
 static struct settings settings;
 
-/* In shared memory, since a live trace is written by another process. */
-static bool *write_failed;
+/* Whether a write or a guarded part has failed. It is in memory that the keeper shares. */
+static bool *has_failed;
 
-static void on_write_failure(void)
+static void on_failure(void)
 {
-	*write_failed = true;
+	*has_failed = true;
 	if (settings.load_path)
 		loading_request_end();
 	else
@@ -69,11 +70,12 @@ int main(int argc, char **argv)
 		return list_run(&settings);
 	if (!settings.load_path)
 		descriptions_load_users(settings.prototypes.items, settings.prototypes.count);
-	write_failed = mmap(NULL, sizeof *write_failed, PROT_READ | PROT_WRITE,
-			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (write_failed == MAP_FAILED)
+	has_failed = mmap(NULL, sizeof *has_failed, PROT_READ | PROT_WRITE,
+			  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (has_failed == MAP_FAILED)
 		diag_fail("out of memory; free some and try again");
-	writer_on_failure(on_write_failure);
+	writer_on_failure(on_failure);
+	guard_on_failure(on_failure);
 	survive(SIGXFSZ);
 	if (!settings.load_path)
 		survive(SIGPIPE);
@@ -84,5 +86,5 @@ int main(int argc, char **argv)
 	reader_await(front_is_in_a_hurry());
 	if (WIFSIGNALED(status))
 		return die_by(WTERMSIG(status));
-	return WEXITSTATUS(status) ? WEXITSTATUS(status) : *write_failed;
+	return WEXITSTATUS(status) ? WEXITSTATUS(status) : *has_failed;
 }

@@ -12,6 +12,7 @@
 #include "capture/keeper/stream.h"
 #include "capture/ptrace/tracer.h"
 #include "core/base/diag.h"
+#include "core/base/guard.h"
 
 /* How long a command that was sent a fatal signal is given to end, so that its status is ours. */
 enum { GRACE_MS = 1000 };
@@ -214,6 +215,12 @@ bool front_is_in_a_hurry(void)
 	return is_in_a_hurry;
 }
 
+static _Noreturn void become_keeper(struct consumer *consumer, int channel, int gate)
+{
+	guard_start();
+	keeper_run(consumer, channel, gate);
+}
+
 int front_run(const struct trace_options *options, struct consumer *consumer)
 {
 	struct inheritance inheritance;
@@ -229,7 +236,7 @@ int front_run(const struct trace_options *options, struct consumer *consumer)
 	if (options->command)
 		front.command = tracer.command_pid = launch_command(&inheritance, &gate);
 	if (options->daemonize)
-		keeper_run(consumer, -1, gate);
+		become_keeper(consumer, -1, gate);
 	watched_signals(&watched);
 
 	int signal_fd = signalfd(-1, &watched, SFD_CLOEXEC);
@@ -241,7 +248,7 @@ int front_run(const struct trace_options *options, struct consumer *consumer)
 	if (front.keeper == 0) {
 		close(signal_fd);
 		close(ends[0]);
-		keeper_run(consumer, ends[1], gate);
+		become_keeper(consumer, ends[1], gate);
 	}
 	close(ends[1]);
 	if (gate >= 0)

@@ -1,12 +1,23 @@
-/* Allocation that does not fail (strata ends instead), and arrays that grow. */
+/*
+ * Allocation that never returns NULL, and arrays that grow. Without memory strata exits, or jumps
+ * out of guarded code (core/base/guard.h). So a container notes its new capacity only once it has
+ * the memory.
+ */
 #ifndef STRATA_BASE_ALLOC_H
 #define STRATA_BASE_ALLOC_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/param.h> /* MIN, MAX */
 
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+/* Has `make_room` run when an allocation fails. It returns true to have that tried again. */
+void alloc_on_failure(bool (*make_room)(void));
+
+/* For a library's allocation that has failed, and can't be tried again. */
+__attribute__((noreturn)) void alloc_fail(void);
 
 __attribute__((returns_nonnull)) void *xmalloc(size_t size);
 __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);

@@ -16,6 +16,7 @@ enum { MESSAGE_MAX = 2048 };
 
 static void (*before)(void *context);
 static void *before_context;
+static void (*on_failure)(void);
 static bool has_spoken;
 
 bool diag_has_spoken(void)
@@ -27,6 +28,11 @@ void diag_before(void (*prepare)(void *context), void *context)
 {
 	before = prepare;
 	before_context = context;
+}
+
+void diag_on_failure(void (*failed)(void))
+{
+	on_failure = failed;
 }
 
 void diag_status(const char *text)
@@ -88,5 +94,7 @@ void diag_fail(const char *format, ...)
 	va_start(args, format);
 	say(format, args);
 	va_end(args);
+	if (on_failure)
+		on_failure();
 	exit(1);
 }

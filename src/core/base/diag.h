@@ -12,6 +12,9 @@ __attribute__((format(printf, 1, 2))) void diag_warn(const char *format, ...);
 /* Also exits with status 1. Not for use while there are tracees, which must be released first. */
 __attribute__((format(printf, 1, 2))) _Noreturn void diag_fail(const char *format, ...);
 
+/* Has `failed` run before diag_fail exits. It may jump away instead of returning. */
+void diag_on_failure(void (*failed)(void));
+
 /* Has `prepare` run before each message, so that a trace on stderr can finish its line. */
 void diag_before(void (*prepare)(void *context), void *context);
 

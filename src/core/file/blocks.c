@@ -29,7 +29,7 @@ void block_writer_start(struct block_writer *writer)
 {
 	writer->zstd = ZSTD_createCCtx();
 	if (!writer->zstd)
-		diag_fail("out of memory; free some and try again");
+		alloc_fail();
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_checksumFlag, 1);
 	buf_add(&writer->writer.buf, file_marker, sizeof file_marker);
 	buf_add(&writer->writer.buf, &(uint32_t){ FORMAT_VERSION }, WORD_SIZE);
@@ -57,10 +57,8 @@ void block_write(struct block_writer *writer, struct buf *block)
 	size_t size = ZSTD_compress2(writer->zstd, frame, room, block->bytes, block->size);
 
 	block->size = 0;
-	if (ZSTD_isError(size)) {
-		writer_fail(&writer->writer, ENOMEM);
-		return;
-	}
+	if (ZSTD_isError(size)) /* The room is always enough, so nothing else can be the cause. */
+		alloc_fail();
 	buf_add(out, block_marker, sizeof block_marker);
 	buf_add(out, &(uint32_t){ size }, WORD_SIZE);
 	out->size += size;
@@ -153,7 +151,7 @@ void block_reader_start(struct block_reader *reader)
 			  reader->name, (uintmax_t)version, FORMAT_VERSION);
 	reader->zstd = ZSTD_createDCtx();
 	if (!reader->zstd)
-		diag_fail("out of memory; free some and try again");
+		alloc_fail();
 }
 
 /* Decompresses the frame of `size` bytes that follows the block's head. */
