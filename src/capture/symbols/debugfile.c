@@ -4,6 +4,7 @@
  */
 #include "capture/symbols/debugfile.h"
 
+#include <errno.h>
 #include <lzma.h>
 #include <stdlib.h>
 
@@ -190,7 +191,7 @@ static void file_close(struct elffile *file)
 		snapshot_close(&file->snapshot);
 }
 
-struct elffile *debugfile_of(struct image *image)
+GUARDABLE static struct elffile *file_seek(struct image *image)
 {
 	struct debugfile *debug = state_of(image);
 
@@ -208,6 +209,14 @@ struct elffile *debugfile_of(struct image *image)
 	return debug->file;
 }
 
+struct elffile *debugfile_of(struct image *image)
+{
+	struct elffile *volatile file = NULL;
+
+	GUARDED(&debug_info_guard, file = file_seek(image));
+	return file;
+}
+
 static Dwarf *begin_dwarf(struct elffile *file, struct elffile **unpacked)
 {
 	bool has_some = false;
@@ -219,7 +228,18 @@ static Dwarf *begin_dwarf(struct elffile *file, struct elffile **unpacked)
 			has_some |= elffile_contents(file, &section->header).left > 0;
 	if (zstd_sections_exist(file))
 		file = *unpacked = zstd_sections_unpack(file);
-	return has_some && file ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+	if (!has_some || !file)
+		return NULL;
+	errno = 0;
+
+	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+
+	if (!dwarf && errno == ENOMEM)
+		alloc_fail();
+	/* libdw's own handler exits. */
+	if (dwarf)
+		dwarf_new_oom_handler(dwarf, alloc_fail);
+	return dwarf;
 }
 
 /* Left to itself, libdw would look only under our own root, and would keep a descriptor. */

@@ -106,7 +106,7 @@ static void definitions_clear(void *memo)
 	free(all->inlined.items);
 }
 
-static const struct definitions *definitions_of(struct image *image)
+GUARDABLE static const struct definitions *definitions_of(struct image *image)
 {
 	static const struct image_memo kind = { sizeof(struct definitions), definitions_clear };
 	struct definitions *all = image_memo(image, &kind);
@@ -134,8 +134,10 @@ bool definitions_have(struct image *image, const struct image_function *function
 
 size_t image_inlined_functions(struct image *image, const char *const **names)
 {
-	const struct definitions *all = definitions_of(image);
+	static const struct definitions none;
+	const struct definitions *volatile all = &none;
 
+	GUARDED(&debug_info_guard, all = definitions_of(image));
 	*names = all->inlined.items;
 	return all->inlined.count;
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/symbols/debug_guard.h"
 #include "core/base/buf.h"
 #include "core/base/map.h"
 #include "core/base/text.h"
@@ -37,7 +38,7 @@ static const char *clone_suffix(const char *name)
 }
 
 /* NULL if it is not mangled after all. */
-static char *demangled(const char *name)
+GUARDABLE static char *demangled(const char *name)
 {
 	struct buf shown = { 0 };
 
@@ -58,6 +59,14 @@ static char *demangled(const char *name)
 	return text;
 }
 
+static char *demangled_under_guard(const char *name)
+{
+	char *volatile text = NULL;
+
+	GUARDED(&debug_info_guard, text = demangled(name));
+	return text;
+}
+
 const char *demangle(const char *name)
 {
 	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
@@ -67,7 +76,7 @@ const char *demangle(const char *name)
 	char *shown = map_get(&shown_by_hash, hash);
 
 	if (!shown) {
-		shown = demangled(name);
+		shown = demangled_under_guard(name);
 		shown = shown ? shown : not_mangled;
 		map_put(&shown_by_hash, hash, shown);
 	}

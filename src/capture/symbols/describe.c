@@ -107,7 +107,8 @@ static char *write_signature(struct signature *signature)
 	return text;
 }
 
-const char *image_describe(struct image *image, const struct image_function *function)
+GUARDABLE static const char *description_of(struct image *image,
+					    const struct image_function *function)
 {
 	struct signature signature;
 
@@ -128,6 +129,14 @@ const char *image_describe(struct image *image, const struct image_function *fun
 		map_put(&image->describe->by_address, function->address, text);
 	}
 	signature_free(&signature);
+	return text;
+}
+
+const char *image_describe(struct image *image, const struct image_function *function)
+{
+	const char *volatile text = NULL;
+
+	GUARDED(&debug_info_guard, text = description_of(image, function));
 	return text;
 }
 

@@ -136,18 +136,23 @@ static void read_fdes(struct ehframe *ehframe, const struct region *region)
 	SPAN_SORT(&ehframe->fdes);
 }
 
-const struct ehframe *ehframe_of(struct image *image)
+GUARDABLE static void ehframe_read(struct image *image)
 {
-	if (image->ehframe)
-		return image->ehframe;
-
 	struct ehframe *ehframe = image->ehframe = xcalloc(1, sizeof *ehframe);
 	struct region region = find_region(image->file);
 
 	read_fdes(ehframe, &region);
 	if (ehframe->fdes.count)
 		ehframe->cfi = dwarf_getcfi_elf(image->file->elf);
-	return ehframe;
+}
+
+const struct ehframe *ehframe_of(struct image *image)
+{
+	static const struct ehframe none;
+
+	if (!image->ehframe)
+		GUARDED(&debug_info_guard, ehframe_read(image));
+	return debug_info_guard.has_failed ? &none : image->ehframe;
 }
 
 const struct fde *ehframe_find(struct image *image, uint64_t address)

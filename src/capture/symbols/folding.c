@@ -89,7 +89,7 @@ static void add_other_names(struct buf *name, const struct members *members,
 		buf_printf(name, NAME_ALTERNATIVE "%zu more", left_out);
 }
 
-char *image_folded_name(struct image *image, const struct image_function *function)
+GUARDABLE static char *folded_name_of(struct image *image, const struct image_function *function)
 {
 	struct members members = { 0 };
 	struct buf name = { 0 };
@@ -108,4 +108,12 @@ char *image_folded_name(struct image *image, const struct image_function *functi
 	}
 	free(members.all.items);
 	return name.bytes;
+}
+
+char *image_folded_name(struct image *image, const struct image_function *function)
+{
+	char *volatile name = NULL;
+
+	GUARDED(&debug_info_guard, name = folded_name_of(image, function));
+	return name;
 }

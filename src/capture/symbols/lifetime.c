@@ -20,6 +20,8 @@ struct memo {
 	max_align_t contents[];
 };
 
+struct guard debug_info_guard = { .part = "the reader of debug information" };
+
 static VEC(struct idle_image) idle; /* Oldest first. */
 static size_t idle_bytes;
 
@@ -48,7 +50,7 @@ void *image_memo(struct image *image, const struct image_memo *kind)
 
 #define PART_FREE(image, part) ((image)->part ? part##_free((image)->part) : (void)0)
 
-static void image_free(struct image *image)
+GUARDABLE static void image_free(struct image *image)
 {
 	locate_forget(image);
 	MAP_FOR_EACH (entry, &image->memos) {
@@ -75,6 +77,12 @@ static void image_free(struct image *image)
 	free(image->path);
 	free(image);
 	demangle_trim();
+}
+
+/* After a failure, a part may be half made. */
+static void image_free_guarded(struct image *image)
+{
+	GUARDED(&debug_info_guard, image_free(image));
 }
 
 static bool is_unused(const struct image *image)
@@ -106,7 +114,7 @@ static void idle_add(struct image *image)
 		struct image *oldest = idle.items[0].image;
 
 		idle_remove(oldest);
-		image_free(oldest);
+		image_free_guarded(oldest);
 	}
 }
 

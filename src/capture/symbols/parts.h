@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "capture/symbols/debug_guard.h"
 #include "capture/symbols/elffile.h"
 #include "capture/symbols/image.h"
 #include "core/base/map.h"

@@ -73,7 +73,8 @@ static void read_registers(Dwarf_Frame *frame, enum abi abi, struct frame_rules 
 	}
 }
 
-bool rules_from_cfi(Dwarf_CFI *cfi, enum abi abi, uint64_t address, struct frame_rules *rules)
+GUARDABLE static bool cfi_read(Dwarf_CFI *cfi, enum abi abi, uint64_t address,
+			       struct frame_rules *rules)
 {
 	Dwarf_Frame *frame;
 	Dwarf_Op *ops;
@@ -95,6 +96,14 @@ bool rules_from_cfi(Dwarf_CFI *cfi, enum abi abi, uint64_t address, struct frame
 	}
 	free(frame);
 	return is_valid;
+}
+
+bool rules_from_cfi(Dwarf_CFI *cfi, enum abi abi, uint64_t address, struct frame_rules *rules)
+{
+	volatile bool has_rules = false;
+
+	GUARDED(&debug_info_guard, has_rules = cfi_read(cfi, abi, address, rules));
+	return has_rules;
 }
 
 void rules_release(struct frame_rules *rules)

@@ -292,8 +292,8 @@ static void search_unit(struct line_search *search, struct image *image, struct 
 	}
 }
 
-size_t image_line_addresses(struct image *image, const char *file, unsigned line,
-			    const uint64_t **addresses)
+GUARDABLE static size_t line_addresses_of(struct image *image, const char *file, unsigned line,
+					  const uint64_t **addresses)
 {
 	struct source *source = source_of(image);
 
@@ -311,6 +311,15 @@ size_t image_line_addresses(struct image *image, const char *file, unsigned line
 	VEC_PUSH(&source->searches, search);
 	*addresses = search.addresses.items;
 	return search.addresses.count;
+}
+
+size_t image_line_addresses(struct image *image, const char *file, unsigned line,
+			    const uint64_t **addresses)
+{
+	volatile size_t count = 0;
+
+	GUARDED(&debug_info_guard, count = line_addresses_of(image, file, line, addresses));
+	return count;
 }
 
 void source_free(struct source *source)

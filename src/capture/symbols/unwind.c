@@ -12,6 +12,8 @@
 #include "core/base/map.h"
 #include "core/event/stack.h"
 
+#define READER_FAILED "the reader of debug information has failed"
+
 enum { MOST_FRAMES = 256, MOST_CACHED_FRAMES = 1 << 16 };
 
 /* An allocation site's callers are only a help, and worth no more than this. */
@@ -306,7 +308,8 @@ static void begin(struct unwinder *unwinder, struct unwind_cursor *unwind_cursor
 	unwind_cursor_begin(unwind_cursor, start);
 }
 
-void unwinder_walk(struct unwinder *unwinder, const struct unwind_start *start, struct buf *stack)
+GUARDABLE static void walk(struct unwinder *unwinder, const struct unwind_start *start,
+			   struct buf *stack)
 {
 	struct unwind_cursor unwind_cursor;
 
@@ -318,6 +321,17 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_start *start, 
 		cut = "the stack is deeper than its copy";
 	if (cut)
 		stack_add_cut(stack, cut);
+}
+
+void unwinder_walk(struct unwinder *unwinder, const struct unwind_start *start, struct buf *stack)
+{
+	size_t size = stack->size;
+
+	GUARDED(&debug_info_guard, walk(unwinder, start, stack));
+	if (debug_info_guard.has_failed) {
+		stack->size = size;
+		stack_add_cut(stack, READER_FAILED);
+	}
 }
 
 struct unwinder *unwinder_new_for_past(const struct unwinder *parent, bool with_source_lines)
@@ -397,9 +411,8 @@ static uint64_t add_own_frames(struct unwinder *unwinder, struct unwind_cursor *
 	return unwind_cursor->reach <= limit ? unwind_cursor->reach : reach;
 }
 
-struct allocation_site_reach unwinder_find_allocation_site(struct unwinder *unwinder,
-							   const struct unwind_start *start,
-							   struct buf *allocation_site)
+GUARDABLE static struct allocation_site_reach
+site_find(struct unwinder *unwinder, const struct unwind_start *start, struct buf *allocation_site)
 {
 	struct unwind_cursor unwind_cursor;
 
@@ -433,5 +446,21 @@ struct allocation_site_reach unwinder_find_allocation_site(struct unwinder *unwi
 		stack_add_cut(allocation_site, "its caller lay deeper than the fast path looked");
 	else if (!wrapper || wrapper->rules || wrapper->cut)
 		stack_add_cut(allocation_site, "its caller can't be found");
+	return reach;
+}
+
+struct allocation_site_reach unwinder_find_allocation_site(struct unwinder *unwinder,
+							   const struct unwind_start *start,
+							   struct buf *allocation_site)
+{
+	volatile struct allocation_site_reach reach = { 0 };
+	size_t size = allocation_site->size;
+
+	GUARDED(&debug_info_guard, reach = site_find(unwinder, start, allocation_site));
+	if (debug_info_guard.has_failed) {
+		allocation_site->size = size;
+		buf_char(allocation_site, false);
+		stack_add_cut(allocation_site, READER_FAILED);
+	}
 	return reach;
 }
