@@ -48,35 +48,28 @@ static void list_add(struct buf *list, const char *item)
 	buf_printf(list, "%s%s", list->size ? "," : "", item);
 }
 
-/* A saved run is shown whole unless layers are named. */
-static bool selection_can_grow(const struct settings *settings)
-{
-	return !trigger.is_negated && (settings->layers || !settings->load_path);
-}
-
-static void symbol_trace(struct settings *settings, const char *name)
+static void symbol_need(struct needs *needs, const char *name)
 {
 	if (strchr(name, ':') && !strstr(name, "::")) {
-		nameset_include(&settings->probes.usdt, name);
+		needs_add_names(&needs->usdt, name);
 	} else {
-		nameset_include(&settings->probes.func, name);
-		nameset_include(&settings->probes.lib, name);
+		needs_add_names(&needs->func, name);
+		needs_add_names(&needs->lib, name);
 	}
 }
 
-static void syscalls_settle(struct settings *settings, const char *list)
+static void syscalls_read(struct needs *needs, const char *list)
 {
 	syscall_set_parse(&trigger.syscalls, list);
 	nameset_include(&trigger.names, list); /* Their wrappers, if those are traced. */
-	if (!selection_can_grow(settings))
+	if (trigger.is_negated)
 		return;
-	syscall_set_join(&settings->trace.syscalls, &trigger.syscalls);
-	if (settings->layers)
-		settings->layers |= 1U << LAYER_SYSCALL;
+	syscall_set_join(&needs->syscalls, &trigger.syscalls);
+	needs->added_layers |= 1U << LAYER_SYSCALL;
 }
 
-static void item_sort(struct settings *settings, const char *item, struct buf *syscalls,
-		      struct buf *names)
+static void item_sort(const struct settings *settings, struct needs *needs, const char *item,
+		      struct buf *syscalls, struct buf *names)
 {
 	if (item[0] == '!')
 		diag_fail("%s: '!' negates the whole of '%s'; put it first", option,
@@ -92,12 +85,12 @@ static void item_sort(struct settings *settings, const char *item, struct buf *s
 		list_add(syscalls, item);
 	} else {
 		list_add(names, item);
-		if (!is_pattern(item) && selection_can_grow(settings))
-			symbol_trace(settings, item);
+		if (!is_pattern(item) && !trigger.is_negated)
+			symbol_need(needs, item);
 	}
 }
 
-void flight_settle(struct settings *settings)
+void flight_add_needs(const struct settings *settings, struct needs *needs)
 {
 	struct buf syscalls = { 0 }, names = { 0 };
 
@@ -115,13 +108,12 @@ void flight_settle(struct settings *settings)
 			  option);
 	trigger.is_negated = negations % 2;
 	for (char *item; value_next_item(&list, ",", &item); free(item))
-		item_sort(settings, item, &syscalls, &names);
+		item_sort(settings, needs, item, &syscalls, &names);
 	if (names.size)
 		trigger.names = nameset_parse(option, buf_string(&names));
 	if (syscalls.size)
-		syscalls_settle(settings, buf_string(&syscalls));
-	settings->narrow.signals |= trigger.signals;
-	settings->output.signals |= trigger.signals;
+		syscalls_read(needs, buf_string(&syscalls));
+	needs->signals |= trigger.signals;
 	buf_free(&syscalls);
 	buf_free(&names);
 }

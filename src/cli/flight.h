@@ -2,11 +2,11 @@
 #ifndef STRATA_CLI_FLIGHT_H
 #define STRATA_CLI_FLIGHT_H
 
-#include "cli/settings.h"
+#include "cli/needs.h"
 #include "show/filter/fanout.h"
 
-/* Reads --dump-on, and adds what it names to what is traced. */
-void flight_settle(struct settings *settings);
+/* Reads --dump-on, and fails on a mistake. What it names has to be traced. */
+void flight_add_needs(const struct settings *settings, struct needs *needs);
 
 /* Puts the recorder in front of all that `outputs` has so far. */
 void flight_insert(struct settings *settings, const struct style *gathered, struct fanout *outputs);

@@ -11,7 +11,6 @@
 #include "cli/stages.h"
 #include "core/base/diag.h"
 #include "core/base/proc_id.h"
-#include "show/decode/payload.h"
 
 static const struct files *files;
 
@@ -21,24 +20,16 @@ static bool admits_faults(const struct event *entry)
 	       query_admits_faults(entry);
 }
 
-static struct plan_needs needs_of_stages(const struct settings *settings)
+/* What the agent has to copy: the union of what each stage will read. */
+static struct plan_needs plan_needs_of(const struct settings *settings)
 {
-	static struct syscall_set stopping;
-	const struct style *style = &settings->output.style;
-	bool wants_all = settings->save_path || files->is_active;
+	static struct syscall_set stops;
+	struct plan_needs needs = { .stops = &stops };
 
-	payload_add_calls(&settings->dumps, &stopping);
-	return (struct plan_needs){
-		.data = wants_all ||
-			(settings->summary != SUMMARY_ONLY && !query_hides_calls(settings) &&
-			 !(settings->format->traits & FORMAT_TOTALS)),
-		.verbose = wants_all || style->verbose || style->by_call,
-		.fd_paths = style->fd_paths || settings->save_path || files->patterns.count,
-		.allocation_sites = settings->trace.allocation_sites,
-		.string_limit = style->string_limit,
-		.stops = &stopping,
-		.symbol_stops = reporting_add_stops(settings, &stopping),
-	};
+	stages_add_plan_needs(settings, &needs, &stops);
+	reporting_add_plan_needs(settings, &needs, &stops);
+	query_add_plan_needs(&needs);
+	return needs;
 }
 
 int live_run(struct settings *settings)
@@ -54,14 +45,14 @@ int live_run(struct settings *settings)
 	trace->outlast_signals = trace->command && (settings->output.path || settings->save_path ||
 						    settings->reports.kinds.count);
 	settings->window.closed = trace->command ? NULL : trace_request_end;
+	trace->agent_refusal = fast_refusal(trace);
 
 	kernel_enable(&settings->kernel, trace);
 	kernel_visit_symbols(query_learn_symbol);
 
 	struct consumer *stages = guarded_stages(stages_build(settings, &run_info), trace);
-	struct plan_needs needs = needs_of_stages(settings);
+	struct plan_needs needs = plan_needs_of(settings);
 
-	query_widen_needs(&needs);
 	if (trace->chaos)
 		diag_warn("chaos seed %ju", (uintmax_t)trace->chaos_seed);
 	probe_enable(&settings->probes, trace->stacks > 0);

@@ -120,10 +120,14 @@ void query_settle(struct settings *settings)
 	query.tally.hist = fields_read((struct given){ "--hist", texts->hist }, false).items;
 	settings->narrow.where = query.where;
 	settings->narrow.lens = query.tally.lens = &query.lens;
-	/* A table must not land in the middle of a line. */
-	settings->narrow.whole_lines |= texts->interval_ns && settings->summary == SUMMARY_TOO;
 	if (settings->trace.duration_ns && settings->load_path)
 		duration_to_window(settings);
+}
+
+void query_add_needs(const struct settings *settings, struct needs *needs)
+{
+	/* A table must not land in the middle of a line. */
+	needs->whole_lines |= settings->query.interval_ns && settings->summary == SUMMARY_TOO;
 }
 
 static void words_check(bool is_fatal)
@@ -345,7 +349,7 @@ void query_add_printers(struct settings *settings, struct consumer *calls,
 	}
 }
 
-void query_widen_needs(struct plan_needs *needs)
+void query_add_plan_needs(struct plan_needs *needs)
 {
 	VEC_FOR_EACH (entry, &query.fields) {
 		const struct selector *field = *entry;

@@ -4,7 +4,7 @@
 #ifndef STRATA_CLI_QUERY_H
 #define STRATA_CLI_QUERY_H
 
-#include "cli/settings.h"
+#include "cli/needs.h"
 #include "core/desc/planner.h"
 #include "core/file/format.h"
 #include "show/filter/fanout.h"
@@ -23,6 +23,8 @@ static inline bool query_hides_calls(const struct settings *settings)
 
 /* Reads the options' texts, and fails on a mistake or a conflict. */
 void query_settle(struct settings *settings);
+
+void query_add_needs(const struct settings *settings, struct needs *needs);
 
 /* Before any other stage is made. Adds the stage that must see every call, if one is needed. */
 void query_start(struct settings *settings, const struct run_info *run_info,
@@ -45,6 +47,6 @@ void query_learn_symbol(const struct symbol *symbol);
 bool query_admits_faults(const struct event *entry);
 
 /* Adds what conditions and aggregates read. */
-void query_widen_needs(struct plan_needs *needs);
+void query_add_plan_needs(struct plan_needs *needs);
 
 #endif

@@ -20,34 +20,49 @@ static unsigned layers_needed(const struct report_needs *needs)
 	       (needs->func || needs->allocation_sites ? 1U << LAYER_FUNC : 0);
 }
 
-static void calls_select(struct settings *settings, const struct report_needs *needs)
+static void calls_need(const struct settings *settings, const struct report_needs *its,
+		       struct needs *needs)
 {
-	settings->layers |= layers_needed(needs);
-	report_add_syscalls(needs, true, &settings->trace.syscalls);
-	if (needs->lib)
-		nameset_include(&settings->probes.lib, needs->lib);
-	if (needs->func)
-		nameset_include(&settings->probes.func, needs->func);
-	if (needs->allocation_sites && settings->load_path)
+	needs->named_layers |= layers_needed(its);
+	report_add_syscalls(its, true, &needs->syscalls);
+	needs_add_names(&needs->lib, its->lib);
+	needs_add_names(&needs->func, its->func);
+	if (its->allocation_sites && settings->load_path)
 		for (const struct allocator *next = allocators; next->name; next++)
-			nameset_include(&settings->probes.func, next->name);
+			needs_add_names(&needs->func, next->name);
 }
 
-static void details_select(struct settings *settings, const struct report_needs *needs)
+static void details_need(const struct settings *settings, const struct report_needs *its,
+			 struct needs *needs)
 {
-	struct style *style = &settings->output.style;
+	/* Allocation sites have source lines, so the stacks that stand in for them need those too.
+	 */
+	if (its->allocation_sites && settings->trace.stacks)
+		needs->stacks = 2;
+	needs->allocation_sites |= its->allocation_sites;
+	needs->follows |= its->follows;
+	needs->stacks = MAX(needs->stacks, its->stacks);
+	needs->shows_stacks |= its->stacks > 0;
+	needs->string_limit = MAX(needs->string_limit, its->string_limit);
+	needs->fd_details |= its->fd_details;
+}
 
-	if (needs->allocation_sites) {
-		settings->probes.allocators = settings->trace.allocation_sites = true;
-		settings->trace.stacks =
-			settings->trace.stacks ? 2 : 0; /* Allocation sites have lines. */
+void reporting_add_needs(const struct settings *settings, struct needs *needs)
+{
+	if (settings->trace.freeze.at_end) {
+		needs->stacks = 2;
+		needs->named_layers |= 1U << LAYER_SYSCALL; /* Or all calls would be traced. */
 	}
-	settings->trace.follow |= needs->follows;
-	settings->trace.stacks = MAX(settings->trace.stacks, needs->stacks);
-	settings->output.stacks |= needs->stacks > 0;
-	style->string_limit = MAX(style->string_limit, needs->string_limit);
-	style->fd_details |= needs->fd_details;
-	settings->trace.fd_details = style->fd_details;
+	VEC_FOR_EACH (kind, &settings->reports.kinds) {
+		const struct report_needs *its = &(*kind)->needs;
+
+		needs->fd_paths |= its->descriptors || its->folders || its->fd_details;
+		/* A saved run is shown whole unless layers are named. */
+		if (!settings->load_path || settings->layers)
+			calls_need(settings, its, needs);
+		if (!settings->load_path)
+			details_need(settings, its, needs);
+	}
 }
 
 static void conflicts_refuse(const struct settings *settings)
@@ -70,7 +85,6 @@ static void conflicts_refuse(const struct settings *settings)
 				  (*kind)->name);
 }
 
-/* Before the reports' needs are added, while `follow` is still the user's own -f. */
 static void freeze_settle(struct settings *settings)
 {
 	struct trace_options *trace = &settings->trace;
@@ -79,11 +93,9 @@ static void freeze_settle(struct settings *settings)
 		trace->freeze.at_end |= *kind == &hang_report;
 	if (!trace->freeze.at_end)
 		return;
-	trace->stacks = 2;
 	trace->freeze.with_children = trace->follow && trace->pids.count;
 	trace->freeze.is_alone = settings->reports.kinds.count == 1 && !settings->layers;
 	trace->freeze.at_once = trace->freeze.is_alone && !trace->command && !trace->duration_ns;
-	settings->layers |= 1U << LAYER_SYSCALL; /* Or all calls would be traced. */
 }
 
 void reporting_settle(struct settings *settings)
@@ -102,33 +114,23 @@ void reporting_settle(struct settings *settings)
 	/* Reports read values, so the options that choose a spelling must not reach them. */
 	*style = (struct style){ style->string_limit, .verbose = true, .fd_paths = style->fd_paths,
 				 .fd_details = style->fd_details, .dumps = style->dumps };
-	VEC_FOR_EACH (kind, &options->kinds) {
-		const struct report_needs *needs = &(*kind)->needs;
-
-		style->fd_paths |= needs->descriptors || needs->folders || needs->fd_details;
-		if (needs->follows_results)
-			signatures_prefer_prototypes(needs->func);
-		/* A saved run is shown whole unless layers are named. */
-		if (!settings->load_path || settings->layers)
-			calls_select(settings, needs);
-		if (!settings->load_path)
-			details_select(settings, needs);
-	}
+	VEC_FOR_EACH (kind, &options->kinds)
+		if ((*kind)->needs.follows_results)
+			signatures_prefer_prototypes((*kind)->needs.func);
 }
 
-struct nameset *reporting_add_stops(const struct settings *settings, struct syscall_set *syscalls)
+void reporting_add_plan_needs(const struct settings *settings, struct plan_needs *needs,
+			      struct syscall_set *stops)
 {
-	static struct nameset *functions;
-
 	VEC_FOR_EACH (kind, &settings->reports.kinds) {
-		const struct report_needs *needs = &(*kind)->needs;
+		const struct report_needs *its = &(*kind)->needs;
 
-		if (needs->stops)
-			syscalls_add(syscalls, needs->stops);
-		if (needs->follows_results)
-			nameset_include(&functions, needs->func);
+		needs->allocation_sites |= its->allocation_sites;
+		if (its->stops)
+			syscalls_add(stops, its->stops);
+		if (its->follows_results)
+			nameset_include(&needs->symbol_stops, its->func);
 	}
-	return functions;
 }
 
 static void say_lack(const struct report_kind *kind, const char *what)

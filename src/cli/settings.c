@@ -13,20 +13,17 @@
 
 enum { DEFAULT_COLUMN = 40, DEFAULT_STRING_LIMIT = 32 };
 
-static void layers_settle(struct settings *settings)
+static void needs_settle(struct settings *settings)
 {
-	if (settings->lib_from && !settings->probes.lib) {
-		settings->probes.lib = nameset_parse("--lib", "all");
-		settings->layers |= 1U << LAYER_LIB;
-	}
-	if (!settings->layers)
-		syscall_set_parse(&settings->trace.syscalls, "all");
+	struct needs needs = { .follows = settings->trace.chaos };
 
-	/* What --within names must be traced to be entered. A saved run has it or does not. */
-	if (settings->within && (settings->layers || !settings->load_path)) {
-		nameset_include(&settings->probes.func, settings->within);
-		nameset_include(&settings->probes.lib, settings->within);
-	}
+	/* What --within names must be traced to be entered. */
+	needs_add_names(&needs.func, settings->within);
+	needs_add_names(&needs.lib, settings->within);
+	reporting_add_needs(settings, &needs);
+	query_add_needs(settings, &needs);
+	flight_add_needs(settings, &needs);
+	needs_apply(&needs, settings);
 }
 
 /* The kernel records its own layers. */
@@ -66,10 +63,8 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 	settings->trace.command = options_read(settings, argc, argv);
 	conflicts_check(settings);
 	reporting_settle(settings);
-	settings->trace.follow |= settings->trace.chaos;
 	query_settle(settings);
-	layers_settle(settings);
-	flight_settle(settings);
+	needs_settle(settings);
 	settings->trace.runs_free = needs_no_stops(settings);
 	paths_settle(settings);
 	settings->output.separately &= settings->output.path != NULL;

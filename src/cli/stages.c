@@ -16,6 +16,7 @@
 #include "cli/query.h"
 #include "cli/saving.h"
 #include "core/base/diag.h"
+#include "show/decode/payload.h"
 #include "show/filter/fanout.h"
 #include "show/filter/limit.h"
 #include "show/format/context.h"
@@ -43,6 +44,30 @@ static struct writer printed_next(void)
 	return writer;
 }
 
+static bool prints_calls(const struct settings *settings)
+{
+	return settings->summary != SUMMARY_ONLY && !query_hides_calls(settings);
+}
+
+void stages_add_plan_needs(const struct settings *settings, struct plan_needs *needs,
+			   struct syscall_set *stops)
+{
+	const struct style *style = &settings->output.style;
+	const struct files *files = &settings->narrow.files;
+
+	/* The format. */
+	needs->data |= prints_calls(settings) && !(settings->format->traits & FORMAT_TOTALS);
+	needs->verbose |= style->verbose || style->by_call;
+	needs->fd_paths |= style->fd_paths;
+	needs->string_limit = MAX(needs->string_limit, style->string_limit);
+	payload_add_calls(&settings->dumps, stops);
+	if (settings->save_path)
+		needs->data = needs->verbose = needs->fd_paths = true;
+	if (files->is_active)
+		needs->data = needs->verbose = true;
+	needs->fd_paths |= files->patterns.count > 0;
+}
+
 static void add_printers(struct settings *settings, const struct run_info *run_info)
 {
 	struct output_options *output = &settings->output;
@@ -50,7 +75,7 @@ static void add_printers(struct settings *settings, const struct run_info *run_i
 
 	printed = destination_of_output(settings);
 	output->palette = destination_palette(settings->color, printed.fd);
-	if (settings->summary != SUMMARY_ONLY && !query_hides_calls(settings)) {
+	if (prints_calls(settings)) {
 		settings->trace.output_fd = printed.fd;
 		calls = settings->format->create(output, printed_next().fd);
 	}

@@ -78,6 +78,7 @@ struct trace_options {
 	unsigned stacks; /* ATTRIBUTE_STACK has nothing (0), symbols (-k), or source lines too
 			    (-kk). */
 	enum unwind_back_end unwinder;
+	const char *agent_refusal; /* Why the agent is off, or NULL if it is on. */
 	/*
 	 * Where lines of the trace go as they happen, or -1. If the program writes there too, the
 	 * consumer is flushed before the program goes on.
