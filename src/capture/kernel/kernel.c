@@ -65,7 +65,7 @@ static void sweep(const struct kernel_options *options)
 void kernel_enable(const struct kernel_options *options, const struct trace_options *trace)
 {
 	sweep(options);
-	points_configure(trace->stacks, trace->use_fast && !trace->runs_free && !trace->stacks);
+	points_configure(trace->stacks, !trace->agent_refusal);
 	if (options->events)
 		events_select(options->events);
 	VEC_FOR_EACH (spec, &options->kprobes)

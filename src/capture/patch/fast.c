@@ -344,16 +344,20 @@ static struct extension extension = {
 	.print_stats = stats_print,
 };
 
+const char *fast_refusal(const struct trace_options *options)
+{
+	return !options->use_fast     ? "--no-fast"
+	       : options->runs_free   ? "only the kernel's layers are traced"
+	       : options->ends_early  ? "the trace is to end at an exact call"
+	       : options->chaos       ? "--chaos holds threads at stops"
+	       : options->stacks      ? "a stack (-k) can be taken only at a stop"
+	       : !ticks_are_trusted() ? "the kernel does not trust the time stamp counter"
+				      : NULL;
+}
+
 void fast_enable(const struct trace_options *options, const struct plan_needs *needs)
 {
-	const char *refusal = !options->use_fast    ? "--no-fast"
-			      : options->runs_free  ? "only the kernel's layers are traced"
-			      : options->ends_early ? "the trace is to end at an exact call"
-			      : options->chaos      ? "--chaos holds threads at stops"
-			      : options->stacks     ? "a stack (-k) can be taken only at a stop"
-			      : !ticks_are_trusted()
-				      ? "the kernel does not trust the time stamp counter"
-				      : NULL;
+	const char *refusal = options->agent_refusal;
 
 	if (refusal && !options->stats)
 		return;
