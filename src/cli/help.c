@@ -1,3 +1,4 @@
+/* Prints the short help. The manual page lists every option. */
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -1,4 +1,5 @@
-/* A command or running processes as the producer: wires up the capturing wing. */
+/* Runs a live trace: joins the keeper, which traces a command or running processes, to the stages.
+ */
 #ifndef STRATA_CLI_LIVE_H
 #define STRATA_CLI_LIVE_H
 

@@ -82,10 +82,6 @@ static void prototypes_restore(const struct settings *settings, const struct run
 {
 	bool is_whole = !saved->lacks_prototypes;
 
-	if (!saved->is_detailed) {
-		descriptions_load_users(settings->prototypes.items, settings->prototypes.count);
-		return;
-	}
 	VEC_FOR_EACH (text, &saved->prototypes) {
 		char *error = descriptions_load_text(saved->machine, "saved prototypes", text);
 

@@ -4,7 +4,7 @@
 
 #include "core/base/diag.h"
 
-enum { BEFORE_MAX = 48, AFTER_MAX = 40 }; /* Bytes that are quoted around the place. */
+enum { BEFORE_MAX = 48, AFTER_MAX = 40 }; /* Bytes that are quoted around the mistake. */
 
 static bool continues_character(char byte)
 {

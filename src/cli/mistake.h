@@ -1,4 +1,4 @@
-/* Shows a mistake in an option's text, with a caret under its place. */
+/* Shows a mistake in an option's text, with a caret under it. */
 #ifndef STRATA_CLI_MISTAKE_H
 #define STRATA_CLI_MISTAKE_H
 

@@ -35,8 +35,7 @@ static void calls_need(const struct settings *settings, const struct report_need
 static void details_need(const struct settings *settings, const struct report_needs *its,
 			 struct needs *needs)
 {
-	/* Allocation sites have source lines, so the stacks that stand in for them need those too.
-	 */
+	/* Stacks stand in for allocation sites, so they need source lines too. */
 	if (its->allocation_sites && settings->trace.stacks)
 		needs->stacks = 2;
 	needs->allocation_sites |= its->allocation_sites;

@@ -82,7 +82,6 @@ struct run_info run_info_of_live(const struct settings *settings)
 		.stacks = settings->trace.stacks,
 		.lib_from = settings->lib_from ? settings->lib_from : "",
 		.follows = settings->trace.follow || settings->trace.is_system_wide,
-		.is_detailed = true,
 		.is_narrowed = drops_calls(settings),
 		.extras = extras_of(settings),
 		/* Only then is it needed, and reading the zone's file takes time. */
@@ -177,8 +176,7 @@ static void check_details(const struct settings *settings, const struct run_info
 		diag_warn("this run was saved with -s %u, so longer strings are cut; give -s to "
 			  "--save",
 			  saved->string_limit);
-	if (saved->is_detailed)
-		check_extras(extras_of(settings) & ~saved->extras);
+	check_extras(extras_of(settings) & ~saved->extras);
 }
 
 static void check_summary(const struct settings *settings, const struct run_info *run_info)

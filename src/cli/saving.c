@@ -23,7 +23,7 @@ static void saving_flush(struct consumer *self)
 	save->flush(save);
 }
 
-/* A hook may have questions for the system. */
+/* A decoder that is written in C may need the live reader, which the shortcut lacks. */
 static enum admission admission_of(const struct symbol *symbol)
 {
 	const struct type *signature =

@@ -35,7 +35,7 @@ static bool needs_no_stops(const struct settings *settings)
 	       !probes->func && !probes->allocators && !settings->trace.injections.count;
 }
 
-/* The words are strace's. */
+/* The message is worded as in strace. */
 static void paths_settle(struct settings *settings)
 {
 	VEC_FOR_EACH (path, &settings->paths) {

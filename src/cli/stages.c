@@ -1,4 +1,6 @@
 /*
+ * Events pass through the stages in this order.
+ *
  *	events --> context --+--> window --> narrow --+--> saving
  *	                     |                        +--> the format
  *	                     |                        +--> summary, aggregates
@@ -55,7 +57,6 @@ void stages_add_plan_needs(const struct settings *settings, struct plan_needs *n
 	const struct style *style = &settings->output.style;
 	const struct files *files = &settings->narrow.files;
 
-	/* The format. */
 	needs->data |= prints_calls(settings) && !(settings->format->traits & FORMAT_TOTALS);
 	needs->verbose |= style->verbose || style->by_call;
 	needs->fd_paths |= style->fd_paths;

@@ -44,8 +44,7 @@ struct trace_options {
 	const char *argv0;               /* --argv0, or NULL. */
 	struct syscall_set syscalls;
 	VEC(struct injection) injections;
-	/* Whether the call that is entered passes -P, -e trace-fds and --where, which limit those.
-	 */
+	/* Whether a call that is entered may get faults, by -P, -e trace-fds and --where. */
 	bool (*admits)(const struct event *entry);
 	/* What SIGUSR1 to strata does, or NULL if it is passed on to the command. */
 	void (*dump)(uint64_t time_ns);
@@ -59,7 +58,7 @@ struct trace_options {
 	bool detach_on_exec;                                                 /* -b execve */
 	bool ends_early;       /* The trace is meant to end before the program does. */
 	bool fd_details;       /* ATTRIBUTE_FD_DETAIL will be asked for. */
-	bool allocation_sites; /* ATTRIBUTE_ALLOCATION_SITE will be. */
+	bool allocation_sites; /* ATTRIBUTE_ALLOCATION_SITE will be asked for. */
 	bool follow;           /* -f */
 	bool is_system_wide;   /* The kernel's layers take all processes. */
 	bool use_fast;         /* Not --no-fast. */
@@ -75,8 +74,8 @@ struct trace_options {
 		bool at_once;       /* The trace ends as soon as it has begun. */
 		bool with_children; /* Of the processes of -p, those that exist already too. */
 	} freeze;
-	unsigned stacks; /* ATTRIBUTE_STACK has nothing (0), symbols (-k), or source lines too
-			    (-kk). */
+	/* What ATTRIBUTE_STACK holds: 0 for nothing, 1 for symbols (-k), 2 for lines too (-kk). */
+	unsigned stacks;
 	enum unwind_back_end unwinder;
 	const char *agent_refusal; /* Why the agent is off, or NULL if it is on. */
 	/*

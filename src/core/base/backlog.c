@@ -141,7 +141,7 @@ int backlog_write(int fd, const char *bytes, size_t size)
 	static bool is_busy;
 	size_t done = 0;
 
-	/* This is the message that a backlog has run out of memory. */
+	/* Only the message that a backlog has run out of memory comes amid another write. */
 	if (is_busy)
 		return write_while_allowed(fd, bytes, size, &done);
 	is_busy = true;

@@ -19,8 +19,7 @@ void backlog_set_policy(bool (*may_wait)(int fd, uint64_t blocked_ns));
 /* Returns 0 if all is written or kept, or else a negative errno. */
 int backlog_write(int fd, const char *bytes, size_t size);
 
-/* Writes what the policy has the time for. Returns 0, or the negative errno of a file that failed.
- */
+/* Writes for as long as the policy allows. Returns 0, or a failed file's negative errno. */
 int backlog_drain(void);
 
 /* The bytes that wait, for all files. */

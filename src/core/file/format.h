@@ -39,11 +39,10 @@ enum {
 	RUN_NARROWED = 1 << 4,
 	RUN_SYSCALL_SET = 1 << 5,
 	RUN_PROTOTYPES_ELSEWHERE = 1 << 6,
-	RUN_MACHINE = 1 << 7, /* It is named, since it is not x86-64. */
+	RUN_MACHINE = 1 << 7, /* The machine is named, since it is not x86-64. */
 };
 
-/* The captured data that is gathered only if it is asked for. Above these lie the bits of
- * fd_detail. */
+/* Data that is captured only on request. The bits of enum fd_detail lie above these. */
 enum {
 	EXTRA_PID_NAMES = 1 << 0,
 	EXTRA_PID_TRANSLATION = 1 << 1,
@@ -62,7 +61,6 @@ struct run_info {
 	bool system_times, stacks;
 	const char *lib_from; /* As the user wrote it, or "". */
 	bool follows;
-	bool is_detailed; /* The rest is known. */
 	bool is_narrowed; /* A filter dropped some of the selected calls. */
 	unsigned extras;
 	int32_t utc_offset;                 /* At the start, in seconds east of UTC. */
@@ -81,7 +79,7 @@ struct precedent {
 	uint64_t keys[2][KEYS_REMEMBERED]; /* Of the chunks in its entry's and its exit's record. */
 };
 
-/* Kinds that share a place cost bytes, and nothing else. */
+/* Kinds of call may share a precedent, which only makes their records longer. */
 static inline unsigned precedent_index(bool is_symbol, uint64_t number_or_id)
 {
 	return (is_symbol ? ~number_or_id : number_or_id) % PRECEDENT_COUNT;

@@ -1,6 +1,6 @@
 /*
- * Parses records and hands them to the replay. A record that makes no sense ends its block. Each
- * block says how many events came before it, which is how a gap is found and measured.
+ * Parses records and hands them to the run reader. A record that makes no sense ends its block.
+ * Each block says how many events came before it, which is how a gap is found and measured.
  */
 #include "core/file/load.h"
 
@@ -382,7 +382,7 @@ static bool take_prototypes(struct cursor *in, description_texts *texts)
 	return true;
 }
 
-static void attributes_free(struct run_info *run_info)
+static void run_info_free(struct run_info *run_info)
 {
 	VEC_FOR_EACH (text, &run_info->prototypes)
 		buf_free(text);
@@ -392,7 +392,7 @@ static void attributes_free(struct run_info *run_info)
 }
 
 /* `run_info` is to be freed, whether or not this fails. */
-static bool take_attributes(struct cursor *in, struct run_info *run_info)
+static bool take_run_info(struct cursor *in, struct run_info *run_info)
 {
 	uint64_t flags, layers, string_limit, extras, machine = ABI_X86_64;
 	const char *lib_from;
@@ -412,11 +412,10 @@ static bool take_attributes(struct cursor *in, struct run_info *run_info)
 		.stacks = flags & RUN_STACKS,
 		.lib_from = xstrdup(lib_from),
 		.follows = flags & RUN_FOLLOWS,
-		.is_detailed = flags & RUN_DETAILED,
 		.is_narrowed = flags & RUN_NARROWED,
 		.lacks_prototypes = flags & RUN_PROTOTYPES_ELSEWHERE,
 	};
-	if (!run_info->is_detailed)
+	if (!(flags & RUN_DETAILED))
 		return true;
 	if (!cursor_varint(in, &extras) || !take_int(in, &run_info->utc_offset))
 		return false;
@@ -433,10 +432,10 @@ static bool take_preamble(struct load *load, struct cursor *in)
 	struct run_info run_info = { 0 };
 	uint64_t wall_ns, roots;
 	bool is_whole = cursor_varint(in, &load->block_first) && cursor_varint(in, &wall_ns) &&
-			cursor_varint(in, &roots) && take_attributes(in, &run_info);
+			cursor_varint(in, &roots) && take_run_info(in, &run_info);
 
 	if (!is_whole || load->run_info.lib_from) {
-		attributes_free(&run_info);
+		run_info_free(&run_info);
 		load->has_other_run |= is_whole && wall_ns != load->start.start.wall_ns;
 		return is_whole && wall_ns == load->start.start.wall_ns;
 	}
@@ -584,6 +583,6 @@ void load_free(struct load *load)
 	run_reader_free(&load->run_reader);
 	block_reader_close(&load->reader);
 	captured_free(&load->captured);
-	attributes_free(&load->run_info);
+	run_info_free(&load->run_info);
 	free(load);
 }

@@ -1,4 +1,4 @@
-/* The producer behind --load. */
+/* Reads a saved run for --load, and sends its events to a consumer. The file is untrusted. */
 #ifndef STRATA_FILE_LOAD_H
 #define STRATA_FILE_LOAD_H
 

@@ -5,7 +5,7 @@
 #include "core/base/alloc.h"
 #include "core/event/call.h"
 
-/* More frames than a usual stack can hold, and under a gigabyte of calls. */
+/* More stack frames than a usual stack can hold, and under a gigabyte of calls. */
 enum { OPEN_CALLS_MAX = 1 << 20 };
 enum { OPEN_SIZE_MAX = 1 << 30, THREADS_MAX = 1 << 18 };
 

@@ -1,7 +1,7 @@
 /*
- * The open calls and threads of a run that is being loaded. Whatever it is told, the consumer gets
- * a stream that keeps the rules of event.h: what a damaged file leaves out is made up for or
- * dropped.
+ * The open calls and threads of a run that is being loaded. Whatever the file says, the consumer
+ * gets a stream that keeps the rules of event.h. An event that a damaged file lacks is made up, or
+ * the events that depend on it are dropped.
  */
 #ifndef STRATA_FILE_READ_H
 #define STRATA_FILE_READ_H
@@ -9,7 +9,7 @@
 #include "core/base/map.h"
 #include "event.h"
 
-/* All zero but for `consumer` is ready. */
+/* To start, set `consumer` and leave the rest zero. */
 struct run_reader {
 	struct consumer *consumer;
 	struct map threads;

@@ -174,10 +174,9 @@ static void block_begin(struct save *save)
 	add_varint(save, save->event_count);
 	add_varint(save, save->start.start.wall_ns);
 	add_varint(save, save->start.start.roots);
-	add_varint(save, (save->start.start.follows ? RUN_FOLLOWS : 0) |
+	add_varint(save, RUN_DETAILED | (save->start.start.follows ? RUN_FOLLOWS : 0) |
 				 (run_info->system_times ? RUN_SYSTEM_TIMES : 0) |
 				 (run_info->stacks ? RUN_STACKS : 0) |
-				 (run_info->is_detailed ? RUN_DETAILED : 0) |
 				 (run_info->is_narrowed ? RUN_NARROWED : 0) |
 				 (run_info->syscalls ? RUN_SYSCALL_SET : 0) |
 				 (run_info->machine != ABI_X86_64 ? RUN_MACHINE : 0) |
@@ -187,8 +186,7 @@ static void block_begin(struct save *save)
 	add_string(save, run_info->lib_from);
 	if (run_info->machine != ABI_X86_64)
 		add_varint(save, run_info->machine);
-	if (run_info->is_detailed)
-		add_run_details(save, has_prototypes);
+	add_run_details(save, has_prototypes);
 }
 
 static void block_end(struct save *save)
