@@ -1,4 +1,4 @@
-/* Prints the short help. The manual page lists every option. */
+/* Prints the version, and the short help. The manual page lists every option. */
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -5,12 +5,13 @@ tests/programs/saboteur.c makes each failure happen, inside a library function t
 
 import os
 import re
+import resource
 import signal
 
 import pytest
 
 from harness import program
-from processes import read_text, tracer_of, wait_for
+from processes import proc_status, read_text, tracer_of, wait_for
 
 EVERY_LAYER = "-f --trace=lseek,bind,access --func=bystander_* --lib=strtol"
 SHOWING = "the decoding or output of the trace"
@@ -100,9 +101,24 @@ def test_debug_information_fails_amid_a_stack(live, function, how):
 
 
 def test_memory_runs_out_outside_every_guard(live):
-    run = launch_and_arm_when_hot(live, "-f --trace=none --func=bystander_lap -c", "wait4", "starve")
+    run = launch_and_arm_when_hot(
+        live, "-f --trace=none --func=bystander_lap -c", "wait4", "starve"
+    )
     assert_survives(run, "the tracing process", "starve")
     assert "bystander_lap" in run.text
+
+
+def test_export_reaches_a_real_limit_on_memory(live, binary):
+    if b"__asan_init" in binary.read_bytes():
+        pytest.skip("AddressSanitizer has reserved its address space already")
+    run = live.start(f"{EVERY_LAYER} --format=html", program("bystander"))
+    keeper = tracer_of(int(run.process.expect("ready")))
+    size = int(proc_status(keeper, "VmSize").split()[0]) << 10
+    resource.prlimit(keeper, resource.RLIMIT_AS, (size, size))
+    [line] = wait_for(lambda: complaints(run.process), "strata's message")
+    assert "out of memory" in line
+    assert (run.wait().status, complaints(run.process)) == (1, [line])
+    assert run.stdout.endswith("unharmed\n")
 
 
 def test_attached_program_is_left_as_it_was(live, may_attach, processes):
