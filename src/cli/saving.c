@@ -23,7 +23,7 @@ static void saving_flush(struct consumer *self)
 	save->flush(save);
 }
 
-/* A decoder that is written in C may need the live reader, which the shortcut lacks. */
+/* A hook may have questions for the system. */
 static enum admission admission_of(const struct symbol *symbol)
 {
 	const struct type *signature =

@@ -69,18 +69,18 @@ void *malloc(size_t size)
 	return is_starving ? NULL : next(size);
 }
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
 	static void *(*next)(size_t, size_t);
 
 	next = next ? next : NEXT(calloc);
 	errno = is_starving ? ENOMEM : errno;
-	return is_starving ? NULL : next(count, size);
+	return is_starving ? NULL : next(nmemb, size);
 }
 
-void *reallocarray(void *old, size_t count, size_t size)
+void *reallocarray(void *ptr, size_t nmemb, size_t size)
 {
-	return is_starving ? NULL : realloc(old, count * size);
+	return is_starving ? NULL : realloc(ptr, nmemb * size);
 }
 
 /* None of these takes more than six words, and passing on more than it takes does no harm. */
@@ -91,7 +91,7 @@ void *reallocarray(void *old, size_t count, size_t size)
 	{                                                                                          \
 		static long (*next)(long, long, long, long, long, long);                           \
                                                                                                    \
-		next = next ? next : dlsym(RTLD_NEXT, #function);                                  \
+		next = next ? next : (__typeof__(next))dlsym(RTLD_NEXT, #function);                \
 		sabotage(#function);                                                               \
 		return next(a, b, c, d, e, f);                                                     \
 	}
