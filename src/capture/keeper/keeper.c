@@ -19,6 +19,7 @@
 #include "capture/keeper/release.h"
 #include "capture/keeper/signals.h"
 #include "capture/keeper/stream.h"
+#include "capture/keeper/tally.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/syscall/delay.h"
@@ -379,6 +380,7 @@ void keeper_run(struct consumer *consumer, int channel, int gate)
 	release_all();
 	if (options->stats)
 		print_stats();
+	tally_write();
 	for (uint64_t deadline = stream_now() + RELEASE_PATIENCE_NS;
 	     release_is_pending() && stream_now() < deadline;)
 		serve(FLUSH_DELAY_NS);
