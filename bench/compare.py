@@ -3,6 +3,9 @@
 The two take turns, and the median of their runs is used. A loop is sized so that each tracer
 spends about as long on it, and its time is for one call, with the tracer's start included.
 Exits 1 if a row misses what is required, loses events or fails to run.
+
+With --against, a second strata takes its turns too, on the same work. The column "against" is that
+one's figure over this one's, so below 1 this one is slower.
 """
 
 import argparse
@@ -16,10 +19,11 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from pathlib import Path
 
-from rows import ROWS, UNSELECTED_WRITES, Row
+from rows import ROWS, STRATA, UNSELECTED_WRITES, Row
 from trials import Result, Tracer, TrialError, Work
 
-COLUMNS = "{:13}{:16}{:>10}{:>10}{:>11}{:>9}{:>9}{:>6}  {}"
+COLUMNS = "{:13}{:16}{:>10}{:>10}{:>11}{:>9}{:>9}{:>9}{:>6}  {}"
+HEADINGS = "row", "peer", "its time", "strata's", "events", "speed", "against", "required", "goal"
 # Two runs of a real program differ by a few calls.
 EVENTS_TOLERANCE = 0.98
 
@@ -31,7 +35,7 @@ class Effort:
     size_divisor: int
 
 
-FULL, QUICK = Effort(5, 1.0, 1), Effort(1, 0.1, 20)
+FULL, QUICK = Effort(3, 1.0, 1), Effort(1, 0.1, 20)
 
 
 @dataclass
@@ -72,35 +76,46 @@ def spell_time(seconds: float) -> str:
     return f"{seconds * scale:.3g} {unit}"
 
 
-def measure(row: Row, effort: Effort) -> tuple[list[str], str]:
+def with_binary(tracer: Tracer, binary: str) -> Tracer:
+    return replace(tracer, words=[binary if word == STRATA else word for word in tracer.words])
+
+
+def measure(row: Row, effort: Effort, against: str | None) -> tuple[list[str], str]:
     """The row's figures, and its verdict."""
     ours, peer = (
         Side(tracer, choose_size(row.work, tracer, effort), []) for tracer in (row.ours, row.peer)
     )
     peer.size //= row.peer_divisor
-    for _ in range(effort.rounds):
-        for side in (peer, ours):
+    stratas = [ours]
+    if against:
+        stratas.append(Side(with_binary(row.ours, against), ours.size, []))
+        row.work.run(stratas[1].tracer, ours.size)  # Its caches are to be as warm.
+    for number in range(effort.rounds):
+        # Neither strata always follows the peer.
+        for side in (peer, *(reversed(stratas) if number % 2 else stratas)):
             side.results.append(row.work.run(side.tracer, side.size))
     times = [peer.seconds(row.work), ours.seconds(row.work)]
     ratio = times[0] / times[1]
     unit = row.work.unit
     spelled = [f"{value:.4g} {unit}" if unit else spell_time(value) for value in times]
-    figures = [*spelled, str(ours.events()), f"{ratio:.2f}"]
-    if fault := events_fault(row.work, ours, peer):
-        return figures, f"FAILED: {fault}"
+    change = f"{stratas[1].seconds(row.work) / times[1]:.2f}" if against else "-"
+    figures = [*spelled, str(ours.events()), f"{ratio:.2f}", change]
+    for side in stratas:
+        if fault := events_fault(row.work, side, peer):
+            return figures, f"FAILED{'' if side is ours else ' (--against)'}: {fault}"
     if ratio < row.required:
         return figures, "MISSED"
     return figures, "goal" if row.goal and ratio >= row.goal else "ok"
 
 
-def report(row: Row, effort: Effort) -> bool:
+def report(row: Row, effort: Effort, against: str | None) -> bool:
     """Prints the row's line. False if it falls short."""
-    figures = ["-"] * 4
+    figures = ["-"] * 5
     if row.peer.words and not shutil.which(row.peer.words[0]):
         verdict = f"skipped: {row.peer.name} is not installed"
     else:
         try:
-            figures, verdict = measure(row, effort)
+            figures, verdict = measure(row, effort, against)
         except (TrialError, OSError, subprocess.CalledProcessError) as error:
             is_refused = "Can't enable ftrace" in str(error)
             verdict = f"{'skipped: the kernel refuses it' if is_refused else 'FAILED'}: {error}"
@@ -113,9 +128,15 @@ def main() -> int:
     parser = argparse.ArgumentParser("bench/run", description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one short round: a rough figure")
     parser.add_argument("--rounds", type=int, default=FULL.rounds, help="how many turns each takes")
+    parser.add_argument("--against", metavar="PATH", help="a second strata to measure beside it")
     parser.add_argument("--list", action="store_true", help="print the rows' commands and stop")
     parser.add_argument("rows", nargs="*", metavar="ROW", help="a row's name, or a glob")
     settings = parser.parse_args()
+    against = settings.against and os.path.abspath(settings.against)
+    if against and not shutil.which(against):
+        parser.error(f"{against} is not a program; --against takes the path of a strata")
+    if settings.rounds < 1:
+        parser.error("--rounds takes 1 or more")
     for pattern in settings.rows:
         if not any(fnmatch(row.name, pattern) for row in ROWS):
             parser.error(f"no row is named {pattern}; --list shows them")
@@ -138,13 +159,9 @@ def main() -> int:
         # ltrace sees only the calls that go through a lazy PLT.
         flags = ["-O2", "-g", "-fno-builtin", "-fcf-protection=none", "-Wl,-z,lazy"]
         subprocess.run(["cc", *flags, "-o", "loop", source], check=True)
-        print(
-            COLUMNS.format(
-                "row", "peer", "its time", "strata's", "events", "speed", "required", "goal", ""
-            )
-        )
+        print(COLUMNS.format(*HEADINGS, ""))
         effort = QUICK if settings.quick else replace(FULL, rounds=settings.rounds)
-        verdicts = [report(row, effort) for row in rows]
+        verdicts = [report(row, effort, against) for row in rows]
     return 0 if all(verdicts) else 1
 
 

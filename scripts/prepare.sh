@@ -8,17 +8,21 @@ declare -A packages=(
 	[build]="gcc libc6-dev make autoconf automake pkg-config libelf-dev libdw-dev libcapstone-dev
 		libseccomp-dev libzstd-dev libiberty-dev libunwind-dev liblzma-dev zlib1g-dev
 		libtraceevent-dev libtracefs-dev"
-	[test]="libcmocka-dev python3-pytest python3-pytest-xdist clang-format clang-tidy shellcheck
-		mypy mandoc g++ gcc-12-multilib clang lld musl-tools rustc golang-go systemtap-sdt-dev
-		libc6-dbg libssl-dev xz-utils git curl perl nodejs jq babeltrace2 chromium valgrind
-		linux-perf bash-completion zsh libclang-rt-dev dwz bindfs"
+	[test]="libcmocka-dev python3-pytest python3-pytest-xdist g++ gcc-12-multilib clang lld
+		musl-tools rustc golang-go systemtap-sdt-dev libc6-dbg libssl-dev openssl xz-utils zstd git
+		curl perl nodejs jq babeltrace2 valgrind linux-perf bash-completion zsh dwz bindfs gdb
+		iproute2 strace"
+	[lint]="clang-format clang-tidy shellcheck mypy mandoc"
+	[cross]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
+	[fuzz]="libclang-rt-dev"
+	[browser]="chromium"
 	[guest]="qemu-system-x86 busybox-static"
-	[aarch64]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-system-arm busybox-static"
+	[aarch64]="qemu-system-arm busybox-static"
 	[aarch64-whole]="g++-aarch64-linux-gnu"
 	[packages]="build-essential debhelper lintian"
-	[cpython]="libpython3.11-testsuite iproute2"
-	[programs]="ruby luajit openjdk-17-jdk-headless sqlite3 redis-server redis-tools bubblewrap gdb
-		strace stress-ng"
+	[cpython]="libpython3.11-testsuite"
+	[programs]="ruby luajit openjdk-17-jdk-headless sqlite3 redis-server redis-tools bubblewrap
+		stress-ng"
 	[load]="python3 time"
 	[bench]="python3 strace ltrace uftrace valgrind sqlite3 redis-server redis-tools time
 		linux-perf trace-cmd"

@@ -144,16 +144,6 @@ def matches(label, patterns):
     return any(fnmatchcase(label, each) or fnmatchcase(label, f"{each} *") for each in patterns)
 
 
-def known_differences():
-    """{abi: patterns of labels} from known.txt. What differs on x86-64 may do so on i386."""
-    known = {"x86_64": [], "i386": []}
-    for line in (HERE / "known.txt").read_text().splitlines():
-        if not line.startswith("#"):
-            abi, _, labels = line.rpartition(": ")
-            known[abi or "x86_64"] += [label for label in labels.split(", ") if label]
-    return known
-
-
 def describe(label, differences, count=1, width=400):
     """The shortest differing pairs, cut to the part around the first difference."""
     report = [f"{label}: {len(differences)} lines differ"]

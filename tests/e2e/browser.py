@@ -23,7 +23,7 @@ import subprocess
 import tempfile
 import time
 
-import pytest
+from needs import missing
 
 PATIENCE_S = 90
 FLAGS = [
@@ -50,7 +50,7 @@ class Browser:
     def __init__(self, *flags, width=1280, height=800):
         binary = shutil.which(os.environ.get("CHROMIUM", "chromium"))
         if not binary:
-            pytest.skip("needs chromium: install it, or name it in $CHROMIUM")
+            missing("chromium: install it, or name it in $CHROMIUM")
         self._profile = tempfile.mkdtemp(prefix="strata-browser-")
         command = [binary, *FLAGS, *flags, f"--user-data-dir={self._profile}"]
         if os.geteuid() == 0:

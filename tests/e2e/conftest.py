@@ -1,10 +1,10 @@
 """The fixtures. harness.py shows how a test reads.
 
-strata     a Tracer; the test runs once on each path: stops, seccomp, fast and saved
+strata     a Tracer; the test runs once on each path: stops, seccomp, fast and saved; see paths.py
 live       the same without `saved`, for what only a live trace does
 fast       a Tracer with --stats; the test runs once on each of the fast path's ways
 cli        a Tracer that adds no option, for a test that runs once
-strace     a Tracer that runs strace 7.2; the test is skipped if there is none
+strace     a Tracer that runs strace 7.2
 guest      a QEMU guest with Debian's kernel and `strata` on its PATH; see tests/guest/machine.py
 newer_guest  the same with Linux 6.12, for a test marked newer_kernel
 arm_guest  the same for aarch64, with $STRATA_AARCH64, for a test marked aarch64
@@ -13,6 +13,7 @@ folder     the empty folder in which all of these run
 
 $STRATA names the program under test (build/strata), and $STRACE the reference.
 $STRATA_TEST_PROGRAMS may name a folder in which several runs share the programs that they build.
+With $STRATA_TEST_STRICT set, a test that lacks an installable tool fails, and is not skipped.
 """
 
 import ctypes
@@ -28,15 +29,18 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "hot", "processes")
+pytest.register_assert_rewrite("harness", "hot", "paths", "processes")
 
-from harness import PATHS, ROOT, Tracer, run_folder
+from harness import ROOT, Tracer, run_folder
 from hot import WAYS, FastTracer
 from kernel import ARM, NEWER, STOCK
 from machine import Guest
 from native import IS_X86
+from needs import missing
 from packages import Unavailable
+from paths import PATHS, PathCheck
 from processes import SLOWNESS, Processes, read_text
+from sampling import sample
 
 TEST_LIMIT_S = 400 * SLOWNESS
 REFERENCE_VERSION = "7.2"
@@ -49,9 +53,17 @@ def pytest_addoption(parser):
         help="keep each worker to one CPU: stops cost less there, and threads meet in other orders",
     )
     parser.addoption("--share", metavar="K/N", help="run only the Kth of N parts, counting from 0")
+    parser.addoption("--sample", type=int, metavar="N", help="run one in N of each test's variants")
+    parser.addoption("--sample-heavy", action="store_true", help="let --sample take heavy tests")
+    parser.addoption("--rest", action="store_true", help="run only what --sample leaves out")
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
+    if config.option.sample:
+        light = [item for item in items if not item.get_closest_marker("heavy")]
+        chosen = sample(items if config.option.sample_heavy else light, config.option.sample)
+        items[:] = [item for item in items if (item in chosen) != config.option.rest]
     if config.option.share:
         number, count = map(int, config.option.share.split("/"))
         items[:] = [item for item in items if zlib.crc32(item.nodeid.encode()) % count == number]
@@ -148,23 +160,29 @@ def binary():
     return path
 
 
-def path_params(*left_out):
-    """Stops are what takes the time."""
-    return [
-        pytest.param(path, marks=[pytest.mark.heavy] if path in ("stops", "seccomp") else [])
-        for path in PATHS
-        if path not in left_out
-    ]
+@pytest.fixture
+def on_path(binary, processes):
+    stats = shared_folder("stats-")
+    yield lambda path: Tracer(binary, processes, path, PathCheck(path, stats))
+    shutil.rmtree(stats)
 
 
-@pytest.fixture(params=path_params())
-def strata(request, binary, processes):
-    return Tracer(binary, processes, request.param)
+@pytest.fixture(params=list(PATHS))
+def strata(request, on_path):
+    return on_path(request.param)
 
 
-@pytest.fixture(params=path_params("saved"))
-def live(request, binary, processes):
-    return Tracer(binary, processes, request.param)
+@pytest.fixture(params=[path for path in PATHS if path != "saved"])
+def live(request, on_path):
+    return on_path(request.param)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call(item):
+    """Runs once the test's own assertions have held."""
+    for tracer in item.funcargs.values():
+        if isinstance(tracer, Tracer) and tracer.check:
+            tracer.check.judge()
 
 
 @pytest.fixture(params=list(WAYS))
@@ -200,7 +218,7 @@ def reference_strace():
 
 @pytest.fixture
 def strace(processes):
-    path = reference_strace() or pytest.skip(f"needs strace {REFERENCE_VERSION}: set $STRACE")
+    path = reference_strace() or missing(f"strace {REFERENCE_VERSION}: set $STRACE")
     return Tracer(path, processes)
 
 
@@ -208,7 +226,7 @@ def booted(kernel, binary=None):
     try:
         guest = Guest.boot(shared_folder("guest-"), kernel=kernel)
     except Unavailable as reason:
-        pytest.skip(f"needs a QEMU guest: {reason}")
+        missing(f"a QEMU guest: {reason}")
     with guest:
         guest.install(binary or run_folder() / "strata")
         yield guest

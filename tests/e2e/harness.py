@@ -30,19 +30,13 @@ import pytest
 
 import host_build
 from native import IS_X86, MACHINE, only_on  # noqa: F401
+from needs import missing
+from paths import PATHS
 from processes import read_text, wait_for
 
 ROOT = Path(__file__).resolve().parents[2]
 SOURCE_FOLDERS = [ROOT / "tests/programs", ROOT / "tests/cases"]
 COMMAND_NOT_FOUND = 127
-
-# The ways in which an event can travel: (options, environment).
-PATHS = {
-    "stops": (["--no-seccomp", "--no-fast"], {}),
-    "seccomp": (["--seccomp-bpf", "--no-fast"], {}),
-    "fast": ([], {"STRATA_PROMOTE_AFTER": "0"}),
-    "saved": ([], {}),
-}
 
 # These mean nothing to --load. Each takes the next word as its value.
 LIVE_ONLY_OPTIONS = {"-p", "-E", "-u", "--inject", "--fault"}
@@ -56,8 +50,8 @@ def run_folder():
 
 
 def tool(name):
-    """The path of an installed program. Skips the test if there is none."""
-    return shutil.which(name, path="/usr/bin:/usr/sbin:/bin") or pytest.skip(f"needs {name}")
+    """The path of an installed program."""
+    return shutil.which(name, path="/usr/bin:/usr/sbin:/bin") or missing(name)
 
 
 def source_of(name):
@@ -130,7 +124,7 @@ def _build(source, folder, variables):
         settings["FLAGS"] = settings["FLAGS"].replace("-m64", "")
     status, errors = _run_build(command, folder, {k: str(v) for k, v in settings.items()})
     if status == COMMAND_NOT_FOUND:
-        pytest.skip(f"can't build {source.name}: {errors.strip()}")
+        missing(f"a tool to build {source.name}: {errors.strip()}")
     assert status == 0, f"{source.name} does not build:\n{errors}"
 
 
@@ -199,11 +193,12 @@ class Run:
 class Tracer:
     """A tracer on one of PATHS, or with nothing added if `path` is None.
 
+    `check` is a PathCheck that is to watch its runs.
     Keyword arguments are those of Processes.start. `under` is a command to put before the tracer.
     """
 
-    def __init__(self, binary, processes, path=None):
-        self.binary, self.processes, self.path = binary, processes, path
+    def __init__(self, binary, processes, path=None, check=None):
+        self.binary, self.processes, self.path, self.check = binary, processes, path, check
         self._options, self._environment = PATHS.get(path, ([], {}))
 
     def spawn(self, *arguments, under=(), env=None, **how):
@@ -212,7 +207,8 @@ class Tracer:
         is_attach = "-p" in takewhile(lambda word: word != "--", arguments)
         options = [word for word in self._options if not (is_attach and word == "--seccomp-bpf")]
         command = [*under, self.binary, *options, *arguments]
-        return self.processes.start(*command, env=self._environment | (env or {}), **how)
+        watch = self.check.watch(is_attach) if self.check else {}
+        return self.processes.start(*command, env=self._environment | watch | (env or {}), **how)
 
     def command_line(self, *arguments):
         """What `spawn` runs, to be typed into a shell."""

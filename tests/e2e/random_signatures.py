@@ -3,16 +3,15 @@
 import os
 from functools import cache
 
-import pytest
-
 from harness import run_folder
+from needs import missing
 from rounds import BUILDS, TRACING, Program
 
 
 @cache
 def built(name, seed, functions):
     if not BUILDS[name].is_possible():
-        pytest.skip(f"needs {BUILDS[name].command[0]}")
+        missing(BUILDS[name].command[0])
     folder = run_folder() / f"signatures-{os.getpid()}"
     folder.mkdir(exist_ok=True)
     return Program(name, seed, functions, folder)

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, tool
+from needs import missing
 from processes import read_text, wait_for
 
 REPORT, INSERT_ALL = "\x0f", "\x18a"
@@ -115,7 +116,7 @@ class Shell:
 @pytest.fixture(params=["bash", "zsh"])
 def shell(request, binary, processes, folder):
     if request.param == "bash" and not BASH_COMPLETION.exists():
-        pytest.skip("needs bash-completion")
+        missing("bash-completion")
     (folder / "bin").mkdir()
     (folder / "bin/strata").symlink_to(binary)
     (folder / "bin/fruit").symlink_to(tool("true"))

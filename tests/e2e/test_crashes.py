@@ -39,5 +39,5 @@ def test_crash_in_an_untraced_thread_points_to_f(live, options):
 )
 def test_crash_in_a_traced_thread_does_not(live, options, scene):
     run = live.run(options, program("crashes"), scene)
-    assert run.status in (-signal.SIGSEGV, 128 + signal.SIGSEGV)
+    assert run.status == -signal.SIGSEGV
     assert "add -f" not in run.stderr

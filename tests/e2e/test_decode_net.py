@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import program
+from harness import program, tool
 from hot import HOT, assert_fast
 from socket_cases import CASES
 from socket_script import GENERIC, ROUTE, attribute, header, ints, message, script, sendto
@@ -97,8 +97,9 @@ VARYING = re.compile(r"(nlmsg_seq|nlmsg_pid|nl_pid|[ct]stamp|reachable_time)=-?\
 
 
 def test_the_kernels_own_messages_read_as_in_strace(strata, strace):
+    tool("ip")
     if subprocess.run([*OWN_NETWORK, "sh", "-ec", SHOW_NETWORK], check=False).returncode:
-        pytest.skip("needs iproute2 and a network namespace")
+        pytest.skip("needs a network namespace")
 
     def messages(tracer):
         options = "-f -qq -e signal=none -e trace=sendto,sendmsg,recvmsg"

@@ -13,6 +13,7 @@ import pytest
 
 from browser import Browser
 from harness import ROOT, Tracer, end_of, program, tool
+from needs import missing
 
 LAYERS = "-f --func --lib --trace=all -e usdt=exported:*"
 CALL_KINDS = {"syscall", "lib", "func"}
@@ -126,9 +127,10 @@ def recording(cli):
     return Recording(cli, LAYERS, program("exported"))
 
 
+@pytest.mark.browser
 def test_speedscope_reads_chrome_and_folded(recording):
     if not SPEEDSCOPE.exists():
-        pytest.skip("needs speedscope: scripts/test fetches it if npm is installed")
+        missing("speedscope: `scripts/test browser` fetches it if npm is installed")
     with Browser() as browser:
         tracks = speedscope_read(browser, recording.export("chrome"))
         [flames] = speedscope_read(browser, recording.export("folded")).values()

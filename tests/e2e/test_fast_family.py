@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -115,7 +116,7 @@ def test_attach_and_detach(fast, processes, flags):
     wait_for(lambda: is_blocked_in(target.pid, READ), "the read")
     assert code_of(target.pid) != before
     run.interrupt()
-    assert_beats(run, HOT, run.status, needs_dispatch=True)
+    assert_beats(run, HOT, -signal.SIGINT, needs_dispatch=True)
     await_release(target.pid)
     assert code_of(target.pid) == before
     play_round(target, 2)

@@ -20,8 +20,9 @@ AGENT_INSTRUCTIONS_MIN = 150
 )
 def test_signal_at_each_instruction(fast, scene, option, name, nests):
     """The program checks its registers and flags, and where its handler finds it."""
-    run = fast.json(option, program("each-instruction"), scene, nests)
-    if run.status == NO_BREAKPOINTS:
+    command = program("each-instruction"), scene, nests
+    run = fast.json(option, *command)
+    if run.status == NO_BREAKPOINTS == fast.processes.run(*command).status:
         pytest.skip(run.stderr.splitlines()[0])
     assert run.status == 0
     calls, signals = map(int, run.stdout.split())

@@ -20,6 +20,7 @@ from processes import SLOWNESS, proc_status, read_text, state_of, tracer_of, wai
 ROUNDS = int(os.environ.get("STRATA_FAULT_ROUNDS", "1"))
 SEED = os.environ.get("STRATA_FAULT_SEED", "1")
 EVERY_LAYER = "-f --trace=lseek,execve --func=churn_lap --lib=strtol"
+CHECK_FAILED = 99
 KEEPER_DIED = "strata: the tracing process was killed by SIGKILL"
 
 
@@ -136,6 +137,16 @@ def test_strata_is_killed(strata, way, dice):
         scene.run.wait()  # A saved run is whole.
 
 
+def has_documented_end(scene):
+    """Whether it ended as docs/reliability.md says that it may. SIGSEGV or SIGILL would be harm."""
+    status, has_probes = scene.host.status, "--func" in scene.options
+    if status == 1:
+        return scene.way == "launch" and not scene.host.stdout  # It never ran.
+    if status == CHECK_FAILED:
+        return "waitpid(child" in scene.host.stderr  # One of its children was killed.
+    return status == -signal.SIGKILL or (status == -signal.SIGTRAP and has_probes)
+
+
 def test_keeper_is_killed(strata, way, dice):
     scene = Scene(strata, way, dice)
     keeper = keeper_of(scene.run, scene.folder)
@@ -145,8 +156,7 @@ def test_keeper_is_killed(strata, way, dice):
     [line] = complaints(scene.run.process)
     assert line.startswith(KEEPER_DIED)
     assert scene.run.process.status != 0
-    # The program runs on untouched, or is killed, or never ran (1), or saw a child killed (99).
-    assert scene.is_unharmed() or scene.host.status < 0 or scene.host.status in (1, 99)
+    assert scene.is_unharmed() or has_documented_end(scene), scene.host.status
     for saved in scene.folder.glob("saved-*"):
         load = strata.raw("-o", "loaded", f"--load={saved}")
         assert (load.status, len(complaints(load))) == (1, 1)

@@ -15,6 +15,7 @@ import pytest
 import tables
 from compilers import compiler, header_folders
 from harness import ROOT
+from needs import missing
 from tables import C
 
 BASICS = ["stddef.h", "stdint.h", "asm/posix_types.h", "asm/unistd.h", "linux/types.h"]
@@ -167,7 +168,7 @@ def are_equal(ours, theirs):
 def test_descriptions_agree_with_the_kernels_headers(folder, abi):
     lister = tables.lister_beside(os.environ.get("STRATA", ROOT / "build/strata"))
     if not lister.exists():
-        pytest.skip(f"needs {lister}, which is built with strata")
+        missing(f"{lister}, which is built with strata")
     described = tables.load(lister)[abi]
     text = "".join(path.read_text() for path in (ROOT / "syscalls").glob("*.desc"))
     facts = facts_of(described, {*re.findall(r"\w+", text), *re.findall(r'"(\w+ or .*?)"', text)})

@@ -4,6 +4,8 @@ import json
 import re
 import subprocess
 
+import pytest
+
 from browser import Browser
 from harness import program
 from test_samples import pytestmark as can_sample
@@ -274,6 +276,7 @@ def check_command_is_whole(browser, words):
     browser.press("Escape")
 
 
+@pytest.mark.browser
 def test_finding_ones_way_in_a_page(cli):
     words = [str(program("namesakes")), "", "it's", "a b", "é$x", "\\\n'\udcff7", "y" * 5000]
     words += map(str, range(100))
@@ -308,6 +311,7 @@ def test_finding_ones_way_in_a_page(cli):
 
 
 @can_sample
+@pytest.mark.browser
 def test_links_to_samples(cli, folder):
     run = cli.raw("--sample", "--format=html", "-o", "page.html", program("namesakes"))
     assert run.status == 0
@@ -326,6 +330,7 @@ def test_a_limit_without_a_page_is_pointed_out(cli):
     assert "--html-limit has no effect" in cli.run("--html-limit=100", "true").stderr
 
 
+@pytest.mark.browser
 def test_pages_in_a_browser(cli, folder):
     (folder / COMMAND).symlink_to(program("markup"))
     whole = page_of(cli, "--func --trace=all --save=run", f"./{COMMAND}", WRITES)

@@ -64,6 +64,7 @@ def test_environment_is_changed_only_as_asked(strata):
     run = strata.run("-E ADDED=a=b -E HOME -E LC_ALL=POSIX", "env")
     seen = dict(line.split("=", 1) for line in run.stdout.splitlines())
     seen.pop("STRATA_PROMOTE_AFTER", None)
+    del seen["STRATA_STATS_FILE"]
     expected = strata.processes.environment | {"ADDED": "a=b", "LC_ALL": "POSIX"}
     del expected["HOME"]
     assert seen == expected

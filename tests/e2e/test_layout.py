@@ -43,7 +43,9 @@ def test_folders_depend_downward():
         (source, "/".join(included.split("/")[:-1][:2]))
         for source in SOURCES
         if not folder_of(source).startswith("cli")
-        for included in re.findall(r'^#\s*include "([^"]+/[^"]+)"', source.read_text(), re.MULTILINE)
+        for included in re.findall(
+            r'^#\s*include "([^"]+/[^"]+)"', source.read_text(), re.MULTILINE
+        )
     ]
     assert includes
     assert not [

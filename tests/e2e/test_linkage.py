@@ -8,6 +8,7 @@ import pytest
 
 from harness import program, tool
 from native import IS_X86
+from needs import missing
 from processes import SLOWNESS
 
 DYNAMIC = {
@@ -100,7 +101,7 @@ def test_symbols_outside_the_symbol_table(strata, place):
 
 def test_debug_file_found_by_build_id(strata):
     if not Path("/usr/share/doc/libc6-dbg").exists():
-        pytest.skip("needs libc6-dbg")
+        missing("libc6-dbg")
     run = strata.json("-e func=_int_malloc@libc.so*", program("nesting"))
     assert run.calls("_int_malloc")[0]["args"]["bytes"] > 0
 

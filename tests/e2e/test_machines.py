@@ -8,7 +8,7 @@ import pytest
 from compilers import compiler
 from harness import ROOT, program
 from native import only_on
-from test_layout import SHOWING, SOURCES, folder_of
+from test_layout import SOURCES, folder_of
 
 SYSTEM_HEADER = re.compile(r"^#include <(?:\w+|(?:sys|linux|asm|net\w*|arpa)/\w+)\.h>", re.M)
 
@@ -82,8 +82,13 @@ def macros(abi, lines):
     return dict(re.findall(r"^#define (\w+)(.*)", listing, re.M))
 
 
+def is_showing(source):
+    return folder_of(source).startswith(("show/", "core/file"))
+
+
+@pytest.mark.heavy
 def test_showing_uses_no_constant_that_differs_between_machines():
-    code = "".join(source.read_text() for source in SOURCES if folder_of(source) in SHOWING)
+    code = "".join(source.read_text() for source in SOURCES if is_showing(source))
     lines = sorted({line for line in SYSTEM_HEADER.findall(code) if not LIBRARIES.search(line)})
     x86, arm = macros("x86_64", lines), macros("aarch64", lines)
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from harness import needs_root, program
+from harness import needs_root, program, tool
 from native import SYS
 from processes import is_blocked_in, wait_for
 
@@ -53,8 +53,9 @@ PEER = re.compile(r"(?<=UNIX-STREAM:\[)(\d+)->\d+")
 
 @pytest.fixture
 def container():
+    tool("ip")
     if subprocess.run([*OWN_NETWORK, "true"], check=False).returncode:
-        pytest.skip("needs iproute2 and a network namespace")
+        pytest.skip("needs a network namespace")
     return [program("denying"), "pidfd_getfd"]
 
 

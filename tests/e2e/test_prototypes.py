@@ -14,6 +14,7 @@ import pytest
 
 from compilers import compiler
 from harness import ROOT
+from needs import missing
 from tables import ABIS
 
 HEADERS = ROOT / "tests/programs/declarations.h"
@@ -43,7 +44,7 @@ def described(abi):
     lister = Path(os.environ.get("STRATA", ROOT / "build/strata")).parent / "tests/tools"
     lister /= "list-prototypes"
     if not lister.exists():
-        pytest.skip(f"needs {lister}, which is built with strata")
+        missing(f"{lister}, which is built with strata")
     lines = subprocess.run([lister], capture_output=True, check=True).stdout.splitlines()
     return [item for item in map(json.loads, lines) if item["abi"] == abi]
 
@@ -141,6 +142,7 @@ def test_prototypes_agree_with_the_headers(folder, abi):
 
 
 @on_each_abi
+@pytest.mark.heavy
 def test_constants_agree_with_the_headers(folder, abi):
     text = "".join(path.read_text() for path in (ROOT / "syscalls/lib").glob("*.desc"))
     lists = re.findall(r"^(?:enum|flags) [^{]*{([^}]*)}", text, re.MULTILINE)

@@ -118,9 +118,9 @@ def test_an_arena_that_free_maps_is_the_allocators(strata):
 
 @pytest.mark.parametrize("end", [[], ["abort"]])
 def test_leaks_counts_what_io_uring_opened_and_not_what_it_closed(strata, end):
-    run = strata.json("--report=leaks", program("holdings"), "ring", *end)
-    if run.status == NO_RING:
+    if strata.processes.run(program("holdings"), "ring").status == NO_RING:
         pytest.skip("needs io_uring")
+    run = strata.json("--report=leaks", program("holdings"), "ring", *end)
     paths = {
         maker["by"][0]: [each["path"] for each in maker["descriptors"]]
         for maker in run.of_kind("descriptors")
@@ -168,9 +168,10 @@ def test_net_on_a_saved_attach_knows_the_sockets(cli, processes, options):
 def test_net_learns_from_details_what_the_calls_do_not_say(cli, family, host):
     """The kernel picks the listener's port, and the program never asks for it."""
     script = f"import socket as s; l = s.socket(s.{family}); l.bind(('{host}', 0)); l.listen()"
-    run = cli.run("-f -yy --save=run", tool("python3"), "-c", script)
-    if run.status:
+    if cli.processes.run(tool("python3"), "-c", script).status:
         pytest.skip(f"needs the address {host}")
+    run = cli.run("-f -yy --save=run", tool("python3"), "-c", script)
+    assert run.status == 0
     [listener] = cli.json("--report=net --load=run").of_kind("listener")
     assert f"{listener['local']['port']}]>" in run.text
     assert listener["local"]["host"] == host

@@ -166,10 +166,11 @@ def test_a_traced_fuse_server_is_never_waited_for(cli, folder):
     (folder / "real").mkdir()
     (folder / "real/file").write_text("served\n")
     (folder / "mount").mkdir()
-    commands = f"{tool('bindfs')} real mount || exit 77; cat mount/file; umount mount"
-    run = cli.run("--report=files", tool("unshare"), "-m", "sh", "-c", commands)
-    if run.status == 77 or "Operation not permitted" in run.stderr:
+    commands = f"{tool('bindfs')} real mount || exit; cat mount/file; umount mount"
+    command = tool("unshare"), "-m", "sh", "-c", commands
+    if cli.processes.run(*command).status:
         pytest.skip("needs to mount a FUSE file system")
+    run = cli.run("--report=files", *command)
     assert run.stdout == "served\n"
     assert "could not be looked up" in run.text
 

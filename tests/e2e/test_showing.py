@@ -98,11 +98,12 @@ def test_whole_lines(strata):
 
 
 @needs_root
-def test_new_namespaces_are_named(strata):
+def test_new_namespaces_are_named(strata, processes):
     command = (tool("unshare"), "-mu", "readlink", "/proc/self/ns/mnt", "/proc/self/ns/uts")
+    if (untraced := processes.run(*command)).status:
+        pytest.skip(f"can't make namespaces here: {untraced.stderr}")
     run = strata.run("-e unshare -e namespace=new", *command)
-    if run.status:
-        pytest.skip(f"can't make namespaces here: {run.stderr}")
+    assert run.status == 0
     assert run.lines[0].endswith(f" = 0 ({', '.join(run.stdout.split())})")
 
 

@@ -13,6 +13,7 @@ from statistics import median
 import pytest
 
 from harness import ROOT, end_of, needs_root, only_on, program
+from needs import missing
 
 MS = 1_000_000
 STALL_NS = 1500 * MS
@@ -40,7 +41,7 @@ def call_with_stalled_output(tracer, options, mode, name):
 
 def test_reading_debug_information_is_in_no_call(strata):
     if not any(Path("/usr/lib/debug/.build-id").glob("*/*")):
-        pytest.skip("needs libc6-dbg")
+        missing("libc6-dbg")
     runs = [strata.json("-e func=snprintf@libc*", program("timed"), "first") for _ in range(3)]
     call = min((run.calls("snprintf")[0] for run in runs), key=lambda call: call["dur"])
     assert call["dur"] < call["overhead"] / 4

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from harness import needs_root, program, tool
+from test_samples import pytestmark as can_sample
 
 UNMOUNTED = ["unshare", "-m", "sh", "-c", 'umount -qa -t tracefs; exec "$@"', "sh"]
 FORK = "sched:sched_process_fork"
@@ -88,9 +89,9 @@ def test_kprobes_are_found_where_tracefs_is_not_mounted(guest):
     assert result.stdout == "0\n"
 
 
+@can_sample
 def test_a_run_with_samples_has_stacks(cli):
-    if cli.raw("--sample", "--save=alone", *SPINS).status:
-        pytest.skip("needs perf_event_open")
+    assert cli.raw("--sample", "--save=alone", *SPINS).status == 0
     cli.raw("--sample", "-e", "trace=brk", "--save=both", *SPINS)
     for options in "--load=alone", "--load=both --sample":
         run = cli.run(f"-k {options}")

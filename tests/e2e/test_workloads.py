@@ -51,7 +51,7 @@ def traced_lines(tracer, command, folder):
     # The environment is the same for every tracer, since execve's line counts it.
     env = {"PYTHONHASHSEED": "0", "PERL_HASH_SEED": "0"}
     tracer.run(
-        "-ff -o logs/t -E STRATA_PROMOTE_AFTER",
+        "-ff -o logs/t -E STRATA_PROMOTE_AFTER -E STRATA_STATS_FILE",
         "sh",
         "-c",
         command,

@@ -178,7 +178,11 @@ TEXTS = {b"\x1b[2J", b"\xc2\x9b", b"\xed\xa0\x80", b'"\\', b"%*.*s%n", b"/proc/s
 
 def dictionary(target):
     texts = {
-        "descriptions": ["src/core/desc/parse*.c", "src/core/desc/lexer.c", "src/core/desc/primitives.c"],
+        "descriptions": [
+            "src/core/desc/parse*.c",
+            "src/core/desc/lexer.c",
+            "src/core/desc/primitives.c",
+        ],
         "elf": ["src/capture/symbols/**/*.c"],
         "options": ["src/cli/*.c", "src/show/query/*.c", "src/core/desc/syscall_set.c"],
         "saved": ["src/show/report/**/*.c"],
