@@ -143,7 +143,8 @@ def test_speedscope_reads_chrome_and_folded(recording):
     assert Counter(without_arguments(stack) for stack, _, _ in slices) == counts
     [(stack, start, end)] = [piece for piece in slices if piece[0][-1].startswith("nap ")]
     assert '"milliseconds":30' in stack[-1]
-    assert (end - start) * 1000 == pytest.approx(recording.only("nap")["dur"], abs=3)
+    nap = recording.only("nap")
+    assert (end - start) * 1000 == pytest.approx(nap["dur"] + nap.get("overhead", 0), abs=3)
 
     widths = Counter()
     for stack, start, end in flames:

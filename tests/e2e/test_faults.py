@@ -139,12 +139,17 @@ def test_strata_is_killed(strata, way, dice):
 
 def has_documented_end(scene):
     """Whether it ended as docs/reliability.md says that it may. SIGSEGV or SIGILL would be harm."""
-    status, has_probes = scene.host.status, "--func" in scene.options
+    status, may_have_agent = scene.host.status, scene.tracer.path in ("fast", "saved")
     if status == 1:
         return scene.way == "launch" and not scene.host.stdout  # It never ran.
     if status == CHECK_FAILED:
         return "waitpid(child" in scene.host.stderr  # One of its children was killed.
-    return status == -signal.SIGKILL or (status == -signal.SIGTRAP and has_probes)
+    if status == -signal.SIGSYS:
+        # Dispatch had raised it for a call, and the keeper died before it could take it away.
+        return may_have_agent and HAS_DISPATCH
+    if status == -signal.SIGTRAP:
+        return may_have_agent  # Without one, a process with breakpoints is killed by the kernel.
+    return status == -signal.SIGKILL
 
 
 def test_keeper_is_killed(strata, way, dice):
@@ -156,7 +161,7 @@ def test_keeper_is_killed(strata, way, dice):
     [line] = complaints(scene.run.process)
     assert line.startswith(KEEPER_DIED)
     assert scene.run.process.status != 0
-    assert scene.is_unharmed() or has_documented_end(scene), scene.host.status
+    assert scene.is_unharmed() or has_documented_end(scene), (scene.options, scene.host.status)
     for saved in scene.folder.glob("saved-*"):
         load = strata.raw("-o", "loaded", f"--load={saved}")
         assert (load.status, len(complaints(load))) == (1, 1)

@@ -292,7 +292,7 @@ def test_detach_leaves_an_untouched_transfer_asleep(cli, scene):
 )
 def test_own_interrupt_does_not_show_in_the_trace(live, scene, call, kind, result):
     scene = scene(call, kind)
-    run = scene.launch(live, f"-f --seccomp-bpf -e trace={call},restart_syscall", "with a thread")
+    run = scene.launch(live, f"-f -e trace={call},restart_syscall", "with a thread")
     scene.process.send()
     scene.process.expect("loaded")
     if call == "read":
@@ -305,7 +305,7 @@ def test_own_interrupt_does_not_show_in_the_trace(live, scene, call, kind, resul
 
 def test_own_interrupt_leaves_a_call_open_until_its_thread_dies(live, scene):
     scene = scene("write", "pipe")
-    run = scene.launch(live, "-f --seccomp-bpf --format=json -e trace=write", "with a thread")
+    run = scene.launch(live, "-f --format=json -e trace=write", "with a thread")
     scene.process.send()
     scene.process.expect("loaded")
     scene.process.send()
