@@ -144,14 +144,22 @@ def test_speedscope_reads_chrome_and_folded(recording):
     [(stack, start, end)] = [piece for piece in slices if piece[0][-1].startswith("nap ")]
     assert '"milliseconds":30' in stack[-1]
     nap = recording.only("nap")
-    assert (end - start) * 1000 == pytest.approx(nap["dur"] + nap.get("overhead", 0), abs=3)
+    # A slice also holds the overhead that lies between the slices inside it.
+    assert -3 <= (end - start) * 1000 - nap["dur"] <= nap.get("overhead", 0) + 3
 
     widths = Counter()
     for stack, start, end in flames:
         widths[stack] += end - start
     assert widths["exported", "main", "nap"] == recording.only("nap")["dur"] >= 30_000_000
     deepest = ("work", HOSTILE, "open", "openat")
-    in_folded = ("exported", "work", HOSTILE.replace(";", ":"), "open", "openat")
+    in_folded = (
+        "exported",
+        WORKER.replace(";", ":"),
+        "work",
+        HOSTILE.replace(";", ":"),
+        "open",
+        "openat",
+    )
     assert widths[in_folded] == times[deepest] > 0
 
 
