@@ -13,6 +13,7 @@ import pytest
 
 from browser import Browser
 from harness import ROOT, Tracer, end_of, program, tool
+from needs import missing
 
 LAYERS = "-f --func --lib --trace=all -e usdt=exported:*"
 CALL_KINDS = {"syscall", "lib", "func"}
@@ -126,9 +127,10 @@ def recording(cli):
     return Recording(cli, LAYERS, program("exported"))
 
 
+@pytest.mark.browser
 def test_speedscope_reads_chrome_and_folded(recording):
     if not SPEEDSCOPE.exists():
-        pytest.skip("needs speedscope: scripts/test fetches it if npm is installed")
+        missing("speedscope: `scripts/test browser` fetches it if npm is installed")
     with Browser() as browser:
         tracks = speedscope_read(browser, recording.export("chrome"))
         [flames] = speedscope_read(browser, recording.export("folded")).values()
@@ -141,14 +143,23 @@ def test_speedscope_reads_chrome_and_folded(recording):
     assert Counter(without_arguments(stack) for stack, _, _ in slices) == counts
     [(stack, start, end)] = [piece for piece in slices if piece[0][-1].startswith("nap ")]
     assert '"milliseconds":30' in stack[-1]
-    assert (end - start) * 1000 == pytest.approx(recording.only("nap")["dur"], abs=3)
+    nap = recording.only("nap")
+    # A slice also holds the overhead that lies between the slices inside it.
+    assert -3 <= (end - start) * 1000 - nap["dur"] <= nap.get("overhead", 0) + 3
 
     widths = Counter()
     for stack, start, end in flames:
         widths[stack] += end - start
     assert widths["exported", "main", "nap"] == recording.only("nap")["dur"] >= 30_000_000
     deepest = ("work", HOSTILE, "open", "openat")
-    in_folded = ("exported", "work", HOSTILE.replace(";", ":"), "open", "openat")
+    in_folded = (
+        "exported",
+        WORKER.replace(";", ":"),
+        "work",
+        HOSTILE.replace(";", ":"),
+        "open",
+        "openat",
+    )
     assert widths[in_folded] == times[deepest] > 0
 
 
