@@ -88,8 +88,8 @@ struct call {
 	 */
 	uint64_t entry_ns, exit_ns;
 	uint64_t overhead_ns;   /* How far that clock was behind at its last SUSPEND or RESUME. */
-	uint64_t clock_base_ns; /* The tracer's: that clock less its thread's, */
-	int32_t clock_tid;      /* and which thread that was at its last SUSPEND. */
+	uint64_t clock_base_ns; /* For the tracer: that clock less its thread's clock. */
+	int32_t clock_tid;      /* For the tracer: its thread at its last SUSPEND. */
 	uint64_t system_ns;     /* CPU time in the kernel, if the producer was asked for it. */
 	uint64_t regs[CALL_REGS];
 	uint64_t results[CALL_RESULTS];
@@ -159,8 +159,8 @@ struct event {
 		struct {
 			enum attach_cause cause;
 			int32_t parent_tid; /* ATTACH_BORN: who made it. */
-			uint32_t
-				threads; /* ATTACH_SEIZED: on a process's first thread, how many. */
+			/* ATTACH_SEIZED: on a process's first thread, how many it has. */
+			uint32_t threads;
 		} attach;
 		int wait_status; /* EVENT_EXITED */
 		int32_t former_tid;
@@ -172,7 +172,7 @@ struct event {
 	};
 };
 
-/* The phase in which captured data is gathered at that event. */
+/* The phase in which data is captured at that event. */
 static inline enum phase event_phase(const struct event *event)
 {
 	return event->type == EVENT_EXIT || event->type == EVENT_SUSPEND ||

@@ -1,6 +1,7 @@
 /*
- * The built-in descriptions and their hooks, in every ABI. An input has a byte each for the view
- * and the ABI, two for the callee, two for each choice among its cases, and then the actor's part.
+ * The built-in descriptions and their callbacks, in every ABI. An input has a byte each for the
+ * view and the ABI, two for the callee, two for each choice among its cases, and then the actor's
+ * part.
  *
  * One walk decodes every call, so coverage of code says little. Callees, cases and the names in
  * JSON count as coverage too.

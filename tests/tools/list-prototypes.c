@@ -66,10 +66,10 @@ static void type_print(uint32_t index)
 {
 	const struct type *type = tables_type(tables, index), *core = type_core(tables, type);
 
-	/* A hook gives a number a meaning of its own, in which its sign plays no part. */
-	bool is_hooked_number = type->kind == TYPE_HOOK && core->kind == TYPE_NUMBER;
+	/* A callback gives a number a meaning of its own, in which its sign plays no part. */
+	bool is_callback_number = type->kind == TYPE_CALLBACK && core->kind == TYPE_NUMBER;
 
-	printf("{\"class\":\"%s\",\"size\":%u", is_hooked_number ? "integer" : type_class(core),
+	printf("{\"class\":\"%s\",\"size\":%u", is_callback_number ? "integer" : type_class(core),
 	       type->size);
 	if (core->kind == TYPE_STRUCT)
 		members_print(core);

@@ -136,7 +136,7 @@ static const char *random_built_in(unsigned *seed)
 	}
 }
 
-/* Every built-in type, hooks and all, may be put where its author never meant it. */
+/* Every built-in type, callbacks and all, may be put where its author never meant it. */
 static void any_type_can_stand_anywhere(void **state)
 {
 	static const char *const before[] = { "", "", "in ", "in ", "out ", "inout ", "changing " };

@@ -210,7 +210,7 @@ static void what_cannot_be_planned_is_declined(void **state)
 
 	(void)state;
 	assert_null(plan_of(needs, &global, 0));
-	assert_null(plan_of(needs, NULL, SYS_restart_syscall)); /* Its hook states no reads. */
+	assert_null(plan_of(needs, NULL, SYS_restart_syscall)); /* Its callback states no reads. */
 }
 
 static void a_huge_switch_gives_up_only_its_long_arms(void **state)

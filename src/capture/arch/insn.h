@@ -12,8 +12,8 @@
 enum insn_kind {
 	INSN_PLAIN,
 	INSN_NOP,
-	INSN_LANDING_PAD, /* An indirect branch may need it. A trap can stand for it, but no jump.
-			   */
+	/* An indirect branch may need it. A trap can stand for it, but no jump. */
+	INSN_LANDING_PAD,
 	INSN_SYSCALL,
 	INSN_RETURN,
 	INSN_JUMP,

@@ -34,15 +34,15 @@ static bool is_in_entry_code(struct image *image, uint64_t address)
 	       (function->address == image->file->header.e_entry || starts_context(function));
 }
 
-static void find_rules(struct cached_frame *cached_frame, struct image *image, enum arrival arrival)
+static void find_rules(struct cached_frame *cached, struct image *image, enum arrival arrival)
 {
-	uint64_t address = cached_frame->pc - cached_frame->bias;
+	uint64_t address = cached->pc - cached->bias;
 	const struct go_function *go = gotable_find(image, address);
 
 	if (is_in_entry_code(image, address) || (go && go->is_outermost))
 		return;
 	if (go && go->switches_stack) {
-		cached_frame->cut = "Go's runtime switched stacks here";
+		cached->cut = "Go's runtime switched stacks here";
 		return;
 	}
 	/*
@@ -50,21 +50,20 @@ static void find_rules(struct cached_frame *cached_frame, struct image *image, e
 	 */
 	if (arrival == ARRIVAL_AFTER_SYSCALL && !go && !ehframe_find(image, address) &&
 	    ehframe_find(image, address - SYSCALL_INSTRUCTION_SIZE)) {
-		cached_frame->pc -= SYSCALL_INSTRUCTION_SIZE;
+		cached->pc -= SYSCALL_INSTRUCTION_SIZE;
 		address -= SYSCALL_INSTRUCTION_SIZE;
 	}
-	cached_frame->rules = rules_at(image, address);
-	cached_frame->fde = cached_frame->rules && !go ? ehframe_find(image, address) : NULL;
-	cached_frame->rules =
-		cached_frame->rules ? cached_frame->rules : rules_without_tables(image, address);
-	if (!cached_frame->rules)
-		cached_frame->cut = "this code has no unwind information";
-	else if (cached_frame->rules->ip.kind == RULE_UNDEFINED)
-		cached_frame->rules = NULL;
+	cached->rules = rules_at(image, address);
+	cached->fde = cached->rules && !go ? ehframe_find(image, address) : NULL;
+	cached->rules = cached->rules ? cached->rules : rules_without_tables(image, address);
+	if (!cached->rules)
+		cached->cut = "this code has no unwind information";
+	else if (cached->rules->ip.kind == RULE_UNDEFINED)
+		cached->rules = NULL;
 }
 
 /* Adds the inlined frames at `address`, and leaves in `frame` the line of the function itself. */
-static void add_source(struct cached_frame *cached_frame, struct image *image, uint64_t address,
+static void add_source(struct cached_frame *cached, struct image *image, uint64_t address,
 		       struct stack_frame *frame)
 {
 	struct source_frame lines[MOST_SOURCE_FRAMES];
@@ -81,7 +80,7 @@ static void add_source(struct cached_frame *cached_frame, struct image *image, u
 		inlined.symbol = demangle(lines[i].function);
 		inlined.offset = 0;
 		inlined.is_inlined = true;
-		stack_add_frame(&cached_frame->frames, &inlined);
+		stack_add_frame(&cached->frames, &inlined);
 	}
 }
 
@@ -96,48 +95,48 @@ static bool is_trampoline(struct image *image, uint64_t address)
 	       function->not_called;
 }
 
-static void study_image(struct cached_frame *cached_frame, struct image *image,
+static void study_image(struct cached_frame *cached, struct image *image,
 			const struct cached_frame_query *query, struct stack_frame *frame)
 {
-	if (is_trampoline(image, query->ip - cached_frame->bias))
-		cached_frame->pc = query->ip;
+	if (is_trampoline(image, query->ip - cached->bias))
+		cached->pc = query->ip;
 
-	uint64_t address = cached_frame->pc - cached_frame->bias;
+	uint64_t address = cached->pc - cached->bias;
 	const struct image_function *function = image_function_at(image, address);
 
 	if (function && !function->is_unnamed) {
-		cached_frame->folded_name = image_folded_name(image, function);
-		frame->symbol = cached_frame->folded_name ? cached_frame->folded_name
-							  : demangle(function->name);
+		cached->folded_name = image_folded_name(image, function);
+		frame->symbol =
+			cached->folded_name ? cached->folded_name : demangle(function->name);
 	}
 	if (function)
-		frame->offset = query->ip - cached_frame->bias - function->address;
+		frame->offset = query->ip - cached->bias - function->address;
 	/* libc's lines take long to read, and no allocation site is there. */
 	if (query->with_source_lines || (query->for_allocation_sites && !wrapper_is_image(image)))
-		add_source(cached_frame, image, address, frame);
-	cached_frame->rules = idiom_signal_rules(image, query->ip - cached_frame->bias);
-	if (!cached_frame->rules)
-		find_rules(cached_frame, image, query->arrival);
+		add_source(cached, image, address, frame);
+	cached->rules = idiom_signal_rules(image, query->ip - cached->bias);
+	if (!cached->rules)
+		find_rules(cached, image, query->arrival);
 }
 
 /* The outermost frame is the start-up code's, though it lies in the program. */
-static void find_own_frames(struct cached_frame *cached_frame, struct image *image)
+static void find_own_frames(struct cached_frame *cached, struct image *image)
 {
 	struct stack_reader reader =
-		stack_read((const uint8_t *)cached_frame->frames.bytes, cached_frame->frames.size);
-	bool is_outermost = !cached_frame->rules && !cached_frame->cut;
+		stack_read((const uint8_t *)cached->frames.bytes, cached->frames.size);
+	bool is_outermost = !cached->rules && !cached->cut;
 
 	for (struct stack_frame frame;
 	     stack_next(&reader, &frame) && (is_outermost || wrapper_is_frame(image, &frame));) {
-		cached_frame->wrapper_at = cached_frame->own_at;
-		cached_frame->own_at = cached_frame->frames.size - reader.in.left;
+		cached->wrapper_at = cached->own_at;
+		cached->own_at = cached->frames.size - reader.in.left;
 	}
 }
 
 struct cached_frame *cached_frame_new(const struct cached_frame_query *query)
 {
 	const struct mapping *mapping = query->mapping;
-	struct cached_frame *cached_frame = xcalloc(1, sizeof *cached_frame);
+	struct cached_frame *cached = xcalloc(1, sizeof *cached);
 	struct image *image = query->image;
 	struct stack_frame frame = {
 		.module = mapping->path,
@@ -146,24 +145,23 @@ struct cached_frame *cached_frame_new(const struct cached_frame_query *query)
 		.address = query->ip - (*mapping->path ? mapping->start - mapping->offset : 0),
 	};
 
-	cached_frame->pc = query->ip - (query->arrival != ARRIVAL_EXACT);
-	if (image && image_abi(image) == query->abi &&
-	    image_bias(image, mapping, &cached_frame->bias))
-		study_image(cached_frame, image, query, &frame);
+	cached->pc = query->ip - (query->arrival != ARRIVAL_EXACT);
+	if (image && image_abi(image) == query->abi && image_bias(image, mapping, &cached->bias))
+		study_image(cached, image, query, &frame);
 	else if (!mapping->inode) /* Compilers that run in the process keep frame pointers. */
-		cached_frame->rules = idiom_frame_chain(query->abi);
+		cached->rules = idiom_frame_chain(query->abi);
 	else
-		cached_frame->cut = "this module can't be read as an ELF file";
-	stack_add_frame(&cached_frame->frames, &frame);
-	cached_frame->is_named = frame.symbol[0];
+		cached->cut = "this module can't be read as an ELF file";
+	stack_add_frame(&cached->frames, &frame);
+	cached->is_named = frame.symbol[0];
 	if (query->for_allocation_sites)
-		find_own_frames(cached_frame, image);
-	return cached_frame;
+		find_own_frames(cached, image);
+	return cached;
 }
 
-void cached_frame_free(struct cached_frame *cached_frame)
+void cached_frame_free(struct cached_frame *cached)
 {
-	buf_free(&cached_frame->frames);
-	free(cached_frame->folded_name);
-	free(cached_frame);
+	buf_free(&cached->frames);
+	free(cached->folded_name);
+	free(cached);
 }

@@ -1,4 +1,5 @@
-/* A *cached frame* is all that a stack needs to know of one address in a process, worked out once.
+/*
+ * A *cached frame* is all that a stack needs to know of one address in a process, worked out once.
  */
 #ifndef STRATA_SYMBOLS_CACHED_FRAME_H
 #define STRATA_SYMBOLS_CACHED_FRAME_H
@@ -19,8 +20,10 @@ struct cached_frame {
 	const struct fde *fde;           /* Where the rules are from, if from .eh_frame. */
 	const char *cut;                 /* Why it ends, unless this is the outermost frame. */
 
-	/* For allocation sites: where in `frames` the program's own begin, and the wrapper before
-	 * them. */
+	/*
+	 * For allocation sites: where in `frames` the program's own begin, and the wrapper before
+	 * them.
+	 */
 	size_t own_at, wrapper_at;
 	bool is_named;
 };
@@ -36,6 +39,6 @@ struct cached_frame_query {
 };
 
 struct cached_frame *cached_frame_new(const struct cached_frame_query *query);
-void cached_frame_free(struct cached_frame *cached_frame);
+void cached_frame_free(struct cached_frame *cached);
 
 #endif

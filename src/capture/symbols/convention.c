@@ -8,14 +8,14 @@ static uint64_t aligned(uint64_t value, uint64_t alignment)
 	return (value + alignment - 1) & -alignment;
 }
 
-struct place convention_lose_track(struct convention *convention)
+struct location convention_lose_track(struct convention *convention)
 {
 	convention->is_lost = true;
-	return PLACE_NOT_KNOWN;
+	return LOCATION_NOT_KNOWN;
 }
 
-struct place convention_on_stack(const struct convention *convention, struct allotment *used,
-				 uint64_t size, uint64_t alignment)
+struct location convention_on_stack(const struct convention *convention, struct allotment *used,
+				    uint64_t size, uint64_t alignment)
 {
 	enum abi abi = convention->abi;
 	uint64_t offset = aligned(used->stack_bytes, alignment);
@@ -25,19 +25,19 @@ struct place convention_on_stack(const struct convention *convention, struct all
 
 	used->stack_bytes = offset + size;
 	if (used->is_stack_lost)
-		return PLACE_NOT_KNOWN;
-	return place_in_memory(dwarf_sp(abi), (int64_t)(first + offset));
+		return LOCATION_NOT_KNOWN;
+	return location_in_memory(dwarf_sp(abi), (int64_t)(first + offset));
 }
 
 bool convention_in_registers(const struct bank *bank, struct allotment *used,
 			     const struct leaf *leaves, unsigned count, uint64_t size,
-			     struct place *place)
+			     struct location *location)
 {
 	struct allotment after = *used;
 	bool is_captured = true;
 	uint64_t done = 0;
 
-	*place = (struct place){ .kind = PLACE_VALUE };
+	*location = (struct location){ .kind = LOCATION_VALUE };
 	for (const struct leaf *leaf = leaves; leaf < leaves + count; leaf++) {
 		bool is_integer = leaf->kind == LEAF_INTEGER;
 
@@ -49,16 +49,16 @@ bool convention_in_registers(const struct bank *bank, struct allotment *used,
 					   : BASE_VECTOR + after.vectors++;
 
 		if (leaf->offset > done)
-			is_captured &= place_add(place, BASE_ZERO, 0, leaf->offset - done);
+			is_captured &= location_add(location, BASE_ZERO, 0, leaf->offset - done);
 		is_captured &= (is_integer ? register_slot(ABI_NATIVE, base) != NO_SLOT
 					   : base < BASE_IP) &&
-			       place_add(place, base, 0, leaf->size);
+			       location_add(location, base, 0, leaf->size);
 		done = leaf->offset + leaf->size;
 	}
 	if (done < size)
-		is_captured &= place_add(place, BASE_ZERO, 0, size - done);
+		is_captured &= location_add(location, BASE_ZERO, 0, size - done);
 	if (!is_captured || !count)
-		*place = PLACE_NOT_KNOWN;
+		*location = LOCATION_NOT_KNOWN;
 	*used = after;
 	return true;
 }
@@ -71,7 +71,7 @@ bool shape_has_leaf(const struct shape *shape, enum leaf_kind kind)
 	return false;
 }
 
-struct place convention_by_reference(struct convention *convention)
+struct location convention_by_reference(struct convention *convention)
 {
 	uint32_t word = abi_word_size(convention->abi);
 	const struct shape pointer = { .size = word,
@@ -79,10 +79,10 @@ struct place convention_by_reference(struct convention *convention)
 				       .is_known = true,
 				       .count = 1,
 				       .leaves = { { 0, word, LEAF_INTEGER } } };
-	struct place place = convention_argument(convention, &pointer);
+	struct location location = convention_argument(convention, &pointer);
 
-	place.is_by_reference = true;
-	return place;
+	location.is_by_reference = true;
+	return location;
 }
 
 /*
@@ -97,8 +97,10 @@ static bool rust_is_like_c(const struct convention *convention, const struct sha
 		return true;
 	if (shape->has_overlap)
 		return false;
-	/* Whether a float in a struct keeps its kind of register depends on repr, which DWARF
-	 * lacks. */
+	/*
+	 * Whether a float in a struct keeps its kind of register depends on repr, which DWARF
+	 * lacks.
+	 */
 	if (shape->count == 1 && shape->size <= 8 && shape->leaves->size == shape->size)
 		return shape->leaves->kind == LEAF_INTEGER ||
 		       (!shape->is_record && !shape->has_array);
@@ -109,12 +111,12 @@ static bool rust_is_like_c(const struct convention *convention, const struct sha
 	       convention->arguments.integers + 2 <= PASSING_C_ARGUMENTS.integer_count;
 }
 
-static struct place rust_result(struct convention *convention, const struct shape *shape)
+static struct location rust_result(struct convention *convention, const struct shape *shape)
 {
 	if (rust_is_like_c(convention, shape))
 		return passing_c_result(convention, shape);
 	if (shape->size <= 8 && convention->abi == ABI_NATIVE)
-		return PLACE_NOT_KNOWN;
+		return LOCATION_NOT_KNOWN;
 	/* A pair with a 128-bit integer in it may still come in registers. */
 	if (shape->size > 16 && shape->alignment <= 8 && convention->abi == ABI_NATIVE)
 		return passing_result_in_memory(convention);
@@ -128,65 +130,66 @@ static uint64_t go_alignment(const struct convention *convention, const struct s
 
 /* Go gives each scalar a register of its own. */
 static bool go_in_registers(const struct convention *convention, struct allotment *used,
-			    const struct shape *shape, struct place *place)
+			    const struct shape *shape, struct location *location)
 {
 	return convention->has_go_registers && shape->size && !shape->has_long_array &&
 	       !shape->is_overfull &&
 	       convention_in_registers(&PASSING_GO, used, shape->leaves, shape->count, shape->size,
-				       place);
+				       location);
 }
 
-static struct place go_argument(struct convention *convention, const struct shape *shape)
+static struct location go_argument(struct convention *convention, const struct shape *shape)
 {
 	uint64_t alignment = go_alignment(convention, shape);
-	struct place place;
+	struct location location;
 
 	convention->go_value_bytes += shape->size;
-	if (!go_in_registers(convention, &convention->arguments, shape, &place))
+	if (!go_in_registers(convention, &convention->arguments, shape, &location))
 		return convention_on_stack(convention, &convention->arguments, shape->size,
 					   alignment);
 	convention->go_spill_bytes = aligned(convention->go_spill_bytes, alignment) + shape->size;
-	return place;
+	return location;
 }
 
 /* A trace has two general and two vector registers of a result, and none of the stack. */
-static struct place go_result(struct convention *convention, const struct shape *shape)
+static struct location go_result(struct convention *convention, const struct shape *shape)
 {
-	struct place place;
+	struct location location;
 
-	if (!go_in_registers(convention, &convention->results, shape, &place)) {
+	if (!go_in_registers(convention, &convention->results, shape, &location)) {
 		convention->go_value_bytes += shape->size;
 		convention_on_stack(convention, &convention->results, shape->size,
 				    go_alignment(convention, shape));
-		return PLACE_NOT_KNOWN;
+		return LOCATION_NOT_KNOWN;
 	}
-	for (struct piece *piece = place.pieces; piece < place.pieces + place.count; piece++) {
+	for (struct piece *piece = location.pieces; piece < location.pieces + location.count;
+	     piece++) {
 		if (piece->base == PASSING_GO.integers[1])
 			piece->base =
 				PASSING_C_RESULTS
 					.integers[1]; /* The language's name for the second one. */
 		else if (piece->base != PASSING_GO.integers[0] && piece->base != BASE_ZERO &&
 			 piece->base != BASE_VECTOR && piece->base != BASE_VECTOR + 1)
-			return PLACE_NOT_KNOWN;
+			return LOCATION_NOT_KNOWN;
 	}
-	return place;
+	return location;
 }
 
-struct place convention_go_in(const struct convention *convention, const struct shape *shape,
-			      uint64_t registers)
+struct location convention_go_in(const struct convention *convention, const struct shape *shape,
+				 uint64_t registers)
 {
 	struct allotment used = { 0 };
-	struct place place;
+	struct location location;
 
 	while (used.integers < PASSING_GO.integer_count &&
 	       !(registers >> PASSING_GO.integers[used.integers] & 1))
 		used.integers++;
 	while (used.vectors < BASE_VECTORS && !(registers >> (BASE_VECTOR + used.vectors) & 1))
 		used.vectors++;
-	if (!shape->is_known || !go_in_registers(convention, &used, shape, &place) ||
-	    place_registers(&place) != registers)
-		return PLACE_NOT_KNOWN;
-	return place;
+	if (!shape->is_known || !go_in_registers(convention, &used, shape, &location) ||
+	    location_registers(&location) != registers)
+		return LOCATION_NOT_KNOWN;
+	return location;
 }
 
 uint64_t convention_go_bytes(const struct convention *convention)
@@ -198,7 +201,7 @@ uint64_t convention_go_bytes(const struct convention *convention)
 	       aligned(convention->go_spill_bytes, word);
 }
 
-struct place convention_result(struct convention *convention, const struct shape *shape)
+struct location convention_result(struct convention *convention, const struct shape *shape)
 {
 	if (convention->is_lost || !shape->is_known || passing_is_unclear(convention, shape))
 		return convention_lose_track(convention);
@@ -208,7 +211,7 @@ struct place convention_result(struct convention *convention, const struct shape
 						     : passing_c_result(convention, shape);
 }
 
-struct place convention_argument(struct convention *convention, const struct shape *shape)
+struct location convention_argument(struct convention *convention, const struct shape *shape)
 {
 	if (convention->is_lost || !shape->is_known || passing_is_unclear(convention, shape))
 		return convention_lose_track(convention);

@@ -5,7 +5,7 @@
 #ifndef STRATA_SYMBOLS_CONVENTION_H
 #define STRATA_SYMBOLS_CONVENTION_H
 
-#include "capture/symbols/place.h"
+#include "capture/symbols/location.h"
 #include "capture/symbols/shape.h"
 
 enum language { LANGUAGE_C, LANGUAGE_RUST, LANGUAGE_GO };
@@ -27,14 +27,16 @@ struct convention {
 	uint64_t go_value_bytes; /* Of all that take room on the stack, without their padding. */
 };
 
-struct place convention_result(struct convention *convention, const struct shape *shape);
-struct place convention_argument(struct convention *convention, const struct shape *shape);
+struct location convention_result(struct convention *convention, const struct shape *shape);
+struct location convention_argument(struct convention *convention, const struct shape *shape);
 
 /* The room that a Go caller would leave for these values, which the runtime's table also has. */
 uint64_t convention_go_bytes(const struct convention *convention);
 
-/* The place of a Go argument that takes just these registers. Unknown if it would take others. */
-struct place convention_go_in(const struct convention *convention, const struct shape *shape,
-			      uint64_t registers);
+/*
+ * The location of a Go argument that takes just these registers. Unknown if it would take others.
+ */
+struct location convention_go_in(const struct convention *convention, const struct shape *shape,
+				 uint64_t registers);
 
 #endif

@@ -10,23 +10,24 @@ struct describe {
 /* Appends TYPE LOCATION, or `?`. */
 static void write_value(struct types *types, struct parameter *parameter, struct buf *out)
 {
-	const struct place *place = &parameter->place;
+	const struct location *location = &parameter->location;
 	size_t before = out->size;
 
-	if (place->is_by_reference)
+	if (location->is_by_reference)
 		buf_text(out, "in ");
-	if ((place->kind != PLACE_VALUE && place->kind != PLACE_MEMORY) ||
+	if ((location->kind != LOCATION_VALUE && location->kind != LOCATION_MEMORY) ||
 	    !parameter->shape.is_known ||
-	    !types_name(types, &parameter->type, place->missing, out)) {
+	    !types_name(types, &parameter->type, location->missing, out)) {
 		out->size = before;
 		buf_char(out, '?');
 		return;
 	}
-	place_write(place,
-		    place->is_by_reference || (!parameter->shape.is_record &&
-					       dwarf_tag(&parameter->type) != DW_TAG_array_type &&
-					       parameter->shape.count == 1),
-		    out);
+	location_write(location,
+		       location->is_by_reference ||
+			       (!parameter->shape.is_record &&
+				dwarf_tag(&parameter->type) != DW_TAG_array_type &&
+				parameter->shape.count == 1),
+		       out);
 }
 
 /* Names must differ, and the parameters of a pack share one. Go calls unnamed ones ~p0 and ~r0. */
@@ -45,25 +46,25 @@ static void write_name(const struct parameters *list, size_t index, const char *
 	buf_text(out, ": ");
 }
 
-static bool append_pieces(struct place *whole, const struct place *part)
+static bool append_pieces(struct location *whole, const struct location *part)
 {
-	if (part->kind != PLACE_VALUE || whole->count + part->count > MOST_PIECES)
+	if (part->kind != LOCATION_VALUE || whole->count + part->count > MOST_PIECES)
 		return false;
 	for (const struct piece *piece = part->pieces; piece < part->pieces + part->count; piece++)
-		place_add(whole, piece->base, piece->offset, piece->size);
+		location_add(whole, piece->base, piece->offset, piece->size);
 	return true;
 }
 
 /* Go's several results become one struct, made of the pieces of all that are known. */
 static void write_results(struct types *types, struct parameters *results, struct buf *out)
 {
-	struct place whole = { .kind = PLACE_UNKNOWN };
+	struct location whole = { .kind = LOCATION_UNKNOWN };
 	struct buf fields = { 0 };
 	size_t size = 0;
 
 	for (size_t i = 0; i < results->all.count; i++) {
 		struct parameter *result = &results->all.items[i];
-		bool is_known = append_pieces(&whole, &result->place);
+		bool is_known = append_pieces(&whole, &result->location);
 
 		write_name(results, i, "result", &fields);
 		if (!is_known || !types_name(types, &result->type, 0, &fields))
@@ -76,7 +77,7 @@ static void write_results(struct types *types, struct parameters *results, struc
 	if (size) {
 		buf_printf(&types->declarations, "struct results size %zu {\n%s}\n", size,
 			   buf_string(&fields));
-		place_write(&whole, false, out);
+		location_write(&whole, false, out);
 	}
 	buf_free(&fields);
 }

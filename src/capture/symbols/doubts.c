@@ -20,10 +20,10 @@ uint64_t shared_registers(const struct parameters *arguments)
 	uint64_t seen = 0, shared = 0;
 
 	VEC_FOR_EACH (argument, &arguments->all) {
-		const struct place *stated = &argument->stated.place;
+		const struct location *stated = &argument->stated.location;
 		uint64_t own = 0;
 
-		for (unsigned i = 0; stated->kind == PLACE_VALUE && i < stated->count; i++) {
+		for (unsigned i = 0; stated->kind == LOCATION_VALUE && i < stated->count; i++) {
 			uint64_t bit = stated->pieces[i].base < BASE_IP
 					       ? 1ULL << stated->pieces[i].base
 					       : 0;
@@ -76,11 +76,11 @@ void doubt_assigned(struct parameters *arguments, bool is_gcc, bool keeps_order)
 		shared_registers(arguments) | (keeps_order ? disordered_registers(arguments) : 0);
 
 	VEC_FOR_EACH (argument, &arguments->all) {
-		struct place *stated = &argument->stated.place;
+		struct location *stated = &argument->stated.location;
 		bool is_first_value = is_gcc && argument->stated.when == STATED_AT_ENTRY;
 		uint32_t doubtful = 0;
 
-		if (stated->kind != PLACE_VALUE || is_read_only(argument))
+		if (stated->kind != LOCATION_VALUE || is_read_only(argument))
 			continue;
 		for (unsigned i = 0; i < stated->count; i++) {
 			const struct piece *piece = &stated->pieces[i];
@@ -89,7 +89,7 @@ void doubt_assigned(struct parameters *arguments, bool is_gcc, bool keeps_order)
 			    (!is_first_value && (piece->offset || borrowed >> piece->base & 1)))
 				doubtful |= 1U << i;
 		}
-		place_forget(stated, doubtful);
+		location_forget(stated, doubtful);
 	}
 }
 
@@ -97,42 +97,42 @@ void doubt_assigned(struct parameters *arguments, bool is_gcc, bool keeps_order)
  * LLVM has callers pass anything at all for an argument that is not used, and to LLVM each register
  * of a struct is an argument.
  */
-struct place doubt_unused_registers(const struct parameter *argument,
-				    const struct prologue *prologue)
+struct location doubt_unused_registers(const struct parameter *argument,
+				       const struct prologue *prologue)
 {
 	uint64_t used = argument->stated.registers | prologue->used;
-	struct place place = argument->conventional;
+	struct location location = argument->conventional;
 	uint32_t unused = 0;
 
-	for (unsigned i = 0; i < place.count; i++)
-		if (place.pieces[i].base >= BASE_IP || !(used >> place.pieces[i].base & 1))
+	for (unsigned i = 0; i < location.count; i++)
+		if (location.pieces[i].base >= BASE_IP || !(used >> location.pieces[i].base & 1))
 			unused |= 1U << i;
-	place_forget(&place, unused);
-	return place;
+	location_forget(&location, unused);
+	return location;
 }
 
 bool is_passed_on_stack(const struct parameter *argument, enum abi abi)
 {
-	return argument->place.kind == PLACE_MEMORY &&
-	       argument->place.pieces->base == dwarf_sp(abi);
+	return argument->location.kind == LOCATION_MEMORY &&
+	       argument->location.pieces->base == dwarf_sp(abi);
 }
 
 /* A small value may be several arguments to LLVM. A large one is copied whole, or not at all. */
 void doubt_unread_stack(struct parameter *argument, enum abi abi, uint64_t stack_reads)
 {
 	enum { LARGEST_SPLIT = 16 };
-	struct place *place = &argument->place;
-	uint64_t word = abi_word_size(abi), first = place->pieces->offset / word;
-	uint64_t size = place->is_by_reference ? word : argument->shape.size;
+	struct location *location = &argument->location;
+	uint64_t word = abi_word_size(abi), first = location->pieces->offset / word;
+	uint64_t size = location->is_by_reference ? word : argument->shape.size;
 	byte_set unread = 0;
 
 	for (uint64_t i = 0; i * word < MIN(size, BYTE_SET_SIZE); i++)
 		if (first + i >= 64 || !(stack_reads >> (first + i) & 1))
 			unread |= byte_range(i * word, word);
 	if (!(byte_range(0, size) & ~unread))
-		place->kind = PLACE_UNKNOWN;
+		location->kind = LOCATION_UNKNOWN;
 	else if (size <= LARGEST_SPLIT)
-		place->missing |= unread;
+		location->missing |= unread;
 }
 
 /*
@@ -141,14 +141,14 @@ void doubt_unread_stack(struct parameter *argument, enum abi abi, uint64_t stack
  */
 void doubt_unbuilt(struct parameter *argument, const struct prologue *prologue)
 {
-	struct place *place = &argument->place;
-	unsigned pointer = place->pieces->base;
-	bool is_in_register = pointer < BASE_VECTOR && !place->pieces->offset;
+	struct location *location = &argument->location;
+	unsigned pointer = location->pieces->base;
+	bool is_in_register = pointer < BASE_VECTOR && !location->pieces->offset;
 
 	if (!argument->stated.is_moved && !(is_in_register && prologue->used >> pointer & 1))
-		place->kind = PLACE_UNKNOWN;
+		location->kind = LOCATION_UNKNOWN;
 	else if (!type_is_cxx_string(&argument->type))
-		place->missing |= ~(is_in_register ? prologue->loaded[pointer] : 0);
-	if (!(byte_range(0, argument->shape.size) & ~place->missing))
-		place->kind = PLACE_UNKNOWN;
+		location->missing |= ~(is_in_register ? prologue->loaded[pointer] : 0);
+	if (!(byte_range(0, argument->shape.size) & ~location->missing))
+		location->kind = LOCATION_UNKNOWN;
 }

@@ -16,7 +16,7 @@ static bool take_encoded(const struct region *region, struct cursor *in, uint8_t
 			 uint64_t *value)
 {
 	const uint8_t sizes[8] = { region->file->word_size, 0, 2, 4, 8 };
-	uint64_t place = region->address + (in->next - region->bytes.next);
+	uint64_t location = region->address + (in->next - region->bytes.next);
 	size_t size = sizes[encoding & 7];
 
 	if (!size || !cursor_uint(in, size, value))
@@ -24,7 +24,7 @@ static bool take_encoded(const struct region *region, struct cursor *in, uint8_t
 	if (encoding & DW_EH_PE_signed)
 		*value = sign_extended(*value, size);
 	if ((encoding & 0x70) == DW_EH_PE_pcrel)
-		*value += place;
+		*value += location;
 	if (region->file->word_size == 4)
 		*value = (uint32_t)*value;
 	return true;

@@ -1,6 +1,6 @@
 /*
  * Tells functions that are called from code that is entered some other way. The tracer plants a
- * breakpoint at whatever it takes for a return address, so any one doubt is enough.
+ * breakpoint at whatever it takes for a return address, so any doubt counts as "not called".
  */
 #ifndef STRATA_SYMBOLS_ENTRY_H
 #define STRATA_SYMBOLS_ENTRY_H

@@ -26,10 +26,12 @@ enum {
 /* After its flags come a count of its data, the offsets of its tables, and those of its data. */
 enum { FLAGS_TO_DATA_COUNT = 2, FLAGS_TO_TABLES = 3, TABLE_INLINING = 2, DATA_INLINED_CALLS = 3 };
 
-/* The record of an inlined call: its size, and where it has the callee's name and the call's place.
+/*
+ * The record of an inlined call: its size, and where it has the callee's name and the call's
+ * address.
  */
 static const struct inlined_layout {
-	uint8_t size, name, place;
+	uint8_t size, name, location;
 } INLINED = { 20, 12, 16 }, INLINED_1_20 = { 16, 4, 8 };
 
 struct gotable {
@@ -124,7 +126,8 @@ static uint64_t find_text(struct image *image, uint64_t table, uint64_t module)
 	return text ? text : module_word(image, module, MODULE_TEXT);
 }
 
-/* `rest` is the function's record from its flags on. Before 1.18, data had pointers, not offsets.
+/*
+ * `rest` is the function's record from its flags on. Before 1.18, data had pointers, not offsets.
  */
 static void read_inlining(const struct gotable *go, struct go_function *function,
 			  uint64_t table_count, struct cursor rest)
@@ -274,7 +277,7 @@ static const char *name_at(const struct gotable *go, uint64_t offset)
 	return offset && !uint_at(go->names, offset - 1, 1) ? string_at(go->names, offset) : "";
 }
 
-/* The line tables give the innermost callee's line. Its record has a place with its caller's. */
+/* The line tables give the innermost callee's line. Its record has an address with its caller's. */
 size_t gotable_frames(struct image *image, uint64_t address,
 		      struct source_frame frames[MOST_SOURCE_FRAMES])
 {
@@ -286,11 +289,11 @@ size_t gotable_frames(struct image *image, uint64_t address,
 	if (!function)
 		return 0;
 
-	uint64_t place = address - function->start;
+	uint64_t location = address - function->start;
 
-	for (size_t i = 0; i < MOST_SOURCE_FRAMES && read_line(go, function, place, &frames[i]);
+	for (size_t i = 0; i < MOST_SOURCE_FRAMES && read_line(go, function, location, &frames[i]);
 	     i++) {
-		int64_t index = value_at(go, function->inlining, place);
+		int64_t index = value_at(go, function->inlining, location);
 
 		if (index < 0)
 			return i + 1;
@@ -304,7 +307,7 @@ size_t gotable_frames(struct image *image, uint64_t address,
 		frames[i].function = name_at(go, uint_at(call, layout->name, 4));
 		if (!*frames[i].function)
 			break;
-		place = uint_at(call, layout->place, 4);
+		location = uint_at(call, layout->location, 4);
 		inner = index;
 	}
 	return 0;

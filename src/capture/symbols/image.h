@@ -103,8 +103,8 @@ struct image_function {
 	bool is_global; /* Other files of the program can call it. */
 	bool is_weak;   /* Or of an old version: the marks of an alias. */
 	bool is_unnamed;
-	bool is_go; /* Its description expects %rbx, not %rdx, as the second register of a result.
-		     */
+	/* Its description expects %rbx, not %rdx, as the second register of a result. */
+	bool is_go;
 	/*
 	 * Why its first instruction does not find a return address where a call leaves it, or NULL:
 	 * the entry point, a .cold part, a signal trampoline.

@@ -14,7 +14,7 @@ int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t space, unw_word_t ip, un
 static const uint64_t TABLE_ADDRESS = 0x8000000000000000;
 
 struct step {
-	struct unwind_cursor *unwind_cursor;
+	struct unwind_cursor *cursor;
 	uint64_t pc, bias;
 	const struct fde *fde;
 };
@@ -57,7 +57,7 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *va
 	if (is_write)
 		return -UNW_EINVAL;
 	if (address != TABLE_ADDRESS)
-		return unwind_cursor_read(step->unwind_cursor, address, sizeof *value, value)
+		return unwind_cursor_read(step->cursor, address, sizeof *value, value)
 			       ? 0
 			       : -UNW_EINVAL;
 
@@ -74,7 +74,7 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t reg, unw_word_t *valu
 	(void)space;
 	if (is_write || reg < 0 || reg > UNW_REG_IP)
 		return -UNW_EBADREG;
-	*value = reg == UNW_REG_IP ? step->pc : step->unwind_cursor->regs.general[reg];
+	*value = reg == UNW_REG_IP ? step->pc : step->cursor->regs.general[reg];
 	return 0;
 }
 
@@ -104,19 +104,19 @@ void libunwind_forget(struct unw_addr_space *space)
 	unw_flush_cache(space, 0, 0);
 }
 
-bool libunwind_step(struct unw_addr_space *space, struct unwind_cursor *unwind_cursor, uint64_t pc,
+bool libunwind_step(struct unw_addr_space *space, struct unwind_cursor *cursor, uint64_t pc,
 		    const struct fde *fde, uint64_t bias)
 {
-	struct step step = { unwind_cursor, pc, bias, fde };
+	struct step step = { cursor, pc, bias, fde };
 	struct registers caller;
-	unw_cursor_t cursor;
+	unw_cursor_t unw;
 
-	if (unw_init_remote(&cursor, space, &step) < 0 || unw_step(&cursor) < 0 ||
-	    unw_get_reg(&cursor, UNW_REG_IP, &caller.ip) < 0)
+	if (unw_init_remote(&unw, space, &step) < 0 || unw_step(&unw) < 0 ||
+	    unw_get_reg(&unw, UNW_REG_IP, &caller.ip) < 0)
 		return false;
 	for (int reg = 0; reg < (int)dwarf_register_count(ABI_X86_64); reg++)
-		if (unw_get_reg(&cursor, reg, &caller.general[reg]) < 0)
+		if (unw_get_reg(&unw, reg, &caller.general[reg]) < 0)
 			caller.general[reg] = 0;
-	unwind_cursor->regs = caller;
+	cursor->regs = caller;
 	return true;
 }

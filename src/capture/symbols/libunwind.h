@@ -10,7 +10,7 @@ void libunwind_free(struct unw_addr_space *space);
 void libunwind_forget(struct unw_addr_space *space);
 
 /* Moves to the caller by what `fde` says of the instruction at `pc`, a process's address. */
-bool libunwind_step(struct unw_addr_space *space, struct unwind_cursor *unwind_cursor, uint64_t pc,
+bool libunwind_step(struct unw_addr_space *space, struct unwind_cursor *cursor, uint64_t pc,
 		    const struct fde *fde, uint64_t bias);
 
 #endif

@@ -1,4 +1,5 @@
-/* Reads the tree that libiberty makes of a name. Its header can't be included beside
+/*
+ * Reads the tree that libiberty makes of a name. Its header can't be included beside
  * core/base/alloc.h.
  */
 #include "capture/symbols/mangled.h"

@@ -41,6 +41,6 @@ static inline bool operand_take_comma(struct operand *operand)
 }
 
 /* Appends the location of a value of `size` bytes. False if the operand is not understood. */
-bool operand_add_place(struct operand *operand, size_t size);
+bool operand_add_location(struct operand *operand, size_t size);
 
 #endif

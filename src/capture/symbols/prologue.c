@@ -5,7 +5,7 @@
 
 #include "capture/symbols/rules.h"
 
-static const struct place UNKNOWN = { .kind = PLACE_UNKNOWN };
+static const struct location UNKNOWN = { .kind = LOCATION_UNKNOWN };
 
 void prologue_free(struct prologue *prologue)
 {
@@ -70,30 +70,30 @@ bool origin_is_pointer(const struct origin bytes[sizeof(uint64_t)])
 	       bytes->base < BASE_VECTOR;
 }
 
-static struct place gather_registers(const struct origin *bytes, uint64_t size)
+static struct location gather_registers(const struct origin *bytes, uint64_t size)
 {
-	struct place place = UNKNOWN;
+	struct location location = UNKNOWN;
 
 	for (uint64_t done = 0, run; done < size; done += run) {
 		run = register_run(bytes + done, size - done);
-		if (run ? !place_add(&place, bytes[done].base, 0, run)
-			: !place_add_gap(&place, done, run = 1))
+		if (run ? !location_add(&location, bytes[done].base, 0, run)
+			: !location_add_gap(&location, done, run = 1))
 			return UNKNOWN;
 	}
-	return place;
+	return location;
 }
 
-static struct place gather(const struct origin *bytes, uint64_t size)
+static struct location gather(const struct origin *bytes, uint64_t size)
 {
 	if (bytes->kind != ORIGIN_MEMORY)
 		return gather_registers(bytes, size);
 
-	struct place place = place_in_memory(bytes->base, bytes->offset);
+	struct location location = location_in_memory(bytes->base, bytes->offset);
 
 	for (uint64_t i = 0; i < size; i++)
 		if (!origin_follows(&bytes[i], bytes, (int64_t)i))
-			place.missing |= byte_range(i, 1);
-	return place;
+			location.missing |= byte_range(i, 1);
+	return location;
 }
 
 /* The address in the frame that an operation pushes. */
@@ -116,8 +116,8 @@ static bool frame_address(const struct prologue *prologue, enum abi abi, Dwarf_D
 	return reg == dwarf_sp(abi) || (reg == dwarf_fp(abi) && prologue->has_fp);
 }
 
-struct place prologue_place(struct prologue *prologue, enum abi abi, Dwarf_Die *function,
-			    Dwarf_Die *parameter, uint64_t size)
+struct location prologue_location(struct prologue *prologue, enum abi abi, Dwarf_Die *function,
+				  Dwarf_Die *parameter, uint64_t size)
 {
 	struct origin bytes[BYTE_SET_SIZE];
 	Dwarf_Attribute attribute;
@@ -146,9 +146,10 @@ struct place prologue_place(struct prologue *prologue, enum abi abi, Dwarf_Die *
 		bytes[i] = byte && at < 0 ? byte->first : origin_on_stack(abi, at + i);
 	}
 
-	struct place place = gather(bytes, size);
+	struct location location = gather(bytes, size);
 
-	place.is_by_reference = is_by_reference;
-	return place.missing == byte_range(0, size) || (is_by_reference && place.missing) ? UNKNOWN
-											  : place;
+	location.is_by_reference = is_by_reference;
+	return location.missing == byte_range(0, size) || (is_by_reference && location.missing)
+		       ? UNKNOWN
+		       : location;
 }

@@ -5,7 +5,7 @@
 #ifndef STRATA_SYMBOLS_PROLOGUE_H
 #define STRATA_SYMBOLS_PROLOGUE_H
 
-#include "capture/symbols/place.h"
+#include "capture/symbols/location.h"
 #include "core/base/alloc.h"
 
 /* Where a byte was at the function's entry. */
@@ -51,7 +51,7 @@ bool origin_is_pointer(const struct origin bytes[sizeof(uint64_t)]);
  * Where a parameter came from, if DWARF puts it in the frame. This holds only for unoptimised code,
  * in which the first thing to be stored there is what was passed.
  */
-struct place prologue_place(struct prologue *prologue, enum abi abi, Dwarf_Die *function,
-			    Dwarf_Die *parameter, uint64_t size);
+struct location prologue_location(struct prologue *prologue, enum abi abi, Dwarf_Die *function,
+				  Dwarf_Die *parameter, uint64_t size);
 
 #endif

@@ -53,11 +53,11 @@ static void unrelocate(struct snapshot *snapshot, const struct elffile *head, ui
 	if (!dynamic || !snapshot_bytes(snapshot, dynamic->p_offset, dynamic->p_filesz))
 		return;
 	for (size_t at = word; at + word <= dynamic->p_filesz; at += 2 * word) {
-		uint8_t *place = snapshot->bytes + dynamic->p_offset + at;
-		uint64_t value = uint_at((struct cursor){ place, word }, 0, word);
+		uint8_t *location = snapshot->bytes + dynamic->p_offset + at;
+		uint64_t value = uint_at((struct cursor){ location, word }, 0, word);
 
 		value -= value >= bias ? bias : 0;
-		memcpy(place, &value, word);
+		memcpy(location, &value, word);
 	}
 }
 

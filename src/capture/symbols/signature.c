@@ -1,5 +1,5 @@
 /*
- * There are three witnesses to where an argument is. A DWARF location that holds at the first
+ * There are three sources for where an argument is. A DWARF location that holds at the first
  * instruction is believed, unless the function may have assigned to the parameter by then. Most do
  * not hold there, as in all unoptimised code; the calling convention then answers, but only for a
  * function that shows no sign of having left it. The prologue tells where LLVM has not optimised,
@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 #include "capture/symbols/doubts.h"
-#include "capture/symbols/go_places.h"
+#include "capture/symbols/go_locations.h"
 #include "capture/symbols/mangled.h"
 #include "capture/symbols/rules.h"
 #include "capture/symbols/source.h"
@@ -71,9 +71,9 @@ static void add_parameter(struct subject *subject, struct parameters *list, Dwar
 		parameter.shape = shape_of(&parameter.type);
 	if (copy) {
 		parameter.die = *copy;
-		parameter.stated =
-			place_of_parameter(subject->image, &subject->die,
-					   subject->function->address, copy, parameter.shape.size);
+		parameter.stated = location_of_parameter(subject->image, &subject->die,
+							 subject->function->address, copy,
+							 parameter.shape.size);
 	}
 	if (list->all.count < MOST_PARAMETERS)
 		VEC_PUSH(&list->all, parameter);
@@ -203,8 +203,8 @@ static bool is_optimised(struct subject *subject)
 	    die_flag(&subject->die, DW_AT_GNU_all_call_sites))
 		return true;
 	VEC_FOR_EACH (each, &subject->signature->arguments.all)
-		if (each->stated.place.kind != PLACE_FRAME &&
-		    each->stated.place.kind != PLACE_MEMORY)
+		if (each->stated.location.kind != LOCATION_FRAME &&
+		    each->stated.location.kind != LOCATION_MEMORY)
 			return true;
 	return subject->convention.language == LANGUAGE_RUST && is_unit_optimised(&subject->die);
 }
@@ -238,14 +238,14 @@ static bool may_be_altered(struct subject *subject)
 }
 
 /* The first register, or the address. Sizes and padding may be told differently. */
-static bool places_agree(const struct place *stated, const struct place *conventional)
+static bool locations_agree(const struct location *stated, const struct location *conventional)
 {
 	const struct piece *a = stated->pieces, *b = conventional->pieces;
 
 	if (!is_located(stated) || !is_located(conventional) || a->base >= BASE_IP ||
 	    b->base >= BASE_IP)
 		return true;
-	return a->base == b->base && (stated->kind != PLACE_MEMORY || a->offset == b->offset);
+	return a->base == b->base && (stated->kind != LOCATION_MEMORY || a->offset == b->offset);
 }
 
 static bool is_word_of(const struct shape *shape, enum leaf_kind kind)
@@ -262,14 +262,14 @@ static bool is_word_of(const struct shape *shape, enum leaf_kind kind)
 static bool is_stated_too_early(const struct subject *subject, const struct parameter *argument)
 {
 	enum { HOME_END = 5 * sizeof(uint64_t) };
-	const struct piece *stated = argument->stated.place.pieces;
+	const struct piece *stated = argument->stated.location.pieces;
 
 	if (subject->is_unprototyped && is_word_of(&argument->shape, LEAF_FLOAT))
 		return true;
 	return subject->convention.abi == ABI_X86_64 && is_gcc(subject) &&
-	       argument->stated.place.kind == PLACE_MEMORY &&
-	       argument->conventional.kind == PLACE_VALUE && stated->base == dwarf_sp(ABI_X86_64) &&
-	       stated->offset < HOME_END;
+	       argument->stated.location.kind == LOCATION_MEMORY &&
+	       argument->conventional.kind == LOCATION_VALUE &&
+	       stated->base == dwarf_sp(ABI_X86_64) && stated->offset < HOME_END;
 }
 
 /* Neither regparm, nor ms_abi, nor an old-style definition's promotions are recorded in DWARF. */
@@ -279,10 +279,10 @@ static bool contradicts_convention(const struct subject *subject, const struct p
 		return true;
 	/* A word that came on the stack is left there. */
 	if (is_word_of(&argument->shape, LEAF_INTEGER) && subject->convention.abi == ABI_I386 &&
-	    is_gcc(subject) && argument->stated.place.kind == PLACE_FRAME &&
+	    is_gcc(subject) && argument->stated.location.kind == LOCATION_FRAME &&
 	    strcmp(subject->function->name, "main") != 0)
 		return true;
-	return !places_agree(&argument->stated.place, &argument->conventional);
+	return !locations_agree(&argument->stated.location, &argument->conventional);
 }
 
 /* In a clone, gcc states a parameter that it has removed by the register that it had before. */
@@ -296,15 +296,15 @@ static bool is_stated_as_before_cloning(const struct subject *subject,
 static void read_homes(struct subject *subject)
 {
 	VEC_FOR_EACH (argument, &subject->signature->arguments.all) {
-		if (argument->stated.place.kind != PLACE_FRAME)
+		if (argument->stated.location.kind != LOCATION_FRAME)
 			continue;
 
-		struct place home =
-			prologue_place(&subject->prologue, subject->convention.abi, &subject->die,
-				       &argument->die, argument->shape.size);
+		struct location home =
+			prologue_location(&subject->prologue, subject->convention.abi,
+					  &subject->die, &argument->die, argument->shape.size);
 
 		if (is_located(&home))
-			argument->stated.place = home;
+			argument->stated.location = home;
 	}
 }
 
@@ -321,9 +321,9 @@ static void doubt_memory(struct subject *subject)
 	uint64_t stack_reads = 0;
 
 	VEC_FOR_EACH (argument, &subject->signature->arguments.all) {
-		bool is_pointed_to =
-			argument->place.is_by_reference || (argument->place.kind == PLACE_MEMORY &&
-							    !is_passed_on_stack(argument, abi));
+		bool is_pointed_to = argument->location.is_by_reference ||
+				     (argument->location.kind == LOCATION_MEMORY &&
+				      !is_passed_on_stack(argument, abi));
 
 		if (is_pointed_to && (argument->shape.is_nontrivial || skips_overwritten(subject)))
 			doubt_unbuilt(argument, &subject->prologue);
@@ -364,21 +364,21 @@ static void judge_native(struct subject *subject)
 	VEC_FOR_EACH (argument, &signature->arguments.all)
 		is_contradicted |= contradicts_convention(subject, argument);
 	VEC_FOR_EACH (argument, &signature->arguments.all) {
-		const struct place *stated = &argument->stated.place;
+		const struct location *stated = &argument->stated.location;
 		bool is_stated = is_located(stated) && !is_stated_too_early(subject, argument) &&
 				 !is_stated_as_before_cloning(subject, argument);
 
 		/* LLVM records other conventions, so this is the register of what it was set to. */
 		if (keeps_order && subject->is_optimised && !is_altered &&
-		    !places_agree(stated, &argument->conventional))
+		    !locations_agree(stated, &argument->conventional))
 			continue;
 		if (!is_altered && !is_contradicted)
-			argument->place =
+			argument->location =
 				is_llvm && subject->is_optimised
 					? doubt_unused_registers(argument, &subject->prologue)
 					: argument->conventional;
-		if (is_stated && (!stated->missing || !is_located(&argument->place)))
-			argument->place = *stated;
+		if (is_stated && (!stated->missing || !is_located(&argument->location)))
+			argument->location = *stated;
 	}
 	if (subject->is_optimised)
 		doubt_memory(subject);
@@ -393,9 +393,9 @@ static void judge_native(struct subject *subject)
 	VEC_FOR_EACH (result, &signature->results.all)
 		if ((!is_altered && !is_contradicted) ||
 		    (keeps_result && !result->shape.is_record &&
-		     result->conventional.kind == PLACE_VALUE &&
+		     result->conventional.kind == LOCATION_VALUE &&
 		     result->conventional.pieces->base < BASE_VECTOR))
-			result->place = result->conventional;
+			result->location = result->conventional;
 }
 
 /* False for assembly, and for languages whose conventions are not known here. */
@@ -501,7 +501,7 @@ bool signature_read(struct signature *signature, struct image *image,
 	VEC_FOR_EACH (argument, &signature->arguments.all)
 		argument->conventional = convention_argument(&subject.convention, &argument->shape);
 	if (subject.convention.language == LANGUAGE_GO)
-		go_places_judge(signature, &subject.convention, image, function->address);
+		go_locations_judge(signature, &subject.convention, image, function->address);
 	else
 		judge_native(&subject);
 	return has_types(&subject);

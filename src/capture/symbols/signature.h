@@ -9,8 +9,8 @@ struct parameter {
 	Dwarf_Die die, type; /* The entry that has its location, and its type. */
 	struct shape shape;
 	struct statement stated;
-	struct place conventional; /* If the function follows the calling convention. */
-	struct place place;        /* The verdict. */
+	struct location conventional; /* If the function follows the calling convention. */
+	struct location location;     /* The verdict. */
 };
 
 struct parameters {

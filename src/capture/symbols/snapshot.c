@@ -14,7 +14,7 @@
 
 #include "core/base/alloc.h"
 
-enum { PIECE = 16384, MOST_PIECES_AT_ONCE = 4096 };
+enum { EXTENT = 16384, MOST_EXTENTS_AT_ONCE = 4096 };
 
 bool snapshot_blank(struct snapshot *snapshot, size_t size)
 {
@@ -39,7 +39,7 @@ bool snapshot_of_file(struct snapshot *snapshot, int fd, size_t size)
 	}
 	snapshot->source = source;
 	snapshot->copied_size = 0;
-	snapshot->is_copied = xcalloc(size / PIECE + 1, sizeof(bool));
+	snapshot->is_copied = xcalloc(size / EXTENT + 1, sizeof(bool));
 	return true;
 }
 
@@ -91,12 +91,12 @@ const uint8_t *snapshot_bytes(struct snapshot *snapshot, uint64_t offset, uint64
 	if (offset > snapshot->size || size > snapshot->size - offset)
 		return NULL;
 
-	size_t end = snapshot->is_copied ? (offset + size + PIECE - 1) / PIECE : 0;
+	size_t end = snapshot->is_copied ? (offset + size + EXTENT - 1) / EXTENT : 0;
 
-	for (size_t first = offset / PIECE; first < end; first++) {
-		size_t count = 0, at = first * PIECE;
+	for (size_t first = offset / EXTENT; first < end; first++) {
+		size_t count = 0, at = first * EXTENT;
 
-		while (first + count < end && count < MOST_PIECES_AT_ONCE &&
+		while (first + count < end && count < MOST_EXTENTS_AT_ONCE &&
 		       !snapshot->is_copied[first + count])
 			count++;
 		if (count && !snapshot->source) {
@@ -104,32 +104,33 @@ const uint8_t *snapshot_bytes(struct snapshot *snapshot, uint64_t offset, uint64
 			return NULL;
 		}
 		if (count && !copy_safely(snapshot->bytes + at, snapshot->source + at,
-					  MIN(count * PIECE, snapshot->size - at)))
+					  MIN(count * EXTENT, snapshot->size - at)))
 			return NULL;
 		memset(snapshot->is_copied + first, true, count);
-		snapshot->copied_size += count * PIECE;
+		snapshot->copied_size += count * EXTENT;
 	}
 	return snapshot->bytes + offset;
 }
 
-static bool piece_is_current(const struct snapshot *snapshot, size_t at)
+static bool extent_is_current(const struct snapshot *snapshot, size_t at)
 {
-	size_t size = MIN(PIECE, snapshot->size - at);
-	uint8_t now[PIECE];
+	size_t size = MIN(EXTENT, snapshot->size - at);
+	uint8_t now[EXTENT];
 
-	return !snapshot->is_copied[at / PIECE] || (copy_safely(now, snapshot->source + at, size) &&
-						    memcmp(now, snapshot->bytes + at, size) == 0);
+	return !snapshot->is_copied[at / EXTENT] ||
+	       (copy_safely(now, snapshot->source + at, size) &&
+		memcmp(now, snapshot->bytes + at, size) == 0);
 }
 
 bool snapshot_is_current(const struct snapshot *snapshot)
 {
-	for (size_t at = 0; snapshot->source && at < snapshot->size; at += PIECE)
-		if (!piece_is_current(snapshot, at))
+	for (size_t at = 0; snapshot->source && at < snapshot->size; at += EXTENT)
+		if (!extent_is_current(snapshot, at))
 			return false;
 	return true;
 }
 
-/* The first piece has the build id, which tells files apart where all have one fixed time. */
+/* The first extent has the build id, which tells files apart where all have one fixed time. */
 bool snapshot_reopen(struct snapshot *snapshot, int fd)
 {
 	void *source = mmap(NULL, snapshot->size, PROT_READ, MAP_PRIVATE, fd, 0);
@@ -137,7 +138,7 @@ bool snapshot_reopen(struct snapshot *snapshot, int fd)
 	if (source == MAP_FAILED)
 		return false;
 	snapshot->source = source;
-	if (!piece_is_current(snapshot, 0))
+	if (!extent_is_current(snapshot, 0))
 		snapshot_close(snapshot);
 	return snapshot->source;
 }

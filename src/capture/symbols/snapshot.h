@@ -1,7 +1,7 @@
 /*
- * A private copy of a file, made piece by piece as it is asked for. It holds no descriptor. Bytes
- * that were handed out never change or vanish, whatever happens to the file, and a NUL follows the
- * last of them.
+ * A private copy of a file, made one extent at a time as it is asked for. It holds no descriptor.
+ * Bytes that were handed out never change or vanish, whatever happens to the file, and a NUL
+ * follows the last of them.
  */
 #ifndef STRATA_SYMBOLS_SNAPSHOT_H
 #define STRATA_SYMBOLS_SNAPSHOT_H
@@ -14,7 +14,7 @@ struct snapshot {
 	uint8_t *bytes; /* Zero where nothing was asked for yet. */
 	size_t size;
 	uint8_t *source; /* The mapped file, which only the kernel may touch; or NULL. */
-	bool *is_copied; /* For each piece. NULL if the snapshot is not of a file. */
+	bool *is_copied; /* For each extent. NULL if the snapshot is not of a file. */
 	size_t copied_size;
 	bool has_missed; /* Bytes were asked for while the file was closed. */
 };

@@ -1,6 +1,6 @@
 /*
- * Walks a stack from cached frame to cached frame. Once its cached frames are known, a stack costs
- * a page or two of the thread's memory, and a table lookup and a copy for each frame.
+ * Walks stacks. What is learned of each address is kept as a cached frame, so a stack of known
+ * addresses costs a page or two of the thread's memory, and a lookup and a copy for each frame.
  */
 #include "capture/symbols/unwind.h"
 
@@ -14,7 +14,7 @@
 
 enum { MOST_FRAMES = 256, MOST_CACHED_FRAMES = 1 << 16 };
 
-/* An allocation site's callers are only a help, and worth no more than this. */
+/* An allocation site's callers only help to identify it, so few of them are looked for. */
 enum { MOST_CALLERS = 3, CALLERS_REACH_MAX = 2048 };
 
 /* The image behind a mapping that a stack has passed through. */
@@ -169,10 +169,10 @@ static const struct cached_frame *cached_frame_at(struct unwinder *unwinder,
 						  const struct unwind_start *start, uint64_t ip,
 						  enum arrival arrival)
 {
-	struct cached_frame *cached_frame = map_get(&unwinder->cached_frames[arrival], ip);
+	struct cached_frame *cached = map_get(&unwinder->cached_frames[arrival], ip);
 
-	if (cached_frame)
-		return cached_frame;
+	if (cached)
+		return cached;
 
 	struct cached_frame_query query = {
 		.abi = start->abi,
@@ -188,42 +188,39 @@ static const struct cached_frame *cached_frame_at(struct unwinder *unwinder,
 
 	struct image *borrowed = find_image(unwinder, start->tid, &query);
 
-	cached_frame = cached_frame_new(&query);
+	cached = cached_frame_new(&query);
 	image_release(borrowed);
-	map_put(&unwinder->cached_frames[arrival], ip, cached_frame);
-	return cached_frame;
+	map_put(&unwinder->cached_frames[arrival], ip, cached);
+	return cached;
 }
 
 /* Returns why it could not, or NULL. */
-static const char *step(struct unwinder *unwinder, struct unwind_cursor *unwind_cursor,
-			const struct cached_frame *cached_frame)
+static const char *step(struct unwinder *unwinder, struct unwind_cursor *cursor,
+			const struct cached_frame *cached)
 {
-	const uint64_t *sp = &unwind_cursor->regs.general[dwarf_sp(unwind_cursor->start->abi)];
-	uint64_t old_sp = *sp, old_ip = unwind_cursor->regs.ip;
-	bool by_libunwind =
-		unwinder->libunwind && cached_frame->fde && unwind_cursor->start->abi == ABI_X86_64;
+	const uint64_t *sp = &cursor->regs.general[dwarf_sp(cursor->start->abi)];
+	uint64_t old_sp = *sp, old_ip = cursor->regs.ip;
+	bool by_libunwind = unwinder->libunwind && cached->fde && cursor->start->abi == ABI_X86_64;
 
-	if (by_libunwind
-		    ? !libunwind_step(unwinder->libunwind, unwind_cursor, cached_frame->pc,
-				      cached_frame->fde, cached_frame->bias)
-		    : !unwind_cursor_step(unwind_cursor, cached_frame->rules, cached_frame->bias))
+	if (by_libunwind ? !libunwind_step(unwinder->libunwind, cursor, cached->pc, cached->fde,
+					   cached->bias)
+			 : !unwind_cursor_step(cursor, cached->rules, cached->bias))
 		return "the caller's frame can't be read";
-	return *sp == old_sp && unwind_cursor->regs.ip == old_ip ? "this frame is its own caller"
-								 : NULL;
+	return *sp == old_sp && cursor->regs.ip == old_ip ? "this frame is its own caller" : NULL;
 }
 
-static bool follows_call(struct unwind_cursor *unwind_cursor)
+static bool follows_call(struct unwind_cursor *cursor)
 {
-	uint64_t end = unwind_cursor->regs.ip, bytes;
+	uint64_t end = cursor->regs.ip, bytes;
 	struct insn insn;
 
 	for (size_t size = 1; size <= sizeof bytes; size++) {
-		const struct code_range code = { .abi = unwind_cursor->start->abi,
+		const struct code_range code = { .abi = cursor->start->abi,
 						 .address = end - size,
 						 .size = size,
 						 .bytes = (const uint8_t *)&bytes };
 
-		if (unwind_cursor_read(unwind_cursor, code.address, size, &bytes) &&
+		if (unwind_cursor_read(cursor, code.address, size, &bytes) &&
 		    scan_decode(&code, code.address, &insn) && insn_is_call(&insn) &&
 		    insn_end(&insn) == end)
 			return true;
@@ -232,59 +229,56 @@ static bool follows_call(struct unwind_cursor *unwind_cursor)
 }
 
 /*
- * A thread that is where no code is has run nothing there. If a call through a bad pointer took it
- * there, the return address is as the call left it. A return to a smashed address leaves none.
+ * A thread whose ip is outside all code has run nothing there. If a call through a bad pointer took
+ * it there, the return address is as the call left it. A return to a smashed address leaves none.
  */
-static bool leave_bad_address(struct unwinder *unwinder, struct unwind_cursor *unwind_cursor,
+static bool leave_bad_address(struct unwinder *unwinder, struct unwind_cursor *cursor,
 			      struct buf *stack)
 {
 	const struct stack_frame frame = {
-		.module = "", .symbol = "", .file = "", .address = unwind_cursor->regs.ip
+		.module = "", .symbol = "", .file = "", .address = cursor->regs.ip
 	};
 
 	stack_add_frame(stack, &frame);
-	return unwind_cursor_step(unwind_cursor, idiom_just_called(unwind_cursor->start->abi), 0) &&
-	       code_at(unwinder, unwind_cursor->start->tid, unwind_cursor->regs.ip - 1) &&
-	       follows_call(unwind_cursor);
+	return unwind_cursor_step(cursor, idiom_just_called(cursor->start->abi), 0) &&
+	       code_at(unwinder, cursor->start->tid, cursor->regs.ip - 1) && follows_call(cursor);
 }
 
 /* Returns why the walk was cut short, or NULL. */
-static const char *add_frames(struct unwinder *unwinder, struct unwind_cursor *unwind_cursor,
+static const char *add_frames(struct unwinder *unwinder, struct unwind_cursor *cursor,
 			      struct buf *stack)
 {
-	enum arrival arrival =
-		unwind_cursor->start->after_syscall ? ARRIVAL_AFTER_SYSCALL : ARRIVAL_EXACT;
+	enum arrival arrival = cursor->start->after_syscall ? ARRIVAL_AFTER_SYSCALL : ARRIVAL_EXACT;
 
 	for (size_t depth = 0; depth < MOST_FRAMES; depth++) {
-		const struct cached_frame *cached_frame = cached_frame_at(
-			unwinder, unwind_cursor->start, unwind_cursor->regs.ip, arrival);
+		const struct cached_frame *cached =
+			cached_frame_at(unwinder, cursor->start, cursor->regs.ip, arrival);
 
-		if (!cached_frame && !unwinder->maps.all.count)
+		if (!cached && !unwinder->maps.all.count)
 			return "the process's memory map can't be read";
-		if (!cached_frame && arrival == ARRIVAL_EXACT && unwind_cursor->start->read) {
-			if (!leave_bad_address(unwinder, unwind_cursor, stack))
+		if (!cached && arrival == ARRIVAL_EXACT && cursor->start->read) {
+			if (!leave_bad_address(unwinder, cursor, stack))
 				return "this address is not in any code, and no call led to it";
 			arrival = ARRIVAL_AFTER_CALL;
 			continue;
 		}
-		if (!cached_frame)
+		if (!cached)
 			return "the next address is not in any code";
-		buf_add(stack, cached_frame->frames.bytes, cached_frame->frames.size);
-		if (!cached_frame->rules)
-			return cached_frame->cut;
+		buf_add(stack, cached->frames.bytes, cached->frames.size);
+		if (!cached->rules)
+			return cached->cut;
 
-		const char *cut = step(unwinder, unwind_cursor, cached_frame);
+		const char *cut = step(unwinder, cursor, cached);
 
-		arrival = cached_frame->rules->is_signal_frame ? ARRIVAL_EXACT : ARRIVAL_AFTER_CALL;
+		arrival = cached->rules->is_signal_frame ? ARRIVAL_EXACT : ARRIVAL_AFTER_CALL;
 		/* Some runtimes end a stack with a return address of zero. */
-		if (cut ||
-		    (!unwind_cursor->regs.ip && arrival == ARRIVAL_AFTER_CALL && cached_frame->fde))
+		if (cut || (!cursor->regs.ip && arrival == ARRIVAL_AFTER_CALL && cached->fde))
 			return cut;
 	}
 	return "too many stack frames";
 }
 
-static void begin(struct unwinder *unwinder, struct unwind_cursor *unwind_cursor,
+static void begin(struct unwinder *unwinder, struct unwind_cursor *cursor,
 		  const struct unwind_start *start)
 {
 	/* Code that is compiled as the program runs has ever new addresses. */
@@ -303,18 +297,18 @@ static void begin(struct unwinder *unwinder, struct unwind_cursor *unwind_cursor
 		unwinder->maps_are_fresh = true;
 		images_prune(unwinder, &unwinder->maps);
 	}
-	unwind_cursor_begin(unwind_cursor, start);
+	unwind_cursor_begin(cursor, start);
 }
 
 void unwinder_walk(struct unwinder *unwinder, const struct unwind_start *start, struct buf *stack)
 {
-	struct unwind_cursor unwind_cursor;
+	struct unwind_cursor cursor;
 
-	begin(unwinder, &unwind_cursor, start);
+	begin(unwinder, &cursor, start);
 
-	const char *cut = add_frames(unwinder, &unwind_cursor, stack);
+	const char *cut = add_frames(unwinder, &cursor, stack);
 
-	if (cut && !start->read && unwind_cursor.reach > start->copy.left)
+	if (cut && !start->read && cursor.reach > start->copy.left)
 		cut = "the stack is deeper than its copy";
 	if (cut)
 		stack_add_cut(stack, cut);
@@ -339,7 +333,7 @@ void unwinder_note_mapping(struct unwinder *unwinder, const struct mapping *mapp
 		return;
 	cached_frames_clear(unwinder);
 
-	/* A new file may have both the place and the inode number of one that was deleted. */
+	/* A new file may have both the address and the inode number of one that was deleted. */
 	VEC_FOR_EACH (mapped, &unwinder->images)
 		if (mapped->start - mapping->start < mapping->end - mapping->start)
 			mapped->inode = (ino_t)-1;
@@ -356,79 +350,76 @@ struct unwinder *unwinder_new_for_allocation_sites(void)
 
 /* Moves on to the caller's cached frame, or returns NULL. */
 static const struct cached_frame *cached_frame_above(struct unwinder *unwinder,
-						     struct unwind_cursor *unwind_cursor,
-						     const struct cached_frame *cached_frame)
+						     struct unwind_cursor *cursor,
+						     const struct cached_frame *cached)
 {
-	if (!cached_frame->rules || step(unwinder, unwind_cursor, cached_frame))
+	if (!cached->rules || step(unwinder, cursor, cached))
 		return NULL;
-	return cached_frame_at(unwinder, unwind_cursor->start, unwind_cursor->regs.ip,
-			       cached_frame->rules->is_signal_frame ? ARRIVAL_EXACT
-								    : ARRIVAL_AFTER_CALL);
+	return cached_frame_at(unwinder, cursor->start, cursor->regs.ip,
+			       cached->rules->is_signal_frame ? ARRIVAL_EXACT : ARRIVAL_AFTER_CALL);
 }
 
-static bool cached_frame_has_own(const struct cached_frame *cached_frame)
+static bool cached_frame_has_own(const struct cached_frame *cached)
 {
-	return cached_frame->own_at < cached_frame->frames.size;
+	return cached->own_at < cached->frames.size;
 }
 
-static void add_wrapper_frame(struct buf *allocation_site, const struct cached_frame *cached_frame)
+static void add_wrapper_frame(struct buf *allocation_site, const struct cached_frame *cached)
 {
-	buf_add(allocation_site, cached_frame->frames.bytes + cached_frame->wrapper_at,
-		cached_frame->own_at - cached_frame->wrapper_at);
+	buf_add(allocation_site, cached->frames.bytes + cached->wrapper_at,
+		cached->own_at - cached->wrapper_at);
 }
 
-/* The allocation site's frames, and its callers' up to one that has a name. Returns how far that
- * reached. */
-static uint64_t add_own_frames(struct unwinder *unwinder, struct unwind_cursor *unwind_cursor,
-			       const struct cached_frame *cached_frame, struct buf *allocation_site)
+/*
+ * The allocation site's frames, and its callers' up to one that has a name. Returns how far that
+ * reached.
+ */
+static uint64_t add_own_frames(struct unwinder *unwinder, struct unwind_cursor *cursor,
+			       const struct cached_frame *cached, struct buf *allocation_site)
 {
-	uint64_t reach = unwind_cursor->reach, limit = reach + CALLERS_REACH_MAX;
+	uint64_t reach = cursor->reach, limit = reach + CALLERS_REACH_MAX;
 
-	for (int callers = 0;
-	     cached_frame && cached_frame_has_own(cached_frame) && unwind_cursor->reach <= limit;
+	for (int callers = 0; cached && cached_frame_has_own(cached) && cursor->reach <= limit;
 	     callers++) {
-		buf_add(allocation_site, cached_frame->frames.bytes + cached_frame->own_at,
-			cached_frame->frames.size - cached_frame->own_at);
-		reach = unwind_cursor->reach;
-		if (callers == MOST_CALLERS || (callers && cached_frame->is_named))
+		buf_add(allocation_site, cached->frames.bytes + cached->own_at,
+			cached->frames.size - cached->own_at);
+		reach = cursor->reach;
+		if (callers == MOST_CALLERS || (callers && cached->is_named))
 			break;
-		cached_frame = cached_frame_above(unwinder, unwind_cursor, cached_frame);
+		cached = cached_frame_above(unwinder, cursor, cached);
 	}
-	return unwind_cursor->reach <= limit ? unwind_cursor->reach : reach;
+	return cursor->reach <= limit ? cursor->reach : reach;
 }
 
 struct allocation_site_reach unwinder_find_allocation_site(struct unwinder *unwinder,
 							   const struct unwind_start *start,
 							   struct buf *allocation_site)
 {
-	struct unwind_cursor unwind_cursor;
+	struct unwind_cursor cursor;
 
-	begin(unwinder, &unwind_cursor, start);
+	begin(unwinder, &cursor, start);
 
 	const struct cached_frame *first =
 		cached_frame_at(unwinder, start, start->ip,
 				start->after_syscall ? ARRIVAL_AFTER_SYSCALL : ARRIVAL_AFTER_CALL);
-	const struct cached_frame *cached_frame = first, *wrapper = NULL;
+	const struct cached_frame *cached = first, *wrapper = NULL;
 
-	for (int depth = 0; cached_frame && !cached_frame_has_own(cached_frame); depth++) {
-		wrapper = cached_frame;
-		cached_frame = depth < MOST_FRAMES
-				       ? cached_frame_above(unwinder, &unwind_cursor, cached_frame)
-				       : NULL;
+	for (int depth = 0; cached && !cached_frame_has_own(cached); depth++) {
+		wrapper = cached;
+		cached = depth < MOST_FRAMES ? cached_frame_above(unwinder, &cursor, cached) : NULL;
 	}
 
-	struct allocation_site_reach reach = { unwind_cursor.reach, wrapper != NULL,
-					       !cached_frame && !start->read &&
-						       unwind_cursor.reach > start->copy.left };
+	struct allocation_site_reach reach = { cursor.reach, wrapper != NULL,
+					       !cached && !start->read &&
+						       cursor.reach > start->copy.left };
 
-	if (cached_frame && cached_frame->own_at)
-		wrapper = cached_frame;
+	if (cached && cached->own_at)
+		wrapper = cached;
 	buf_char(allocation_site, wrapper != NULL);
 	if (wrapper)
-		add_wrapper_frame(allocation_site, cached_frame ? wrapper : first);
-	if (cached_frame)
-		reach.size =
-			add_own_frames(unwinder, &unwind_cursor, cached_frame, allocation_site);
+		add_wrapper_frame(allocation_site, cached ? wrapper : first);
+	if (cached)
+		reach.size = add_own_frames(unwinder, &cursor, cached, allocation_site);
 	else if (reach.is_short)
 		stack_add_cut(allocation_site, "its caller lay deeper than the fast path looked");
 	else if (!wrapper || wrapper->rules || wrapper->cut)

@@ -1,4 +1,7 @@
-/* Stacks of stopped threads, by one of two back ends. */
+/*
+ * Unwinds a stack with libdw or libunwind, from a stopped thread's memory or from a copy of the top
+ * of its stack. A walk that ends before the outermost frame says why.
+ */
 #ifndef STRATA_SYMBOLS_UNWIND_H
 #define STRATA_SYMBOLS_UNWIND_H
 
@@ -54,8 +57,10 @@ struct allocation_site_reach {
 	bool is_short;   /* The copy ended before the allocation site. */
 };
 
-/* Appends an ATTRIBUTE_ALLOCATION_SITE, from a place that a call has returned to. It takes its own
- * unwinder. */
+/*
+ * Appends an ATTRIBUTE_ALLOCATION_SITE, from an address that a call has returned to. It takes its
+ * own unwinder.
+ */
 struct unwinder *unwinder_new_for_allocation_sites(void);
 struct allocation_site_reach unwinder_find_allocation_site(struct unwinder *unwinder,
 							   const struct unwind_start *start,

@@ -4,40 +4,38 @@
 
 enum { MOST_OPERANDS = 32 };
 
-void unwind_cursor_begin(struct unwind_cursor *unwind_cursor, const struct unwind_start *start)
+void unwind_cursor_begin(struct unwind_cursor *cursor, const struct unwind_start *start)
 {
-	unwind_cursor->start = start;
-	unwind_cursor->reach = 0;
-	unwind_cursor->regs.ip = start->ip;
-	memcpy(unwind_cursor->regs.general, start->regs, sizeof unwind_cursor->regs.general);
-	for (size_t i = 0; i < CLIMB_PAGES; i++)
-		unwind_cursor->pages[i].is_valid = false;
+	cursor->start = start;
+	cursor->reach = 0;
+	cursor->regs.ip = start->ip;
+	memcpy(cursor->regs.general, start->regs, sizeof cursor->regs.general);
+	for (size_t i = 0; i < CURSOR_PAGES; i++)
+		cursor->pages[i].is_valid = false;
 }
 
 /* A page costs little more to fetch than a word, and holds many frames. */
-static const uint8_t *page_at(struct unwind_cursor *unwind_cursor, uint64_t address)
+static const uint8_t *page_at(struct unwind_cursor *cursor, uint64_t address)
 {
-	struct unwind_cursor_page *page =
-		&unwind_cursor->pages[address / CLIMB_PAGE_SIZE % CLIMB_PAGES];
+	struct unwind_cursor_page *page = &cursor->pages[address / CURSOR_PAGE_SIZE % CURSOR_PAGES];
 
 	if (!page->is_valid || page->address != address) {
 		page->address = address;
-		page->is_valid =
-			unwind_cursor->start->read(unwind_cursor->start->context, address,
-						   page->bytes, CLIMB_PAGE_SIZE) == CLIMB_PAGE_SIZE;
+		page->is_valid = cursor->start->read(cursor->start->context, address, page->bytes,
+						     CURSOR_PAGE_SIZE) == CURSOR_PAGE_SIZE;
 	}
 	return page->is_valid ? page->bytes : NULL;
 }
 
-bool unwind_cursor_read(struct unwind_cursor *unwind_cursor, uint64_t address, size_t size,
+bool unwind_cursor_read(struct unwind_cursor *cursor, uint64_t address, size_t size,
 			uint64_t *value)
 {
-	const struct unwind_start *start = unwind_cursor->start;
+	const struct unwind_start *start = cursor->start;
 	uint64_t height = address - start->regs[dwarf_sp(start->abi)];
 
 	*value = 0;
 	if (height < UINT32_MAX)
-		unwind_cursor->reach = MAX(unwind_cursor->reach, height + size);
+		cursor->reach = MAX(cursor->reach, height + size);
 	if (!start->read) {
 		if (height >= start->copy.left || size > start->copy.left - height)
 			return false;
@@ -45,9 +43,9 @@ bool unwind_cursor_read(struct unwind_cursor *unwind_cursor, uint64_t address, s
 		return true;
 	}
 	for (size_t done = 0; done < size;) {
-		size_t into = (address + done) % CLIMB_PAGE_SIZE;
-		size_t part = MIN(size - done, CLIMB_PAGE_SIZE - into);
-		const uint8_t *page = page_at(unwind_cursor, address + done - into);
+		size_t into = (address + done) % CURSOR_PAGE_SIZE;
+		size_t part = MIN(size - done, CURSOR_PAGE_SIZE - into);
+		const uint8_t *page = page_at(cursor, address + done - into);
 
 		if (!page)
 			return false;
@@ -59,7 +57,7 @@ bool unwind_cursor_read(struct unwind_cursor *unwind_cursor, uint64_t address, s
 
 /* Evaluates the rules of one frame. */
 struct machine {
-	struct unwind_cursor *unwind_cursor;
+	struct unwind_cursor *cursor;
 	size_t word_size;
 	uint64_t bias, cfa;
 	uint64_t stack[MOST_OPERANDS];
@@ -74,8 +72,8 @@ static uint64_t wrapped(const struct machine *machine, uint64_t value)
 static bool register_plus(const struct machine *machine, uint64_t reg, uint64_t offset,
 			  uint64_t *value)
 {
-	const struct registers *regs = &machine->unwind_cursor->regs;
-	unsigned count = dwarf_register_count(machine->unwind_cursor->start->abi);
+	const struct registers *regs = &machine->cursor->regs;
+	unsigned count = dwarf_register_count(machine->cursor->start->abi);
 
 	*value = wrapped(machine, (reg < count ? regs->general[reg] : regs->ip) + offset);
 	return reg <= count;
@@ -150,7 +148,7 @@ static bool run(struct machine *machine, const Dwarf_Op *op)
 		return pop(machine, &top) && push(machine, top + op->number);
 	case DW_OP_deref:
 		return pop(machine, &top) &&
-		       unwind_cursor_read(machine->unwind_cursor, top, machine->word_size, &top) &&
+		       unwind_cursor_read(machine->cursor, top, machine->word_size, &top) &&
 		       push(machine, top);
 	case DW_OP_dup:
 		return machine->depth && push(machine, machine->stack[machine->depth - 1]);
@@ -178,15 +176,14 @@ static bool follow(struct machine *machine, const struct rule *rule, uint64_t *v
 	case RULE_SAME:
 		return true;
 	case RULE_SAVED:
-		return unwind_cursor_read(machine->unwind_cursor,
+		return unwind_cursor_read(machine->cursor,
 					  wrapped(machine, machine->cfa + rule->offset),
 					  machine->word_size, value);
 	case RULE_REGISTER:
 		return register_plus(machine, rule->reg, rule->offset, value);
 	case RULE_ADDRESS:
 		return evaluate(machine, rule, &address) &&
-		       unwind_cursor_read(machine->unwind_cursor, address, machine->word_size,
-					  value);
+		       unwind_cursor_read(machine->cursor, address, machine->word_size, value);
 	case RULE_VALUE:
 		return evaluate(machine, rule, value);
 	default:
@@ -194,23 +191,25 @@ static bool follow(struct machine *machine, const struct rule *rule, uint64_t *v
 	}
 }
 
-/* Tables go on saying where a register was saved after it is popped, and no copy has that place. */
+/*
+ * Tables go on saying where a register was saved after it is popped, and no copy has that address.
+ */
 static bool is_popped(const struct machine *machine, const struct rule *rule)
 {
-	const struct unwind_start *start = machine->unwind_cursor->start;
+	const struct unwind_start *start = machine->cursor->start;
 
 	return !start->read && rule->kind == RULE_SAVED &&
 	       wrapped(machine, machine->cfa + rule->offset) < start->regs[dwarf_sp(start->abi)];
 }
 
-bool unwind_cursor_step(struct unwind_cursor *unwind_cursor, const struct frame_rules *rules,
+bool unwind_cursor_step(struct unwind_cursor *cursor, const struct frame_rules *rules,
 			uint64_t bias)
 {
-	enum abi abi = unwind_cursor->start->abi;
-	struct machine machine = { .unwind_cursor = unwind_cursor,
+	enum abi abi = cursor->start->abi;
+	struct machine machine = { .cursor = cursor,
 				   .word_size = abi_word_size(abi),
 				   .bias = bias };
-	struct registers caller = unwind_cursor->regs;
+	struct registers caller = cursor->regs;
 
 	if (!follow(&machine, &rules->cfa, &machine.cfa) ||
 	    !follow(&machine, &rules->ip, &caller.ip))
@@ -223,6 +222,6 @@ bool unwind_cursor_step(struct unwind_cursor *unwind_cursor, const struct frame_
 		if (!is_popped(&machine, &rules->regs[reg]) &&
 		    !follow(&machine, &rules->regs[reg], &caller.general[reg]))
 			caller.general[reg] = 0;
-	unwind_cursor->regs = caller;
+	cursor->regs = caller;
 	return true;
 }

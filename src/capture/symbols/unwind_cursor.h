@@ -1,4 +1,7 @@
-/* A *climb* is one walk up a stack, which either back end moves from a frame to its caller. */
+/*
+ * An unwind cursor is the state of one walk up a stack: the registers of the frame that it has
+ * reached, and a few pages of the thread's memory. Either back end moves it to the caller.
+ */
 #ifndef STRATA_SYMBOLS_UNWIND_CURSOR_H
 #define STRATA_SYMBOLS_UNWIND_CURSOR_H
 
@@ -6,7 +9,7 @@
 #include "capture/symbols/rules.h"
 #include "capture/symbols/unwind.h"
 
-enum { CLIMB_PAGE_SIZE = 4096, CLIMB_PAGES = 8 };
+enum { CURSOR_PAGE_SIZE = 4096, CURSOR_PAGES = 8 };
 
 struct registers {
 	uint64_t ip;
@@ -20,18 +23,18 @@ struct unwind_cursor {
 	struct unwind_cursor_page {
 		uint64_t address;
 		bool is_valid;
-		uint8_t bytes[CLIMB_PAGE_SIZE];
-	} pages[CLIMB_PAGES];
+		uint8_t bytes[CURSOR_PAGE_SIZE];
+	} pages[CURSOR_PAGES];
 };
 
-void unwind_cursor_begin(struct unwind_cursor *unwind_cursor, const struct unwind_start *start);
+void unwind_cursor_begin(struct unwind_cursor *cursor, const struct unwind_start *start);
 
 /* An integer of up to 8 bytes from the thread's memory. */
-bool unwind_cursor_read(struct unwind_cursor *unwind_cursor, uint64_t address, size_t size,
+bool unwind_cursor_read(struct unwind_cursor *cursor, uint64_t address, size_t size,
 			uint64_t *value);
 
 /* Moves to the caller by rules that libdw has read. False if they can't be followed. */
-bool unwind_cursor_step(struct unwind_cursor *unwind_cursor, const struct frame_rules *rules,
+bool unwind_cursor_step(struct unwind_cursor *cursor, const struct frame_rules *rules,
 			uint64_t bias);
 
 #endif

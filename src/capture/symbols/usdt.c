@@ -12,7 +12,7 @@ struct usdt {
 	VEC(struct image_usdt) probes;
 };
 
-static bool add_typed_place(struct operand *operand)
+static bool add_typed_location(struct operand *operand)
 {
 	char *end;
 	long size = strtol(operand->next, &end, 10);
@@ -30,7 +30,7 @@ static bool add_typed_place(struct operand *operand)
 		return false;
 
 	buf_printf(operand->out, "%c%lu", is_float ? 'f' : size < 0 ? 'i' : 'u', 8 * bytes);
-	return operand_add_place(operand, bytes) && !*operand->next;
+	return operand_add_location(operand, bytes) && !*operand->next;
 }
 
 /* An argument ends at a space outside parentheses and brackets. */
@@ -57,7 +57,7 @@ static void describe_arguments(struct image *image, struct image_usdt *probe, co
 
 		size_t before = out.size;
 
-		if (!add_typed_place(&operand)) {
+		if (!add_typed_location(&operand)) {
 			out.size = before;
 			buf_char(&out, '?');
 		}

@@ -1,4 +1,4 @@
-/* Tells the program's own code from the code that only makes things on its behalf. */
+/* Tells the program's own code from wrappers, such as strdup, that allocate on its behalf. */
 #ifndef STRATA_SYMBOLS_WRAPPER_H
 #define STRATA_SYMBOLS_WRAPPER_H
 

@@ -104,11 +104,11 @@ static void names_print(const struct tables *tables)
 	puts(";");
 }
 
-static void hooks_print(const struct tables *tables, const char *before, const char *after)
+static void callbacks_print(const struct tables *tables, const char *before, const char *after)
 {
 	for (uint32_t i = 1; i < tables->entries.count; i++)
-		if (tables->entries.items[i].owner == OWNER_HOOKS)
-			printf("%shook_%s%s\n", before,
+		if (tables->entries.items[i].owner == OWNER_CALLBACKS)
+			printf("%scallback_%s%s\n", before,
 			       tables_text(tables, tables->entries.items[i].key), after);
 }
 
@@ -122,12 +122,12 @@ static void roots_print(void)
 		       tables->types.count, abi, tables->fields.count, abi, tables->exprs.count);
 		printf("{entries_%d,%u,0},{buckets_%d,%u,0},{texts_%d,%u,0},%u},\n", abi,
 		       tables->entries.count, abi, tables->buckets.count, abi, tables->texts.count,
-		       tables->hook_count);
+		       tables->callback_count);
 	}
-	puts("};\nhook_function *const *const hooks[ABI_COUNT] = {");
+	puts("};\ncallback_function *const *const callbacks[ABI_COUNT] = {");
 	for (int abi = 0; abi < ABI_COUNT; abi++) {
-		puts("(hook_function *const[]){");
-		hooks_print(&compiled[abi], "", ",");
+		puts("(callback_function *const[]){");
+		callbacks_print(&compiled[abi], "", ",");
 		puts("},");
 	}
 	puts("};");
@@ -151,7 +151,7 @@ int main(int argc, char **argv)
 			file_compile(tables, i);
 		types_print(tables);
 		names_print(tables);
-		hooks_print(tables, "hook_function ", ";");
+		callbacks_print(tables, "callback_function ", ";");
 	}
 	roots_print();
 	return fflush(stdout) != 0 || ferror(stdout);

@@ -11,8 +11,8 @@ struct convention {
 	uint8_t integer_count, vector_count; /* How many of each carry arguments. */
 	uint8_t integers[8];
 	uint8_t second_result;
-	uint8_t result_address; /* Where a large result goes, as of the entry; 0 if it is returned.
-				 */
+	/* Where a large result goes, as of the entry; 0 if it is returned. */
+	uint8_t result_address;
 	bool has_quad_floats; /* A long double has 128 bits, and is passed in a vector register. */
 };
 

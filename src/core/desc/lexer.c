@@ -1,5 +1,7 @@
-/* The text is untrusted. A mistake becomes a TOKEN_BAD, which the parser reports when it gets
- * there. */
+/*
+ * The text is untrusted. A mistake becomes a TOKEN_BAD, which the parser reports when it gets
+ * there.
+ */
 #include "core/desc/lexer.h"
 
 #include <ctype.h>

@@ -10,7 +10,8 @@ struct source {
 	size_t size;
 	/*
 	 * Serves `use`, and returns false if there is no such file. Only built-in descriptions have
-	 * it, and only they may describe system calls, name hooks or extend what is already there.
+	 * it, and only they may describe system calls, name callbacks or extend what is already
+	 * there.
 	 */
 	bool (*use)(struct tables *tables, const char *name);
 };

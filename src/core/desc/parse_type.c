@@ -3,7 +3,7 @@
 
 #include "core/desc/parser.h"
 
-enum { TYPE_DEPTH_MAX = 40, HOOK_READS_MAX = 8 };
+enum { TYPE_DEPTH_MAX = 40, CALLBACK_READS_MAX = 8 };
 
 static struct type type_at(const struct parser *parser, uint32_t index)
 {
@@ -11,7 +11,7 @@ static struct type type_at(const struct parser *parser, uint32_t index)
 }
 
 /* A switch and a signature's cases may get more arms later. */
-static bool type_is_hooked(const struct parser *parser, const struct type *type)
+static bool type_has_callback(const struct parser *parser, const struct type *type)
 {
 	bool is_signature = type->kind == TYPE_SIGNATURE;
 	uint32_t count = type->count + (is_signature ? 1 + type->notes : 0);
@@ -19,16 +19,16 @@ static bool type_is_hooked(const struct parser *parser, const struct type *type)
 
 	for (uint32_t i = 0; i < count; i++)
 		traits |= type_at(parser, tables_fields(parser->tables, type)[i].type).traits;
-	return (traits & TRAIT_HOOKED) || type->kind == TYPE_HOOK || type->kind == TYPE_SWITCH ||
-	       (is_signature && type->owner);
+	return (traits & TRAIT_HAS_CALLBACK) || type->kind == TYPE_CALLBACK ||
+	       type->kind == TYPE_SWITCH || (is_signature && type->owner);
 }
 
 uint32_t type_new(struct parser *parser, struct type type)
 {
 	if (type.depth > TYPE_DEPTH_MAX)
 		parser_fail(parser, parser->token - 1, "this type is nested too deeply; use 'ptr'");
-	if (type_is_hooked(parser, &type))
-		type.traits |= TRAIT_HOOKED;
+	if (type_has_callback(parser, &type))
+		type.traits |= TRAIT_HAS_CALLBACK;
 	return tables_add_type(parser->tables, &type);
 }
 
@@ -238,52 +238,56 @@ static uint32_t parse_as(struct parser *parser, uint32_t inner)
 	return type_resize(parser, inner, &storage);
 }
 
-static uint32_t parse_hook_arguments(struct parser *parser, int count)
+static uint32_t parse_callback_arguments(struct parser *parser, int count)
 {
 	if (!parser_next_item(parser, ")"))
 		return 0;
-	if (count == HOOK_ARGUMENTS_MAX)
-		parser_expected(parser, "')' after the most arguments that a hook takes");
+	if (count == CALLBACK_ARGUMENTS_MAX)
+		parser_expected(parser, "')' after the most arguments that a callback takes");
 
 	uint32_t item = parse_expr(parser);
 
-	return expr_new(parser, EXPR_LIST, item, parse_hook_arguments(parser, count + 1), 0);
+	return expr_new(parser, EXPR_LIST, item, parse_callback_arguments(parser, count + 1), 0);
 }
 
-/* Each is a field with no name, which lies where the hook's value does unless it says otherwise. */
-static void parse_hook_reads(struct parser *parser, struct type *hook)
+/*
+ * Each is a field with no name, which lies where the callback's value does unless it says
+ * otherwise.
+ */
+static void parse_callback_reads(struct parser *parser, struct type *callback)
 {
-	struct field reads[HOOK_READS_MAX];
+	struct field reads[CALLBACK_READS_MAX];
 	bool was_in_reads = parser->in_reads;
 
 	parser_expect(parser, "(");
 	parser->in_reads = true;
-	for (; parser_next_item(parser, ")"); hook->count++) {
-		if (hook->count == HOOK_READS_MAX)
-			parser_expected(parser, "')' after the most reads that a hook can state");
-		reads[hook->count] = (struct field){ .type = parse_type(parser) };
-		parse_field_options(parser, &reads[hook->count]);
+	for (; parser_next_item(parser, ")"); callback->count++) {
+		if (callback->count == CALLBACK_READS_MAX)
+			parser_expected(parser,
+					"')' after the most reads that a callback can state");
+		reads[callback->count] = (struct field){ .type = parse_type(parser) };
+		parse_field_options(parser, &reads[callback->count]);
 	}
 	parser->in_reads = was_in_reads;
-	hook->format = HOOK_READS_STATED;
-	hook->first = tables_add_fields(parser->tables, reads, hook->count);
+	callback->format = CALLBACK_READS_STATED;
+	callback->first = tables_add_fields(parser->tables, reads, callback->count);
 }
 
-static uint32_t parse_hook(struct parser *parser, uint32_t inner)
+static uint32_t parse_callback(struct parser *parser, uint32_t inner)
 {
-	struct type type = type_around(parser, TYPE_HOOK, inner);
+	struct type type = type_around(parser, TYPE_CALLBACK, inner);
 
 	parser_need_built_in(parser, parser->token - 1);
 
 	const struct token *name = parser_name(parser);
-	const struct entry *known = tables_find_name(parser->tables, OWNER_HOOKS, name->text);
+	const struct entry *known = tables_find_name(parser->tables, OWNER_CALLBACKS, name->text);
 
-	type.owner = known ? known->value : parser->tables->hook_count++;
-	parser_declare(parser, OWNER_HOOKS, name, type.owner);
+	type.owner = known ? known->value : parser->tables->callback_count++;
+	parser_declare(parser, OWNER_CALLBACKS, name, type.owner);
 	if (parser_accept(parser, "("))
-		type.expr = parse_hook_arguments(parser, 0);
+		type.expr = parse_callback_arguments(parser, 0);
 	if (parser_accept_option(parser, "reads"))
-		parse_hook_reads(parser, &type);
+		parse_callback_reads(parser, &type);
 	return type_new(parser, type);
 }
 
@@ -322,7 +326,7 @@ static uint32_t parse_suffixes(struct parser *parser, uint32_t type)
 		else if (parser_accept_option(parser, "as"))
 			type = parse_as(parser, type);
 		else if (parser_accept_option(parser, "via"))
-			type = parse_hook(parser, type);
+			type = parse_callback(parser, type);
 		else if (parser_accept_option(parser, "wrap"))
 			type = parse_wrap(parser, type);
 		else if (parser_accept_option(parser, "raw"))

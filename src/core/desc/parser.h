@@ -21,7 +21,7 @@ struct parser {
 	uint32_t first_expr;       /* Of the declaration at hand. */
 	uint32_t nesting;
 	bool in_result; /* Registers mean those at exit. */
-	bool in_reads;  /* Of a hook. */
+	bool in_reads;  /* Of a callback. */
 	struct parsed parsed;
 	jmp_buf failure;
 };

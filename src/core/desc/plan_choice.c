@@ -49,11 +49,13 @@ static int arms_compare(const void *a, const void *b)
 	return (left > right) - (left < right);
 }
 
-/* The search looks at 32 bits. A selector that has more takes the default, or declines if it might
- * be for an arm that has more. */
+/*
+ * The search looks at 32 bits. A selector that has more takes the default, or declines if it might
+ * be for an arm that has more.
+ */
 static void choice_narrow(struct routine *code, struct operand selector, struct choice *choice)
 {
-	struct block block = block_open(code);
+	struct clause clause = clause_open(code);
 	bool is_signed = false;
 	size_t kept = 0;
 
@@ -68,11 +70,11 @@ static void choice_narrow(struct routine *code, struct operand selector, struct 
 	choice->arms.count = kept;
 	if (selector.is_narrow && !is_signed)
 		return;
-	block_require(code, &block,
-		      routine_apply(code, PLAN_XOR, selector,
-				    routine_narrow(code, selector, 4, is_signed)));
+	clause_require(code, &clause,
+		       routine_apply(code, PLAN_XOR, selector,
+				     routine_narrow(code, selector, 4, is_signed)));
 	routine_add(code, (struct plan_step){ .op = has_wide_arms ? PLAN_DECLINE : PLAN_JUMP });
-	block_close(code, &block);
+	clause_close(code, &clause);
 }
 
 static void search_write(struct routine *code, struct operand selector,
@@ -90,20 +92,20 @@ static void search_write(struct routine *code, struct operand selector,
 		return;
 	}
 
-	struct block lower = block_open(code);
+	struct clause lower = clause_open(code);
 	size_t half = count / 2;
 
-	block_require(code, &lower,
-		      routine_apply(code, PLAN_LESS, selector, constant((int32_t)arms[half].key)));
+	clause_require(code, &lower,
+		       routine_apply(code, PLAN_LESS, selector, constant((int32_t)arms[half].key)));
 	code->taken = lower.taken;
 	search_write(code, selector, arms, half);
-	block_close(code, &lower);
+	clause_close(code, &lower);
 	search_write(code, selector, arms + half, count - half);
 }
 
 static void choice_write(struct routine *code, struct operand selector, struct choice *choice)
 {
-	struct block whole = block_open(code);
+	struct clause whole = clause_open(code);
 	size_t *starts = xcalloc(choice->bodies.count, sizeof *starts);
 
 	choice_narrow(code, selector, choice);
@@ -114,7 +116,7 @@ static void choice_write(struct routine *code, struct operand selector, struct c
 	for (size_t i = 0; i < choice->bodies.count; i++) {
 		starts[i] = code->steps.count;
 		routine_append(code, &choice->bodies.items[i]);
-		block_require(code, &whole, constant(false));
+		clause_require(code, &whole, constant(false));
 	}
 	for (size_t i = whole.start; i < starts[0]; i++) {
 		struct plan_step *step = &code->steps.items[i];
@@ -122,7 +124,7 @@ static void choice_write(struct routine *code, struct operand selector, struct c
 		if (step->op == PLAN_JUMP)
 			step->k = (int32_t)(starts[step->k] - i - 1);
 	}
-	block_close(code, &whole);
+	clause_close(code, &whole);
 	free(starts);
 }
 

@@ -1,4 +1,4 @@
-/* Arithmetic and blocks, as steps. */
+/* Arithmetic and clauses, as steps. */
 #include "core/desc/plan_code.h"
 
 #include <stdlib.h>
@@ -183,62 +183,62 @@ void routine_capture(struct routine *code, enum plan_op op, struct operand a, st
 	code->taken = taken;
 }
 
-struct block block_open(const struct routine *code)
+struct clause clause_open(const struct routine *code)
 {
-	return (struct block){ .start = code->steps.count, .taken = code->taken };
+	return (struct clause){ .start = code->steps.count, .taken = code->taken };
 }
 
-static void block_leave(struct routine *code, struct block *block, enum plan_op jump,
-			struct operand condition)
+static void clause_leave(struct routine *code, struct clause *clause, enum plan_op jump,
+			 struct operand condition)
 {
 	uint8_t tested = jump == PLAN_JUMP ? 0 : routine_plain(code, condition).value;
 
-	routine_add(code, (struct plan_step){ .op = jump, .a = tested, .k = block->exits });
-	block->exits = (int32_t)code->steps.count;
+	routine_add(code, (struct plan_step){ .op = jump, .a = tested, .k = clause->exits });
+	clause->exits = (int32_t)code->steps.count;
 }
 
-bool block_require(struct routine *code, struct block *block, struct operand condition)
+bool clause_require(struct routine *code, struct clause *clause, struct operand condition)
 {
 	if (operand_is_constant(condition))
-		return block_forbid(code, block, constant(!condition.k));
-	block_leave(code, block, PLAN_JUMP_IF_ZERO, condition);
+		return clause_forbid(code, clause, constant(!condition.k));
+	clause_leave(code, clause, PLAN_JUMP_IF_ZERO, condition);
 	return true;
 }
 
-bool block_forbid(struct routine *code, struct block *block, struct operand condition)
+bool clause_forbid(struct routine *code, struct clause *clause, struct operand condition)
 {
 	if (operand_is(condition, 0))
 		return true;
-	block_leave(code, block, operand_is_constant(condition) ? PLAN_JUMP : PLAN_JUMP_IF_NONZERO,
-		    condition);
+	clause_leave(code, clause,
+		     operand_is_constant(condition) ? PLAN_JUMP : PLAN_JUMP_IF_NONZERO, condition);
 	return !operand_is_constant(condition);
 }
 
-void block_repeat(struct routine *code, const struct block *block)
+void clause_repeat(struct routine *code, const struct clause *clause)
 {
 	routine_add(code,
 		    (struct plan_step){ .op = PLAN_JUMP,
-					.k = (int32_t)(block->start - code->steps.count - 1) });
+					.k = (int32_t)(clause->start - code->steps.count - 1) });
 }
 
-void block_close(struct routine *code, const struct block *block)
+void clause_close(struct routine *code, const struct clause *clause)
 {
-	for (int32_t exit = block->exits; exit;) {
+	for (int32_t exit = clause->exits; exit;) {
 		struct plan_step *jump = &code->steps.items[exit - 1];
 		int32_t earlier = jump->k;
 
 		jump->k = (int32_t)code->steps.count - exit;
 		exit = earlier;
 	}
-	code->taken = block->taken;
+	code->taken = clause->taken;
 }
 
-bool block_settle(struct routine *code, const struct block *block)
+bool clause_settle(struct routine *code, const struct clause *clause)
 {
-	block_close(code, block);
-	for (size_t i = block->start; i < code->steps.count; i++)
+	clause_close(code, clause);
+	for (size_t i = clause->start; i < code->steps.count; i++)
 		if (step_has_effect(&code->steps.items[i]))
 			return true;
-	code->steps.count = block->start;
+	code->steps.count = clause->start;
 	return false;
 }

@@ -30,7 +30,7 @@ struct routine {
 };
 
 /* Steps that may be left early, and whose scratch values are free again after them. */
-struct block {
+struct clause {
 	size_t start;
 	uint64_t taken;
 	int32_t exits; /* The last jump to its end, counted from 1; its k is the one before. */
@@ -74,16 +74,16 @@ struct operand routine_plain(struct routine *code, struct operand a);
 void routine_capture(struct routine *code, enum plan_op op, struct operand a, struct operand size);
 void routine_decline(struct routine *code);
 
-struct block block_open(const struct routine *code);
-/* These leave the block unless, or if, `condition` holds. False if they always would. */
-bool block_require(struct routine *code, struct block *block, struct operand condition);
-bool block_forbid(struct routine *code, struct block *block, struct operand condition);
-/* Goes back to the block's start. */
-void block_repeat(struct routine *code, const struct block *block);
-/* Ends a block that assigns to variables outside it. */
-void block_close(struct routine *code, const struct block *block);
-/* Ends a block that is there to capture. If it does not, it is taken out and this is false. */
-bool block_settle(struct routine *code, const struct block *block);
+struct clause clause_open(const struct routine *code);
+/* These leave the clause unless, or if, `condition` holds. False if they always would. */
+bool clause_require(struct routine *code, struct clause *clause, struct operand condition);
+bool clause_forbid(struct routine *code, struct clause *clause, struct operand condition);
+/* Goes back to the clause's start. */
+void clause_repeat(struct routine *code, const struct clause *clause);
+/* Ends a clause that assigns to variables outside it. */
+void clause_close(struct routine *code, const struct clause *clause);
+/* Ends a clause that is there to capture. If it does not, it is taken out and this is false. */
+bool clause_settle(struct routine *code, const struct clause *clause);
 
 /* plan_tidy.c. Given the values that are needed after the code, returns those needed before it. */
 uint64_t routine_tidy(struct routine *code, uint64_t needed);
@@ -94,7 +94,7 @@ struct choice_arm {
 	uint32_t body;
 };
 
-/* plan_choice.c: runs one of several pieces of code, by a number. All zero is empty. */
+/* plan_choice.c: runs one of several routines, by a number. All zero is empty. */
 struct choice {
 	VEC(struct routine) bodies; /* No two alike. The first is the default. */
 	VEC(struct choice_arm) arms;

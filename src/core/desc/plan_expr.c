@@ -14,46 +14,47 @@ bool planner_descend(struct planner *planner)
 }
 
 /* What has no room counts as 0. */
-static struct operand number_at(struct planner *planner, struct spot spot, const struct type *type)
+static struct operand number_at(struct planner *planner, struct region region,
+				const struct type *type)
 {
 	struct routine *code = planner->code;
 
 	if (!(type->traits & TRAIT_SCALAR))
 		return constant(0);
-	if (operand_is_constant(spot.room) && (uint64_t)spot.room.k >= type->size) {
-		spot_copy(planner, &spot, constant(type->size));
-		return spot_scalar(planner, &spot, type);
+	if (operand_is_constant(region.room) && (uint64_t)region.room.k >= type->size) {
+		region_copy(planner, &region, constant(type->size));
+		return region_scalar(planner, &region, type);
 	}
 
 	struct operand number = routine_variable(code, constant(0));
-	struct block block = block_open(code);
+	struct clause clause = clause_open(code);
 
-	if (spot_require_room(planner, &block, &spot, type->size)) {
-		spot.room = constant(type->size);
-		routine_assign(code, number, number_at(planner, spot, type));
+	if (region_require_room(planner, &clause, &region, type->size)) {
+		region.room = constant(type->size);
+		routine_assign(code, number, number_at(planner, region, type));
 	}
-	block_close(code, &block);
+	clause_close(code, &clause);
 	return number;
 }
 
 static struct operand field_number(struct planner *planner, const struct field *field)
 {
-	return number_at(planner, spot_of_field(planner, field),
+	return number_at(planner, region_of_field(planner, field),
 			 planner_type(planner, field->type));
 }
 
-static struct operand member_number(struct planner *planner, struct spot spot,
+static struct operand member_number(struct planner *planner, struct region region,
 				    const struct type *type, uint32_t position)
 {
-	const struct frame *outer = planner->frame;
-	struct frame frame = { tables_fields(planner->tables, type_core(planner->tables, type)),
-			       spot };
+	const struct scope *outer = planner->scope;
+	struct scope scope = { tables_fields(planner->tables, type_core(planner->tables, type)),
+			       region };
 
-	planner->frame = &frame;
+	planner->scope = &scope;
 
-	struct operand number = field_number(planner, &frame.fields[position]);
+	struct operand number = field_number(planner, &scope.fields[position]);
 
-	planner->frame = outer;
+	planner->scope = outer;
 	return number;
 }
 
@@ -62,40 +63,40 @@ static struct operand inner_number(struct planner *planner, const struct expr *e
 {
 	struct routine *code = planner->code;
 	const struct field *field =
-		&planner->frame->fields[tables_expr(planner->tables, expr->a)->value];
+		&planner->scope->fields[tables_expr(planner->tables, expr->a)->value];
 	const struct type *type = type_core(planner->tables, planner_type(planner, field->type));
 
 	if (type->kind != TYPE_POINTER)
-		return member_number(planner, spot_of_field(planner, field), type, expr->value);
+		return member_number(planner, region_of_field(planner, field), type, expr->value);
 
 	const struct type *target = planner_type(planner, type->inner);
-	struct spot spot = spot_at(planner, field_number(planner, field));
+	struct region region = region_at(planner, field_number(planner, field));
 	struct operand number = routine_variable(code, constant(0));
-	struct block block = block_open(code);
+	struct clause clause = clause_open(code);
 
-	if (block_require(code, &block, spot.at))
+	if (clause_require(code, &clause, region.at))
 		routine_assign(code, number,
 			       expr->op == EXPR_TARGET
-				       ? number_at(planner, spot, target)
-				       : member_number(planner, spot, target, expr->value));
-	block_close(code, &block);
+				       ? number_at(planner, region, target)
+				       : member_number(planner, region, target, expr->value));
+	clause_close(code, &clause);
 	return number;
 }
 
 static struct operand number_at_entry(struct planner *planner, uint32_t expr)
 {
-	const struct frame *outer = planner->frame;
-	struct frame frame = *outer;
+	const struct scope *outer = planner->scope;
+	struct scope scope = *outer;
 	enum phase phase = planner->phase;
 
 	planner->phase = AT_ENTRY;
-	if (frame.spot.kind == SPOT_MEMORY)
-		frame.spot.phase = AT_ENTRY;
-	planner->frame = &frame;
+	if (scope.region.kind == REGION_MEMORY)
+		scope.region.phase = AT_ENTRY;
+	planner->scope = &scope;
 
 	struct operand number = plan_expr(planner, expr);
 
-	planner->frame = outer;
+	planner->scope = outer;
 	planner->phase = phase;
 	return number;
 }
@@ -104,17 +105,17 @@ static struct operand number_at_entry(struct planner *planner, uint32_t expr)
 static struct operand readable_number(struct planner *planner, const struct expr *expr)
 {
 	struct routine *code = planner->code;
-	struct spot spot = spot_at(planner, plan_expr(planner, expr->a));
+	struct region region = region_at(planner, plan_expr(planner, expr->a));
 	struct operand number = routine_variable(code, constant(0));
-	struct block block = block_open(code);
+	struct clause clause = clause_open(code);
 
-	if (block_require(code, &block, spot.at)) {
-		spot_copy(planner, &spot,
-			  routine_apply(code, PLAN_MIN, plan_expr(planner, expr->b),
-					constant(READABLE_SIZE_MAX)));
+	if (clause_require(code, &clause, region.at)) {
+		region_copy(planner, &region,
+			    routine_apply(code, PLAN_MIN, plan_expr(planner, expr->b),
+					  constant(READABLE_SIZE_MAX)));
 		routine_assign(code, number, constant(1));
 	}
-	block_close(code, &block);
+	clause_close(code, &clause);
 	return number;
 }
 
@@ -132,7 +133,7 @@ static struct operand result_number(struct planner *planner)
 		return result_register(planner, RESULT_INT);
 	if (result->site != SITE_VALUE && result->site != SITE_PIECES)
 		return constant(0);
-	return planner->frame->fields == tables_fields(planner->tables, planner->signature)
+	return planner->scope->fields == tables_fields(planner->tables, planner->signature)
 		       ? field_number(planner, result)
 		       : result_register(planner, RESULT_INT);
 }
@@ -164,14 +165,14 @@ static struct operand choice_number(struct planner *planner, const struct expr *
 		return plan_expr(planner, condition.k ? expr->b : expr->value);
 
 	struct operand number = routine_variable(code, constant(0));
-	struct block both = block_open(code), then = both;
+	struct clause both = clause_open(code), then = both;
 
-	block_require(code, &then, condition);
+	clause_require(code, &then, condition);
 	routine_assign(code, number, plan_expr(planner, expr->b));
-	block_require(code, &both, constant(false));
-	block_close(code, &then);
+	clause_require(code, &both, constant(false));
+	clause_close(code, &then);
 	routine_assign(code, number, plan_expr(planner, expr->value));
-	block_close(code, &both);
+	clause_close(code, &both);
 	return number;
 }
 
@@ -187,11 +188,11 @@ static struct operand logic_number(struct planner *planner, const struct expr *e
 					      : truth(code, plan_expr(planner, expr->b));
 
 	struct operand number = routine_variable(code, constant(is_or));
-	struct block block = block_open(code);
+	struct clause clause = clause_open(code);
 
-	(is_or ? block_forbid : block_require)(code, &block, left);
+	(is_or ? clause_forbid : clause_require)(code, &clause, left);
 	routine_assign(code, number, truth(code, plan_expr(planner, expr->b)));
-	block_close(code, &block);
+	clause_close(code, &clause);
 	return number;
 }
 
@@ -292,7 +293,7 @@ static struct operand expr_number(struct planner *planner, const struct expr *ex
 	case EXPR_CONSTANT:
 		return constant(expr->value);
 	case EXPR_FIELD:
-		return field_number(planner, &planner->frame->fields[expr->value]);
+		return field_number(planner, &planner->scope->fields[expr->value]);
 	case EXPR_TARGET:
 	case EXPR_MEMBER:
 		return inner_number(planner, expr);
@@ -310,7 +311,7 @@ static struct operand expr_number(struct planner *planner, const struct expr *ex
 	case EXPR_ERRNO:
 		return error_number(planner);
 	case EXPR_ROOM:
-		return routine_apply(code, PLAN_MIN, planner->frame->spot.room,
+		return routine_apply(code, PLAN_MIN, planner->scope->region.room,
 				     constant(INT64_MAX));
 	case EXPR_VERBOSE:
 		return constant(planner->needs->verbose);
@@ -352,9 +353,9 @@ struct operand plan_expr(struct planner *planner, uint32_t index)
 void plan_expr_list(struct planner *planner, uint32_t list)
 {
 	for (; list; list = tables_expr(planner->tables, list)->b) {
-		struct block block = block_open(planner->code);
+		struct clause clause = clause_open(planner->code);
 
 		plan_expr(planner, tables_expr(planner->tables, list)->a);
-		block_settle(planner->code, &block);
+		clause_settle(planner->code, &clause);
 	}
 }

@@ -9,67 +9,68 @@ static struct operand plan_count(struct planner *planner, const struct type *typ
 	return type->expr ? plan_expr(planner, type->expr) : constant(-1);
 }
 
-static void plan_set_descriptors(struct planner *planner, const struct spot *set,
+static void plan_set_descriptors(struct planner *planner, const struct region *set,
 				 struct operand count)
 {
 	struct routine *code = planner->code;
 	struct operand fd = routine_variable(code, constant(-1));
-	struct block loop = block_open(code);
+	struct clause loop = clause_open(code);
 
 	routine_assign(code, fd, routine_apply(code, PLAN_ADD, fd, constant(1)));
-	block_require(code, &loop, routine_apply(code, PLAN_LESS, fd, count));
+	clause_require(code, &loop, routine_apply(code, PLAN_LESS, fd, count));
 
-	struct block member = block_open(code);
+	struct clause member = clause_open(code);
 	struct operand offset = routine_apply(code, PLAN_RIGHT, fd, constant(3));
 	struct operand bits = routine_load(code, routine_apply(code, PLAN_ADD, set->at, offset), 1);
 
 	bits = routine_apply(code, PLAN_RIGHT, bits,
 			     routine_apply(code, PLAN_AND, fd, constant(7)));
-	block_require(code, &member, routine_apply(code, PLAN_AND, bits, constant(1)));
+	clause_require(code, &member, routine_apply(code, PLAN_AND, bits, constant(1)));
 	routine_capture(code, PLAN_FD_PATH, fd, constant(0));
-	block_close(code, &member);
-	block_repeat(code, &loop);
-	block_close(code, &loop);
+	clause_close(code, &member);
+	clause_repeat(code, &loop);
+	clause_close(code, &loop);
 }
 
-static void plan_descriptor_set(struct planner *planner, struct spot spot, struct operand count)
+static void plan_descriptor_set(struct planner *planner, struct region region, struct operand count)
 {
 	struct routine *code = planner->code;
-	struct block block = block_open(code);
+	struct clause clause = clause_open(code);
 
-	if (spot_needs_copy(planner, &spot) &&
-	    block_require(code, &block, routine_apply(code, PLAN_LESS, constant(0), count))) {
+	if (region_needs_copy(planner, &region) &&
+	    clause_require(code, &clause, routine_apply(code, PLAN_LESS, constant(0), count))) {
 		struct operand bits = routine_apply(code, PLAN_ADD, count, constant(63));
 
 		bits = routine_apply(code, PLAN_AND, bits, constant(~63));
-		spot_copy(planner, &spot, routine_apply(code, PLAN_RIGHT, bits, constant(3)));
+		region_copy(planner, &region, routine_apply(code, PLAN_RIGHT, bits, constant(3)));
 		if (planner->needs->fd_paths)
-			plan_set_descriptors(planner, &spot, count);
+			plan_set_descriptors(planner, &region, count);
 	}
-	block_settle(code, &block);
+	clause_settle(code, &clause);
 }
 
-void plan_data(struct planner *planner, const struct type *type, struct spot spot)
+void plan_data(struct planner *planner, const struct type *type, struct region region)
 {
 	struct routine *code = planner->code;
 	struct operand count = plan_count(planner, type);
-	struct operand size = routine_apply(code, PLAN_MIN, count, spot.room);
+	struct operand size = routine_apply(code, PLAN_MIN, count, region.room);
 	uint64_t limit = extent_of_data(type->format, planner->needs->string_limit);
 
 	if (type->format == DATA_FD_BITS)
-		plan_descriptor_set(planner, spot, count);
-	else if (type->format == DATA_MEMORY || spot.kind == SPOT_REGISTERS)
-		spot_copy(planner, &spot, size);
+		plan_descriptor_set(planner, region, count);
+	else if (type->format == DATA_MEMORY || region.kind == REGION_REGISTERS)
+		region_copy(planner, &region, size);
 	else if (type->format < DATA_CHARS)
-		spot_copy(planner, &spot, routine_apply(code, PLAN_MIN, size, constant(limit)));
-	else if (spot_needs_copy(planner, &spot) && !(type->size && type->size <= spot.copied))
-		routine_capture(code, PLAN_STRING, spot.at,
+		region_copy(planner, &region, routine_apply(code, PLAN_MIN, size, constant(limit)));
+	else if (region_needs_copy(planner, &region) &&
+		 !(type->size && type->size <= region.copied))
+		routine_capture(code, PLAN_STRING, region.at,
 				routine_apply(code, PLAN_MIN, size, constant(limit + 1)));
 }
 
 /* Plans one record and returns the distance to the next, or leaves the loop if there is none. */
 static struct operand plan_record(struct planner *planner, const struct type *record,
-				  struct block *loop, const struct spot *rest)
+				  struct clause *loop, const struct region *rest)
 {
 	struct routine *code = planner->code;
 
@@ -78,21 +79,21 @@ static struct operand plan_record(struct planner *planner, const struct type *re
 	struct operand stride = plan_record_length(planner, record, rest);
 	struct operand align = constant(MAX(record->align, 1));
 
-	block_forbid(code, loop,
-		     routine_apply(code, PLAN_BELOW, stride, constant(record->min_size)));
+	clause_forbid(code, loop,
+		      routine_apply(code, PLAN_BELOW, stride, constant(record->min_size)));
 	stride = routine_apply(code, PLAN_ADD, stride, constant(align.k - 1));
 	stride = routine_apply(code, PLAN_MULTIPLY, routine_apply(code, PLAN_DIVIDE, stride, align),
 			       align);
-	block_require(code, loop, stride);
+	clause_require(code, loop, stride);
 	return stride;
 }
 
 /* The loop stays only if the elements hold something to follow. `rest` is copied already. */
-static void plan_elements(struct planner *planner, const struct type *element, struct spot rest,
+static void plan_elements(struct planner *planner, const struct type *element, struct region rest,
 			  struct operand count)
 {
 	struct routine *code = planner->code;
-	struct block whole = block_open(code);
+	struct clause whole = clause_open(code);
 	struct operand left = routine_variable(code, count), stride = constant(element->size);
 	bool has_end = !operand_is(rest.room, -1);
 
@@ -100,14 +101,14 @@ static void plan_elements(struct planner *planner, const struct type *element, s
 	if (has_end)
 		rest.room = routine_variable(code, rest.room);
 
-	struct block loop = block_open(code);
+	struct clause loop = clause_open(code);
 
-	block_require(code, &loop, left);
-	spot_require_room(planner, &loop, &rest, MAX(1, element->min_size));
+	clause_require(code, &loop, left);
+	region_require_room(planner, &loop, &rest, MAX(1, element->min_size));
 	if (type_is_record(element)) {
 		stride = plan_record(planner, element, &loop, &rest);
 	} else {
-		struct spot one = rest;
+		struct region one = rest;
 
 		one.room = routine_apply(code, PLAN_MIN, rest.room, stride);
 		plan_value(planner, element, one);
@@ -118,13 +119,14 @@ static void plan_elements(struct planner *planner, const struct type *element, s
 		routine_assign(code, rest.room,
 			       routine_apply(code, PLAN_SUBTRACT, rest.room,
 					     routine_apply(code, PLAN_MIN, rest.room, stride)));
-	block_repeat(code, &loop);
-	block_close(code, &loop);
-	block_settle(code, &whole);
+	clause_repeat(code, &loop);
+	clause_close(code, &loop);
+	clause_settle(code, &whole);
 }
 
 /* An array that is passed by value has no address to count from. */
-static void plan_held_elements(struct planner *planner, const struct type *type, struct spot spot)
+static void plan_held_elements(struct planner *planner, const struct type *type,
+			       struct region region)
 {
 	const struct type *element = planner_type(planner, type->inner);
 
@@ -134,19 +136,19 @@ static void plan_held_elements(struct planner *planner, const struct type *type,
 	}
 	for (uint32_t offset = 0; offset < MIN(type->size, PIECES_SIZE_MAX);
 	     offset += element->size)
-		plan_value(planner, element, spot_after(planner, &spot, offset));
+		plan_value(planner, element, region_after(planner, &region, offset));
 }
 
-void plan_array(struct planner *planner, const struct type *type, struct spot spot)
+void plan_array(struct planner *planner, const struct type *type, struct region region)
 {
 	const struct type *element = planner_type(planner, type->inner);
 	const struct plan_needs *needs = planner->needs;
 	struct routine *code = planner->code;
-	struct operand count = plan_count(planner, type), size = spot.room;
+	struct operand count = plan_count(planner, type), size = region.room;
 	uint64_t limit = extent_of_array(needs->verbose, needs->string_limit);
 
-	if (spot.kind != SPOT_MEMORY) {
-		plan_held_elements(planner, type, spot);
+	if (region.kind != REGION_MEMORY) {
+		plan_held_elements(planner, type, region);
 		return;
 	}
 	if (element->kind == TYPE_SWITCH || element->kind == TYPE_SIZED || !element->size) {
@@ -161,11 +163,11 @@ void plan_array(struct planner *planner, const struct type *type, struct spot sp
 		/* The decoder loads the element after the last that it shows. */
 		size = routine_apply(code, PLAN_MIN, count, constant(limit + 1));
 		size = routine_apply(code, PLAN_MULTIPLY, size, constant(element->size));
-		size = routine_apply(code, PLAN_MIN, size, spot.room);
+		size = routine_apply(code, PLAN_MIN, size, region.room);
 	}
-	spot_copy(planner, &spot, size);
-	spot.copied = UINT64_MAX;
-	plan_elements(planner, element, spot,
+	region_copy(planner, &region, size);
+	region.copied = UINT64_MAX;
+	plan_elements(planner, element, region,
 		      routine_apply(code, PLAN_MIN, count, constant(limit)));
 }
 
@@ -180,7 +182,7 @@ void plan_varargs(struct planner *planner, const struct type *type)
 		return;
 
 	struct operand format = plan_expr(planner, item->a);
-	struct block block = block_open(code);
+	struct clause clause = clause_open(code);
 
 	for (int i = 0; i < VARARG_CLASSES; i++) {
 		item = tables_expr(planner->tables, item->b);
@@ -192,9 +194,9 @@ void plan_varargs(struct planner *planner, const struct type *type)
 		planner->reads |= 1U << convention->integers[i];
 	if (used[VARARG_VECTOR] || used[VARARG_STACK])
 		routine_decline(code);
-	block_require(code, &block, format);
+	clause_require(code, &clause, format);
 	routine_capture(code, PLAN_PRINTF, format,
 			constant(planner->needs->string_limit + INT64_C(1)));
 	code->steps.items[code->steps.count - 1].to = used[VARARG_INTEGER];
-	block_close(code, &block);
+	clause_close(code, &clause);
 }

@@ -37,7 +37,7 @@ static uint64_t step_inputs(const struct plan_step *step)
 	return bit(step->a) | (step_has_effect(step) || step->op >= PLAN_ADD ? bit(step->b) : 0);
 }
 
-/* Where step `i` may lead. Returns how many places there are. */
+/* Where step `i` may lead. Returns how many successors there are. */
 static int step_successors(const struct routine *code, size_t i, size_t next[2])
 {
 	const struct plan_step *step = &code->steps.items[i];

@@ -1,8 +1,8 @@
-/* What to copy for numbers, pointers, structs, switches and hooks: see show/decode/walk.c. */
+/* What to copy for numbers, pointers, structs, switches and callbacks: see show/decode/walk.c. */
 #include "core/desc/plan_walk.h"
 
 static void plan_descriptor(struct planner *planner, const struct type *type,
-			    const struct spot *spot)
+			    const struct region *region)
 {
 	if ((type->format != NUMBER_FD && type->format != NUMBER_DIRFD) ||
 	    !planner->needs->fd_paths || planner->phase != planner->now)
@@ -11,37 +11,39 @@ static void plan_descriptor(struct planner *planner, const struct type *type,
 	    !(planner->signature->traits & TRAIT_FUNCTION))
 		routine_decline(planner->code);
 	routine_capture(planner->code, PLAN_FD_PATH,
-			type->size < 4 ? spot_scalar(planner, spot, type)
-				       : spot_bits(planner, spot, 4),
+			type->size < 4 ? region_scalar(planner, region, type)
+				       : region_bits(planner, region, 4),
 			constant(0));
 }
 
-static void plan_flags(struct planner *planner, const struct type *type, const struct spot *spot)
+static void plan_flags(struct planner *planner, const struct type *type,
+		       const struct region *region)
 {
 	const struct field *flags = tables_fields(planner->tables, type);
-	struct operand number = spot_scalar(planner, spot, type);
+	struct operand number = region_scalar(planner, region, type);
 
 	for (uint32_t i = 0; i < type->count; i++) {
 		if (!flags[i].type)
 			continue;
 
-		struct block block = block_open(planner->code);
+		struct clause clause = clause_open(planner->code);
 		struct operand mask = plan_expr(planner, flags[i].location);
 
 		plan_value(planner, planner_type(planner, flags[i].type),
-			   spot_of_number(routine_apply(planner->code, PLAN_AND, number, mask)));
-		block_settle(planner->code, &block);
+			   region_of_number(routine_apply(planner->code, PLAN_AND, number, mask)));
+		clause_settle(planner->code, &clause);
 	}
-	plan_value(planner, planner_type(planner, type->inner), spot_of_number(number));
+	plan_value(planner, planner_type(planner, type->inner), region_of_number(number));
 }
 
 /* A number that changed is also shown as it was. */
-static void plan_former(struct planner *planner, const struct type *type, struct spot spot)
+static void plan_former(struct planner *planner, const struct type *type, struct region region)
 {
-	if (spot.kind != SPOT_MEMORY || spot.phase == AT_ENTRY || !(type->traits & TRAIT_SCALAR))
+	if (region.kind != REGION_MEMORY || region.phase == AT_ENTRY ||
+	    !(type->traits & TRAIT_SCALAR))
 		return;
-	spot.phase = AT_ENTRY;
-	plan_value(planner, type, spot);
+	region.phase = AT_ENTRY;
+	plan_value(planner, type, region);
 }
 
 static void plan_output(struct planner *planner, const struct type *type, struct operand address)
@@ -53,81 +55,81 @@ static void plan_output(struct planner *planner, const struct type *type, struct
 	planner->phase = AT_EXIT;
 
 	struct operand is_filled = type->expr ? plan_expr(planner, type->expr) : succeeded;
-	struct block filled = block_open(code);
+	struct clause filled = clause_open(code);
 
-	if (block_require(code, &filled, is_filled)) {
+	if (clause_require(code, &filled, is_filled)) {
 		planner->succeeded = type->expr ? succeeded : constant(true);
-		plan_value(planner, target, spot_at(planner, address));
+		plan_value(planner, target, region_at(planner, address));
 		if (type->format == DIRECTION_INOUT)
-			plan_former(planner, target, spot_at(planner, address));
+			plan_former(planner, target, region_at(planner, address));
 		planner->succeeded = succeeded;
 	}
-	block_settle(code, &filled);
+	clause_settle(code, &filled);
 
-	struct block unfilled = block_open(code);
+	struct clause unfilled = clause_open(code);
 
 	planner->phase = AT_ENTRY;
-	if (type->format == DIRECTION_INOUT && block_forbid(code, &unfilled, is_filled))
-		plan_value(planner, target, spot_at(planner, address));
-	block_settle(code, &unfilled);
+	if (type->format == DIRECTION_INOUT && clause_forbid(code, &unfilled, is_filled))
+		plan_value(planner, target, region_at(planner, address));
+	clause_settle(code, &unfilled);
 }
 
-static void plan_pointer(struct planner *planner, const struct type *type, struct block *block,
+static void plan_pointer(struct planner *planner, const struct type *type, struct clause *clause,
 			 struct operand address)
 {
 	const struct type *target = planner_type(planner, type->inner);
-	struct spot spot = spot_at(planner, address);
+	struct region region = region_at(planner, address);
 	enum phase outer = planner->phase;
 
-	if (!block_require(planner->code, block, address))
+	if (!clause_require(planner->code, clause, address))
 		return;
 	if (type->format == DIRECTION_IN)
-		plan_value(planner, target, spot);
+		plan_value(planner, target, region);
 	else if (planner->now == AT_EXIT)
 		plan_output(planner, type, address);
 	else if (type->format == DIRECTION_INOUT)
-		spot_copy(planner, &spot, constant(target->size));
+		region_copy(planner, &region, constant(target->size));
 	planner->phase = outer;
 }
 
 struct operand plan_record_length(struct planner *planner, const struct type *type,
-				  const struct spot *spot)
+				  const struct region *region)
 {
-	const struct frame *outer = planner->frame;
+	const struct scope *outer = planner->scope;
 
-	planner->frame = &(struct frame){ tables_fields(planner->tables, type), *spot };
+	planner->scope = &(struct scope){ tables_fields(planner->tables, type), *region };
 
 	struct operand length = plan_expr(planner, type->expr);
 
-	planner->frame = outer;
+	planner->scope = outer;
 	return length;
 }
 
 /* The room that a struct gives its fields. */
 static struct operand struct_room(struct planner *planner, const struct type *type,
-				  const struct spot *spot)
+				  const struct region *region)
 {
 	struct routine *code = planner->code;
 	struct operand least = constant(type->min_size), size = constant(type->size);
 
 	if (type->expr) {
-		size = plan_record_length(planner, type, spot);
+		size = plan_record_length(planner, type, region);
 		size = routine_apply(code, PLAN_SUBTRACT, size,
 				     routine_apply(code, PLAN_MIN, size, least));
 		size = routine_apply(code, PLAN_ADD, size, least);
 	} else if (type->traits & TRAIT_FLEXIBLE) {
-		return spot->room;
+		return region->room;
 	} else if (type->size == type->min_size) {
 		return size;
 	}
-	return routine_apply(code, PLAN_MIN, spot->room, size);
+	return routine_apply(code, PLAN_MIN, region->room, size);
 }
 
 static void plan_field_at(struct planner *planner, const struct field *field,
-			  const struct spot *spot)
+			  const struct region *region)
 {
 	plan_value(planner, planner_type(planner, field->type),
-		   spot ? *spot : spot_of_field(planner, field));
+		   region ? *region : region_of_field(planner, field));
 }
 
 /* Only the first of these fields that is shown. */
@@ -140,48 +142,48 @@ static void plan_first_field(struct planner *planner, const struct field *fields
 		if (field->traits & FIELD_HIDDEN)
 			continue;
 
-		struct block block = block_open(code);
+		struct clause clause = clause_open(code);
 
-		block_forbid(code, &block, is_done);
+		clause_forbid(code, &clause, is_done);
 		if (!field->condition ||
-		    block_require(code, &block, plan_expr(planner, field->condition))) {
+		    clause_require(code, &clause, plan_expr(planner, field->condition))) {
 			plan_field_at(planner, field, NULL);
 			routine_assign(code, is_done, constant(true));
 		}
-		block_close(code, &block);
+		clause_close(code, &clause);
 		if (!field->condition)
 			break;
 	}
 }
 
-static void plan_struct(struct planner *planner, const struct type *type, struct spot spot)
+static void plan_struct(struct planner *planner, const struct type *type, struct region region)
 {
-	const struct frame *outer = planner->frame;
-	struct frame frame = { tables_fields(planner->tables, type), spot };
+	const struct scope *outer = planner->scope;
+	struct scope scope = { tables_fields(planner->tables, type), region };
 
-	frame.spot.room = struct_room(planner, type, &spot);
+	scope.region.room = struct_room(planner, type, &region);
 	if (!type->expr && !(type->traits & TRAIT_FLEXIBLE))
-		frame.spot.copied = UINT64_MAX;
-	planner->frame = &frame;
+		scope.region.copied = UINT64_MAX;
+	planner->scope = &scope;
 	if (type->traits & TRAIT_BARE)
-		plan_first_field(planner, frame.fields, type->count);
+		plan_first_field(planner, scope.fields, type->count);
 	else
 		for (uint32_t i = 0; i < type->count; i++)
-			plan_field(planner, &frame.fields[i]);
-	planner->frame = outer;
+			plan_field(planner, &scope.fields[i]);
+	planner->scope = outer;
 }
 
-/* `own` is where a field lies that names no place, or NULL. */
+/* `own` is where a field lies that has no location, or NULL. */
 static void plan_field_or_own(struct planner *planner, const struct field *field,
-			      const struct spot *own)
+			      const struct region *own)
 {
-	struct block block = block_open(planner->code);
+	struct clause clause = clause_open(planner->code);
 	uint8_t carried = planner->carried;
 
 	if (!field->condition ||
-	    block_require(planner->code, &block, plan_expr(planner, field->condition)))
+	    clause_require(planner->code, &clause, plan_expr(planner, field->condition)))
 		plan_field_at(planner, field, field->site == SITE_UNPLACED ? own : NULL);
-	if (!block_settle(planner->code, &block))
+	if (!clause_settle(planner->code, &clause))
 		planner->carried = carried;
 }
 
@@ -191,51 +193,53 @@ void plan_field(struct planner *planner, const struct field *field)
 		plan_field_or_own(planner, field, NULL);
 }
 
-static void plan_hook(struct planner *planner, const struct type *type, const struct spot *spot)
+static void plan_callback(struct planner *planner, const struct type *type,
+			  const struct region *region)
 {
-	if (type->format != HOOK_READS_STATED) {
+	if (type->format != CALLBACK_READS_STATED) {
 		routine_decline(planner->code);
 		return;
 	}
 	plan_expr_list(planner, type->expr);
 	for (uint32_t i = 0; i < type->count; i++)
-		plan_field_or_own(planner, tables_fields(planner->tables, type) + i, spot);
+		plan_field_or_own(planner, tables_fields(planner->tables, type) + i, region);
 }
 
 /* An arm that has no room gives way to the default. Returns the index of its body. */
 static uint32_t plan_arm(struct planner *planner, struct choice *choice, const struct type *arm,
-			 const struct type *fallback, const struct spot *spot)
+			 const struct type *fallback, const struct region *region)
 {
 	struct routine *outer = planner->code, body = { .taken = outer->taken };
 
 	planner->code = &body;
-	plan_value(planner, arm, *spot);
+	plan_value(planner, arm, *region);
 
-	struct block cramped = block_open(&body);
+	struct clause cramped = clause_open(&body);
 
 	if (arm != fallback &&
-	    block_require(&body, &cramped,
-			  routine_apply(&body, PLAN_BELOW, spot->room, constant(arm->min_size))))
-		plan_value(planner, fallback, *spot);
-	block_settle(&body, &cramped);
+	    clause_require(&body, &cramped,
+			   routine_apply(&body, PLAN_BELOW, region->room, constant(arm->min_size))))
+		plan_value(planner, fallback, *region);
+	clause_settle(&body, &cramped);
 	planner->code = outer;
 	routine_tidy(&body, 0);
 	return choice_add_body(choice, &body, planner->arm_steps_max);
 }
 
-static void plan_switch(struct planner *planner, const struct type *type, const struct spot *spot)
+static void plan_switch(struct planner *planner, const struct type *type,
+			const struct region *region)
 {
 	const struct type *fallback = planner_type(planner, type->inner);
 	struct operand selector = plan_expr(planner, type->expr);
 	struct choice choice = { 0 };
-	uint32_t body = plan_arm(planner, &choice, fallback, fallback, spot);
+	uint32_t body = plan_arm(planner, &choice, fallback, fallback, region);
 	int64_t planned = type->inner;
 
 	for (const struct entry *arm = NULL;
 	     (arm = tables_next(planner->tables, type->owner, arm));) {
 		if (arm->value != planned)
 			body = plan_arm(planner, &choice, planner_type(planner, arm->value),
-					fallback, spot);
+					fallback, region);
 		planned = arm->value;
 		choice_add_arm(&choice, arm->key, body);
 	}
@@ -246,26 +250,26 @@ static void plan_switch(struct planner *planner, const struct type *type, const 
  * Copies what the decoder loads of a value. A struct that may fill a given room, such as a socket
  * address, is copied whole: that is cheaper than working out which parts of it count.
  */
-static void plan_load(struct planner *planner, const struct type *type, struct spot *spot)
+static void plan_load(struct planner *planner, const struct type *type, struct region *region)
 {
 	bool fills_room = type->kind == TYPE_STRUCT && (type->traits & TRAIT_FLEXIBLE) &&
-			  spot->kind == SPOT_MEMORY && !operand_is(spot->room, -1);
+			  region->kind == REGION_MEMORY && !operand_is(region->room, -1);
 	struct operand size = constant(type->size);
 
 	if (fills_room) {
-		spot_copy(planner, spot, spot->room);
-		spot->copied = UINT64_MAX;
-	} else if (type->size > spot->copied) {
-		spot_copy(planner, spot,
-			  type->size == type->min_size
-				  ? size
-				  : routine_apply(planner->code, PLAN_MIN, spot->room, size));
-		spot->copied = MAX(spot->copied, type->size);
+		region_copy(planner, region, region->room);
+		region->copied = UINT64_MAX;
+	} else if (type->size > region->copied) {
+		region_copy(planner, region,
+			    type->size == type->min_size
+				    ? size
+				    : routine_apply(planner->code, PLAN_MIN, region->room, size));
+		region->copied = MAX(region->copied, type->size);
 	}
 }
 
-static void plan_loaded(struct planner *planner, const struct type *type, struct block *block,
-			const struct spot *spot)
+static void plan_loaded(struct planner *planner, const struct type *type, struct clause *clause,
+			const struct region *region)
 {
 	const struct type *inner = planner_type(planner, type->inner);
 
@@ -274,27 +278,27 @@ static void plan_loaded(struct planner *planner, const struct type *type, struct
 	case TYPE_UNKNOWN:
 		break;
 	case TYPE_NUMBER:
-		plan_descriptor(planner, type, spot);
+		plan_descriptor(planner, type, region);
 		break;
 	case TYPE_FLAGS:
-		plan_flags(planner, type, spot);
+		plan_flags(planner, type, region);
 		break;
 	case TYPE_POINTER:
-		plan_pointer(planner, type, block, spot_scalar(planner, spot, type));
+		plan_pointer(planner, type, clause, region_scalar(planner, region, type));
 		break;
 	case TYPE_STRUCT:
-		plan_struct(planner, type, *spot);
+		plan_struct(planner, type, *region);
 		break;
 	case TYPE_CHANGING:
-		plan_former(planner, inner, *spot);
-		plan_value(planner, inner, *spot);
+		plan_former(planner, inner, *region);
+		plan_value(planner, inner, *region);
 		break;
 	case TYPE_ENUM:
 	case TYPE_WRAP:
-		plan_value(planner, inner, *spot);
+		plan_value(planner, inner, *region);
 		break;
-	case TYPE_HOOK:
-		plan_hook(planner, type, spot);
+	case TYPE_CALLBACK:
+		plan_callback(planner, type, region);
 		break;
 	case TYPE_PRINTF:
 		plan_varargs(planner, type);
@@ -304,34 +308,34 @@ static void plan_loaded(struct planner *planner, const struct type *type, struct
 	}
 }
 
-static void plan_resolved(struct planner *planner, const struct type *type, struct block *block,
-			  struct spot spot)
+static void plan_resolved(struct planner *planner, const struct type *type, struct clause *clause,
+			  struct region region)
 {
-	if (!spot_require_room(planner, block, &spot, type->min_size))
+	if (!region_require_room(planner, clause, &region, type->min_size))
 		return;
 	if (type->kind == TYPE_DATA) {
-		plan_data(planner, type, spot);
+		plan_data(planner, type, region);
 	} else if (type->kind == TYPE_ARRAY) {
-		plan_array(planner, type, spot);
+		plan_array(planner, type, region);
 	} else {
-		plan_load(planner, type, &spot);
-		plan_loaded(planner, type, block, &spot);
+		plan_load(planner, type, &region);
+		plan_loaded(planner, type, clause, &region);
 	}
 }
 
-void plan_value(struct planner *planner, const struct type *type, struct spot spot)
+void plan_value(struct planner *planner, const struct type *type, struct region region)
 {
-	struct block block = block_open(planner->code);
+	struct clause clause = clause_open(planner->code);
 
 	if (!planner_descend(planner))
 		return;
 	for (; type->kind == TYPE_SIZED; type = planner_type(planner, type->inner))
-		spot.room = routine_apply(planner->code, PLAN_MIN, spot.room,
-					  plan_expr(planner, type->expr));
+		region.room = routine_apply(planner->code, PLAN_MIN, region.room,
+					    plan_expr(planner, type->expr));
 	if (type->kind == TYPE_SWITCH)
-		plan_switch(planner, type, &spot);
+		plan_switch(planner, type, &region);
 	else
-		plan_resolved(planner, type, &block, spot);
-	block_settle(planner->code, &block);
+		plan_resolved(planner, type, &clause, region);
+	clause_settle(planner->code, &clause);
 	planner->depth--;
 }

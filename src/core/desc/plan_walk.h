@@ -10,24 +10,24 @@
 #include "core/desc/planner.h"
 #include "core/desc/tables.h"
 
-enum spot_kind { SPOT_MEMORY, SPOT_REGISTERS, SPOT_NUMBER, SPOT_PIECES };
+enum region_kind { REGION_MEMORY, REGION_REGISTERS, REGION_NUMBER, REGION_PIECES };
 
-/* Where a value will lie. */
-struct spot {
-	enum spot_kind kind;
+/* Where a value will lie: the decoder's region, with operands for its numbers. */
+struct region {
+	enum region_kind kind;
 	enum phase phase;
 	struct operand at; /* Its address, or the number that holds it. */
 	struct operand room;
 	uint64_t copied; /* So many bytes are copied already, as far as there is room. */
 	uint32_t offset; /* Into the registers, the number or the pieces. */
-	uint32_t pieces; /* A list of expressions, in `frame`. */
-	const struct frame *frame;
+	uint32_t pieces; /* A list of expressions, in `scope`. */
+	const struct scope *scope;
 };
 
 /* The struct or call whose fields expressions name. */
-struct frame {
+struct scope {
 	const struct field *fields;
-	struct spot spot;
+	struct region region;
 };
 
 struct planner {
@@ -38,7 +38,7 @@ struct planner {
 	uint32_t reads;
 
 	const struct type *signature;
-	const struct frame *frame;
+	const struct scope *scope;
 	struct routine *code;
 	enum phase now;   /* When `code` runs. */
 	enum phase phase; /* In which the decoder follows pointers. */
@@ -55,31 +55,31 @@ static inline const struct type *planner_type(const struct planner *planner, uin
 	return tables_type(planner->tables, index);
 }
 
-static inline struct spot spot_at(const struct planner *planner, struct operand address)
+static inline struct region region_at(const struct planner *planner, struct operand address)
 {
-	return (struct spot){ .phase = planner->phase, .at = address, .room = constant(-1) };
+	return (struct region){ .phase = planner->phase, .at = address, .room = constant(-1) };
 }
 
-static inline struct spot spot_of_number(struct operand number)
+static inline struct region region_of_number(struct operand number)
 {
-	return (struct spot){ .kind = SPOT_NUMBER,
-			      .at = number,
-			      .room = constant(sizeof(uint64_t)) };
+	return (struct region){ .kind = REGION_NUMBER,
+				.at = number,
+				.room = constant(sizeof(uint64_t)) };
 }
 
-/* plan_spot.c */
-struct spot spot_after(struct planner *planner, const struct spot *spot, uint32_t offset);
+/* plan_region.c */
+struct region region_after(struct planner *planner, const struct region *region, uint32_t offset);
 /* Copies the first `size` bytes, which must be within its room. */
-void spot_copy(struct planner *planner, struct spot *spot, struct operand size);
-bool spot_needs_copy(const struct planner *planner, const struct spot *spot);
+void region_copy(struct planner *planner, struct region *region, struct operand size);
+bool region_needs_copy(const struct planner *planner, const struct region *region);
 /* Its first `size` bytes, up to 8, with anything above them. It copies nothing. */
-struct operand spot_bits(struct planner *planner, const struct spot *spot, uint32_t size);
-struct operand spot_scalar(struct planner *planner, const struct spot *spot,
-			   const struct type *type);
-/* Leaves the block unless there is room for `size` bytes. False if there never is. */
-bool spot_require_room(struct planner *planner, struct block *block, const struct spot *spot,
-		       uint64_t size);
-struct spot spot_of_field(struct planner *planner, const struct field *field);
+struct operand region_bits(struct planner *planner, const struct region *region, uint32_t size);
+struct operand region_scalar(struct planner *planner, const struct region *region,
+			     const struct type *type);
+/* Leaves the clause unless there is room for `size` bytes. False if there never is. */
+bool region_require_room(struct planner *planner, struct clause *clause,
+			 const struct region *region, uint64_t size);
+struct region region_of_field(struct planner *planner, const struct field *field);
 
 /* plan_expr.c */
 /* False, after declining, if the walk has gone too far. Otherwise the caller lowers `depth`. */
@@ -89,14 +89,14 @@ struct operand plan_expr(struct planner *planner, uint32_t index);
 void plan_expr_list(struct planner *planner, uint32_t list);
 
 /* plan_type.c */
-void plan_value(struct planner *planner, const struct type *type, struct spot spot);
+void plan_value(struct planner *planner, const struct type *type, struct region region);
 void plan_field(struct planner *planner, const struct field *field);
 struct operand plan_record_length(struct planner *planner, const struct type *type,
-				  const struct spot *spot);
+				  const struct region *region);
 
 /* plan_sequence.c */
-void plan_data(struct planner *planner, const struct type *type, struct spot spot);
-void plan_array(struct planner *planner, const struct type *type, struct spot spot);
+void plan_data(struct planner *planner, const struct type *type, struct region region);
+void plan_array(struct planner *planner, const struct type *type, struct region region);
 void plan_varargs(struct planner *planner, const struct type *type);
 
 #endif

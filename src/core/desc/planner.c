@@ -41,8 +41,8 @@ static void plan_arguments(struct planner *planner)
 	    signature_has_bare_path(planner->tables, planner->signature))
 		routine_capture(planner->code, PLAN_FD_PATH, constant(AT_FDCWD), constant(0));
 	for (uint32_t i = 0; i < planner->signature->count; i++)
-		if (planner->now == AT_EXIT || !(planner->frame->fields[i].traits & FIELD_AFTER))
-			plan_field(planner, &planner->frame->fields[i]);
+		if (planner->now == AT_EXIT || !(planner->scope->fields[i].traits & FIELD_AFTER))
+			plan_field(planner, &planner->scope->fields[i]);
 }
 
 /* A function's result is shown even if it failed. */
@@ -50,17 +50,17 @@ static void plan_result(struct planner *planner)
 {
 	const struct type *signature = planner->signature;
 	const struct field *result = signature_result(planner->tables, signature);
-	struct block block = block_open(planner->code);
+	struct clause clause = clause_open(planner->code);
 
 	planner->phase = AT_EXIT;
 	if (!(signature->traits & TRAIT_FUNCTION)) {
-		block_require(planner->code, &block, planner->succeeded);
+		clause_require(planner->code, &clause, planner->succeeded);
 		planner->succeeded = constant(true);
 	}
-	plan_value(planner, planner_type(planner, result->type), spot_of_field(planner, result));
+	plan_value(planner, planner_type(planner, result->type), region_of_field(planner, result));
 	for (uint32_t i = 1; i <= signature->notes; i++)
 		plan_field(planner, result + i);
-	block_settle(planner->code, &block);
+	clause_settle(planner->code, &clause);
 }
 
 static void draft_tidy(struct draft *draft)
@@ -70,13 +70,13 @@ static void draft_tidy(struct draft *draft)
 }
 
 static void planner_focus(struct planner *planner, const struct type *signature,
-			  struct frame *frame)
+			  struct scope *scope)
 {
-	*frame = (struct frame){ tables_fields(planner->tables, signature),
-				 { .kind = SPOT_REGISTERS,
+	*scope = (struct scope){ tables_fields(planner->tables, signature),
+				 { .kind = REGION_REGISTERS,
 				   .room = constant(CALL_REGS * sizeof(uint64_t)) } };
 	planner->signature = signature;
-	planner->frame = frame;
+	planner->scope = scope;
 	planner->work = 0;
 }
 
@@ -84,9 +84,9 @@ static void planner_focus(struct planner *planner, const struct type *signature,
 static struct draft draft_of_signature(struct planner *planner, const struct type *signature)
 {
 	struct draft draft = { 0 };
-	struct frame frame;
+	struct scope scope;
 
-	planner_focus(planner, signature, &frame);
+	planner_focus(planner, signature, &scope);
 	planner_turn(planner, &draft, AT_ENTRY);
 	if (planner->needs->data)
 		plan_arguments(planner);
@@ -99,7 +99,7 @@ static struct draft draft_of_signature(struct planner *planner, const struct typ
 	routine_append(&draft.code[AT_ENTRY], &planner->carry);
 	draft_tidy(&draft);
 	planner->code = NULL;
-	planner->frame = NULL;
+	planner->scope = NULL;
 	return draft;
 }
 
@@ -119,11 +119,11 @@ static struct draft draft_of_cases(struct planner *planner, const struct type *s
 	struct draft draft = { 0 };
 	struct operand selectors[2];
 	struct choice choices[2] = { 0 };
-	struct frame frame;
+	struct scope scope;
 	uint32_t bodies[2];
 	int64_t planned = 0;
 
-	planner_focus(planner, signature, &frame);
+	planner_focus(planner, signature, &scope);
 	for (enum phase now = AT_ENTRY; now <= AT_EXIT; now++) {
 		planner_turn(planner, &draft, now);
 		selectors[now] = plan_expr(planner, signature->expr);

@@ -1,4 +1,8 @@
-/* Derives capture plans from descriptions. Plans are for x86-64. */
+/*
+ * Derives capture plans from descriptions. A plan is for the native ABI of the machine that strata
+ * is built for. It copies at least what the decoder will ask for, or else it declines the call,
+ * which then takes a stop.
+ */
 #ifndef STRATA_DESC_PLANNER_H
 #define STRATA_DESC_PLANNER_H
 
@@ -12,8 +16,8 @@ struct plan_needs {
 	bool data; /* Arguments are shown or saved. If not, only names, results and times count. */
 	bool verbose;
 	bool fd_paths;
-	bool allocation_sites; /* A call that makes a descriptor must stop at its exit, for its
-				  stack. */
+	/* A call that makes a descriptor must stop at its exit, for its stack. */
+	bool allocation_sites;
 	uint32_t string_limit;
 	const struct syscall_set *stops; /* More is wanted of these than a plan copies. Or NULL. */
 	struct nameset *symbol_stops;    /* Likewise. */

@@ -135,7 +135,7 @@ static uint32_t signature_of_probe(const struct symbol *symbol, uint32_t noted, 
 		typed.location = fields[i].location;
 		fields[i] = typed;
 	}
-	signature.traits |= tables_type(tables, prototype)->traits & TRAIT_HOOKED;
+	signature.traits |= tables_type(tables, prototype)->traits & TRAIT_HAS_CALLBACK;
 	signature.first = tables_add_fields(tables, fields, signature.count + 1);
 	free(fields);
 	return tables_add_type(tables, &signature);

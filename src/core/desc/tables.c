@@ -80,7 +80,7 @@ uint32_t tables_find_built_in(const struct tables *tables, const char *name)
 
 const struct type *type_core(const struct tables *tables, const struct type *type)
 {
-	while (type->kind >= TYPE_SIZED && type->kind <= TYPE_HOOK)
+	while (type->kind >= TYPE_SIZED && type->kind <= TYPE_CALLBACK)
 		type = tables_type(tables, type->inner);
 	return type;
 }

@@ -29,10 +29,10 @@ enum type_kind {
 	TYPE_SWITCH,   /* expr: the selector. owner: of the arms. inner: the default. */
 	TYPE_WRAP,     /* inner. text, text_after. owner: the type of its raw form, if any. */
 	TYPE_CHANGING, /* inner. format: CHANGING_GIVEN, or 0. */
-	TYPE_HOOK,     /* inner. owner: its index. expr: a list of arguments. Fields: its reads. */
+	TYPE_CALLBACK, /* inner. owner: its index. expr: a list of arguments. Fields: its reads. */
 	TYPE_PRINTF, /* expr: a list of the format, and of how much of each vararg_class is used. */
-	TYPE_SIGNATURE, /* See signature_result. expr: the selector of its cases, or when it fails.
-			 */
+	/* See signature_result. expr: the selector of its cases, or when it fails. */
+	TYPE_SIGNATURE,
 };
 
 enum number_format {
@@ -57,13 +57,13 @@ enum data_format {
 	DATA_CHARS,
 	DATA_TEXT,
 	DATA_PATH,
-	/* These only say what a hook reads, and are never shown. */
+	/* These only say what a callback reads, and are never shown. */
 	DATA_MEMORY,
 	DATA_FD_BITS,
 };
 
-enum { HOOK_READS_STATED = 1 }; /* A hook's format. */
-enum { CHANGING_GIVEN = 1 };    /* Only what it was at entry is shown. */
+enum { CALLBACK_READS_STATED = 1 }; /* A callback's format. */
+enum { CHANGING_GIVEN = 1 };        /* Only what it was at entry is shown. */
 
 enum direction { DIRECTION_IN, DIRECTION_OUT, DIRECTION_INOUT };
 enum vararg_class { VARARG_INTEGER, VARARG_VECTOR, VARARG_STACK, VARARG_CLASSES };
@@ -78,8 +78,8 @@ enum type_trait {
 	TRAIT_IN_MEMORY = 1 << 6, /* Never passed in registers, however small. */
 	TRAIT_FUNCTION = 1 << 7,  /* A signature that is not a system call's. */
 	TRAIT_INDIRECT = 1 << 8,
-	TRAIT_BUILT_IN = 1 << 9, /* A signature that no user wrote. */
-	TRAIT_HOOKED = 1 << 10,  /* Showing it may come to a hook. */
+	TRAIT_BUILT_IN = 1 << 9,      /* A signature that no user wrote. */
+	TRAIT_HAS_CALLBACK = 1 << 10, /* Showing it may come to a callback. */
 };
 
 struct type {
@@ -123,8 +123,8 @@ enum expr_op {
 	EXPR_NAME,   /* Only while parsing. value: a token's index. */
 	EXPR_FIELD,  /* value: its position among the fields in scope. */
 	EXPR_TARGET, /* a: a field. */
-	EXPR_MEMBER, /* a: a field. value: a position in its struct; while parsing, a token's index.
-		      */
+	/* a: a field. value: a position in its struct; while parsing, a token's index. */
+	EXPR_MEMBER,
 	EXPR_REGISTER,
 	EXPR_RESULT,
 	EXPR_IP,
@@ -179,7 +179,7 @@ enum owner {
 	OWNER_CONSTANTS,
 	OWNER_FUNCTIONS,
 	OWNER_CALLS,
-	OWNER_HOOKS,
+	OWNER_CALLBACKS,
 	OWNER_SYSCALLS,
 	OWNER_FIRST_TYPE,
 };
@@ -190,7 +190,7 @@ struct entry {
 	uint32_t owner, next;
 };
 
-enum { BUCKET_BITS = 13, BUCKET_COUNT = 1 << BUCKET_BITS, HOOK_ARGUMENTS_MAX = 8 };
+enum { BUCKET_BITS = 13, BUCKET_COUNT = 1 << BUCKET_BITS, CALLBACK_ARGUMENTS_MAX = 8 };
 enum { PIECES_SIZE_MAX = 128 };
 
 /* A capacity of 0 means that the items are constant. */
@@ -208,7 +208,7 @@ struct tables {
 	TABLE(struct entry) entries;
 	TABLE(uint32_t) buckets;
 	TABLE(char) texts; /* Printable ASCII, without quotes or backslashes. */
-	uint32_t hook_count;
+	uint32_t callback_count;
 };
 
 /* The built-in descriptions, and those loaded since. */
@@ -274,7 +274,7 @@ const struct entry *tables_next(const struct tables *tables, uint32_t owner,
 /* The built-in type of that name, even if a user's file has declared another. */
 uint32_t tables_find_built_in(const struct tables *tables, const char *name);
 
-/* `type` without the hooks, wraps and the like that are around it. */
+/* `type` without the callbacks, wraps and the like that are around it. */
 const struct type *type_core(const struct tables *tables, const struct type *type);
 
 /* Never traps: overflow wraps, and division by zero gives zero. */

@@ -1,5 +1,5 @@
 /*
- * The attributes that are records of numbers, or need care to be read. Saved files hold these
+ * The layouts of those attributes that are more than a string or a number. Saved files hold these
  * bytes, so a reader trusts none of them.
  */
 #ifndef STRATA_EVENT_ATTRIBUTES_H
@@ -9,7 +9,8 @@
 
 #include "core/event/captured.h"
 
-/* The key of an ATTRIBUTE_SOCKETS that has each of the thread's sockets, as far as there is room.
+/*
+ * The key of an ATTRIBUTE_SOCKETS that has each of the thread's sockets, as far as there is room.
  */
 #define ALL_SOCKETS UINT64_MAX
 
@@ -22,7 +23,7 @@ struct socket_attribute {
 	uint16_t own_size, peer_size;
 };
 
-/* The name in an ATTRIBUTE_PID, with no NUL. It is empty if the attribute was not had. */
+/* The name in an ATTRIBUTE_PID, with no NUL. It is empty if the attribute was not captured. */
 static inline struct view pid_attribute_name(struct view attribute)
 {
 	if (attribute.size < sizeof(int32_t))

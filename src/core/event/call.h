@@ -1,4 +1,5 @@
-/* Where producers get their calls. A released call is reused, with its storage for captured data.
+/*
+ * Where producers get their calls. A released call is reused, with its storage for captured data.
  */
 #ifndef STRATA_EVENT_CALL_H
 #define STRATA_EVENT_CALL_H
@@ -6,8 +7,10 @@
 #include "core/desc/syscalls.h"
 #include "event.h"
 
-/* An open call with no parent, captured data or notes. Its registers are left for the caller to
- * set. */
+/*
+ * An open call with no parent, captured data or notes. Its registers are left for the caller to
+ * set.
+ */
 struct call *call_new(enum layer layer, enum abi abi);
 void call_release(struct call *call);
 

@@ -1,4 +1,4 @@
-/* Chunks sit in a list in the order they were asked for, and their bytes in a chain of blocks. */
+/* Chunks sit in a list in the order they were asked for, and their bytes in a chain of slabs. */
 #include "core/event/captured.h"
 
 #include <stdbool.h>
@@ -19,8 +19,8 @@ enum {
 /* With more than a few chunks, they are indexed, and nothing is asked beyond these limits. */
 enum { FEW_CHUNKS = 64, ASKED_CHUNKS_MAX = 1 << 20, ASKED_SIZE_MAX = 256 << 20 };
 
-struct captured_block {
-	struct captured_block *older;
+struct captured_slab {
+	struct captured_slab *older;
 	size_t size, used;
 	size_t size_with_older;
 	uint8_t bytes[];
@@ -28,25 +28,25 @@ struct captured_block {
 
 static const struct view not_captured = { .bytes = (const uint8_t *)"", .error = NOT_CAPTURED };
 
-static void block_add(struct captured *captured, size_t size)
+static void slab_add(struct captured *captured, size_t size)
 {
-	struct captured_block *older = captured->blocks;
+	struct captured_slab *older = captured->slabs;
 	size_t room = MAX(size, older ? MIN(2 * older->size, KEPT_BLOCK_SIZE) : FIRST_BLOCK_SIZE);
 
-	captured->blocks = xmalloc(sizeof *older + room);
-	*captured->blocks = (struct captured_block){ older, room, 0,
-						     room + (older ? older->size_with_older : 0) };
+	captured->slabs = xmalloc(sizeof *older + room);
+	*captured->slabs = (struct captured_slab){ older, room, 0,
+						   room + (older ? older->size_with_older : 0) };
 }
 
-/* Room for `size` bytes at the end of the newest block. Only chunk_keep claims it. */
-static inline uint8_t *block_room(struct captured *captured, size_t size)
+/* Room for `size` bytes at the end of the newest slab. Only chunk_keep claims it. */
+static inline uint8_t *slab_room(struct captured *captured, size_t size)
 {
-	if (!captured->blocks || captured->blocks->size - captured->blocks->used < size)
-		block_add(captured, size);
-	return captured->blocks->bytes + captured->blocks->used;
+	if (!captured->slabs || captured->slabs->size - captured->slabs->used < size)
+		slab_add(captured, size);
+	return captured->slabs->bytes + captured->slabs->used;
 }
 
-/* Member by member: a wide load of what was just stored in parts would wait reason. */
+/* Member by member: a wide load of what was just stored in parts would stall the processor. */
 static inline void chunk_keep(struct captured *captured, const struct chunk *chunk,
 			      const uint8_t *bytes)
 {
@@ -55,7 +55,7 @@ static inline void chunk_keep(struct captured *captured, const struct chunk *chu
 		captured->chunks =
 			xreallocarray(captured->chunks, captured->capacity, sizeof *chunk);
 	}
-	captured->blocks->used += chunk->size;
+	captured->slabs->used += chunk->size;
 	captured->chunks[captured->count++] =
 		(struct chunk){ chunk->key,       bytes,       chunk->size, chunk->error,
 				chunk->attribute, chunk->phase };
@@ -63,7 +63,7 @@ static inline void chunk_keep(struct captured *captured, const struct chunk *chu
 
 void captured_add(struct captured *captured, const struct chunk *chunk)
 {
-	uint8_t *bytes = block_room(captured, chunk->size);
+	uint8_t *bytes = slab_room(captured, chunk->size);
 
 	if (chunk->size)
 		memcpy(bytes, chunk->bytes, chunk->size);
@@ -73,7 +73,7 @@ void captured_add(struct captured *captured, const struct chunk *chunk)
 size_t captured_size(const struct captured *captured)
 {
 	return captured->capacity * sizeof *captured->chunks +
-	       (captured->blocks ? captured->blocks->size_with_older : 0);
+	       (captured->slabs ? captured->slabs->size_with_older : 0);
 }
 
 static bool can_ask(const struct captured *captured, enum phase phase)
@@ -87,7 +87,7 @@ static bool can_ask(const struct captured *captured, enum phase phase)
 static struct chunk ask(struct captured *captured, enum attribute attribute, uint64_t key,
 			size_t size)
 {
-	uint8_t *bytes = block_room(captured, size);
+	uint8_t *bytes = slab_room(captured, size);
 	int error = 0;
 	size_t got = captured->live_reader->ask(captured->live_reader, attribute, key, bytes, size,
 						&error);
@@ -232,13 +232,13 @@ struct view captured_answer(struct captured *captured, enum phase phase, enum at
 	return (struct view){ captured->chunks[captured->count - 1].bytes, size, error };
 }
 
-static void blocks_free(struct captured_block *block)
+static void slabs_free(struct captured_slab *slab)
 {
-	while (block) {
-		struct captured_block *older = block->older;
+	while (slab) {
+		struct captured_slab *older = slab->older;
 
-		free(block);
-		block = older;
+		free(slab);
+		slab = older;
 	}
 }
 
@@ -253,29 +253,29 @@ static void chunks_free(struct captured *captured)
 
 void captured_clear(struct captured *captured)
 {
-	struct captured_block *block = captured->blocks;
+	struct captured_slab *slab = captured->slabs;
 
 	if (captured->count > FEW_CHUNKS)
 		chunks_free(captured);
 	captured->count = 0;
 	captured->live_reader = NULL;
 	captured->is_past = false;
-	if (!block)
+	if (!slab)
 		return;
-	if (block->size > KEPT_BLOCK_SIZE) {
-		blocks_free(block);
-		captured->blocks = NULL;
+	if (slab->size > KEPT_BLOCK_SIZE) {
+		slabs_free(slab);
+		captured->slabs = NULL;
 		return;
 	}
-	blocks_free(block->older);
-	block->older = NULL;
-	block->used = 0;
-	block->size_with_older = block->size;
+	slabs_free(slab->older);
+	slab->older = NULL;
+	slab->used = 0;
+	slab->size_with_older = slab->size;
 }
 
 void captured_free(struct captured *captured)
 {
-	blocks_free(captured->blocks);
+	slabs_free(captured->slabs);
 	chunks_free(captured);
 	*captured = (struct captured){ 0 };
 }

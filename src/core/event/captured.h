@@ -1,6 +1,6 @@
 /*
- * Captured data: the pieces of tracee memory and the attributes about the live system that belong
- * to an event.
+ * Captured data is what an event holds besides registers: chunks of tracee memory, and attributes
+ * of the live system, such as a descriptor's path.
  *
  * This is a decoder's only way to look outside the registers. While the tracee is stopped, a miss
  * is fetched from the live reader and kept, so the same question gets the same answer at the call's
@@ -23,13 +23,13 @@ enum attribute {
 	ATTRIBUTE_SIGNAL_FRAME, /* For sigreturn: the 8 bytes of the mask that it restores. */
 	ATTRIBUTE_ERRNO,        /* At a function's exit: 4 bytes, the thread's errno. */
 	ATTRIBUTE_INTERFACE,    /* key: a network interface's index. Its name. */
-	ATTRIBUTE_UTC_OFFSET, /* key: seconds since 1970. 4 bytes, seconds east of UTC at that time.
-			       */
-	ATTRIBUTE_STACK,      /* The thread's stack: see core/event/stack.h. */
-	ATTRIBUTE_FD_NETLINK, /* key: a descriptor. 4 bytes, its protocol, if it is a netlink
-				 socket. */
-	ATTRIBUTE_FD_DETAIL,  /* key: a descriptor. One byte, an fd_detail, and then its own bytes.
-			       */
+	/* key: seconds since 1970. 4 bytes, seconds east of UTC at that time. */
+	ATTRIBUTE_UTC_OFFSET,
+	ATTRIBUTE_STACK, /* The thread's stack: see core/event/stack.h. */
+	/* key: a descriptor. 4 bytes, its protocol, if it is a netlink socket. */
+	ATTRIBUTE_FD_NETLINK,
+	/* key: a descriptor. One byte, an fd_detail, and then its own bytes. */
+	ATTRIBUTE_FD_DETAIL,
 	/*
 	 * key: a thread's id as the tracee knows it, or 0 for the event's own. 4 bytes, its id in
 	 * strata's namespace if that is another, else 0; then its name.
@@ -49,13 +49,13 @@ enum attribute {
 	 * the program's own if one was found, and some of its callers.
 	 */
 	ATTRIBUTE_ALLOCATION_SITE,
-	ATTRIBUTE_CPU_TIME, /* 8 bytes: the nanoseconds that the process has run, without children.
-			     */
-	ATTRIBUTE_COMMAND,  /* The process's arguments, each with a NUL. */
+	/* 8 bytes: the nanoseconds that the process has run, without children. */
+	ATTRIBUTE_CPU_TIME,
+	ATTRIBUTE_COMMAND, /* The process's arguments, each with a NUL. */
 	/* For each module that may read variables unseen: an environ_reader, its name, a NUL. */
 	ATTRIBUTE_ENVIRON_READERS,
-	ATTRIBUTE_WAIT_REASON, /* At the EVENT_DETACH of a frozen thread: see
-				  core/event/wait_reason.h. */
+	/* At the EVENT_DETACH of a frozen thread: see core/event/wait_reason.h. */
+	ATTRIBUTE_WAIT_REASON,
 	/* The next three are laid out in core/event/attributes.h. */
 	ATTRIBUTE_SOCKETS,  /* key: a descriptor, or ALL_SOCKETS. */
 	ATTRIBUTE_WATCHES,  /* key: an epoll descriptor. What it watches. */
@@ -64,8 +64,8 @@ enum attribute {
 	ATTRIBUTE_LOOKUP,
 	/* key: as for ATTRIBUTE_FD_PATH. A byte: 1 if the whole of that text names the file. */
 	ATTRIBUTE_FD_LINKED,
-	ATTRIBUTE_DESCRIPTORS, /* For each that is open: 4 bytes, its number; its path, with a NUL.
-				*/
+	/* For each that is open: 4 bytes, its number; its path, with a NUL. */
+	ATTRIBUTE_DESCRIPTORS,
 	ATTRIBUTE_COUNT
 };
 
@@ -112,14 +112,13 @@ struct live_reader {
 struct captured {
 	struct chunk *chunks;
 	uint32_t count, capacity;
-	struct captured_block *blocks;
+	struct captured_slab *slabs;
 	struct chunk_index *index; /* NULL while there are few chunks. */
 	struct live_reader
 		*live_reader; /* NULL unless the event of `phase` is being passed on right now. */
 	enum phase phase;
-	bool is_past; /* The thread has moved on: the live reader knows nothing of its memory or
-		       * files.
-		       */
+	/* The thread has moved on: the live reader knows nothing of its memory or files. */
+	bool is_past;
 };
 
 /* As much of `size` bytes at `address` as could be read. */

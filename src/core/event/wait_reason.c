@@ -1,29 +1,30 @@
-/* The bytes are the state, four strings and the blockers. Only the strata that wrote them reads
- * them. */
+/*
+ * The bytes are the state, four strings and the blockers. Only the strata that wrote them reads
+ * them.
+ */
 #include "core/event/wait_reason.h"
 
 #include <stdlib.h>
 
-void wait_reason_pack(const struct wait_reason *wait_reason, struct buf *out)
+void wait_reason_pack(const struct wait_reason *reason, struct buf *out)
 {
-	const struct buf *texts[] = { &wait_reason->call, &wait_reason->object, &wait_reason->note,
-				      &wait_reason->doubt };
+	const struct buf *texts[] = { &reason->call, &reason->object, &reason->note,
+				      &reason->doubt };
 
-	buf_add(out, &wait_reason->state, sizeof wait_reason->state);
+	buf_add(out, &reason->state, sizeof reason->state);
 	for (size_t i = 0; i < ARRAY_LENGTH(texts); i++) {
 		if (texts[i]->size)
 			buf_add(out, texts[i]->bytes, strnlen(texts[i]->bytes, texts[i]->size));
 		buf_char(out, '\0');
 	}
-	VEC_FOR_EACH (blocker, &wait_reason->blockers)
+	VEC_FOR_EACH (blocker, &reason->blockers)
 		buf_add(out, blocker, sizeof *blocker);
 }
 
-bool wait_reason_unpack(struct wait_reason *wait_reason, struct cursor in)
+bool wait_reason_unpack(struct wait_reason *reason, struct cursor in)
 {
-	struct buf *texts[] = { &wait_reason->call, &wait_reason->object, &wait_reason->note,
-				&wait_reason->doubt };
-	bool is_whole = cursor_copy(&in, &wait_reason->state, sizeof wait_reason->state);
+	struct buf *texts[] = { &reason->call, &reason->object, &reason->note, &reason->doubt };
+	bool is_whole = cursor_copy(&in, &reason->state, sizeof reason->state);
 
 	for (size_t i = 0; i < ARRAY_LENGTH(texts); i++) {
 		const char *text = "";
@@ -33,15 +34,15 @@ bool wait_reason_unpack(struct wait_reason *wait_reason, struct cursor in)
 		buf_string(texts[i]);
 	}
 	for (struct blocker blocker; cursor_copy(&in, &blocker, sizeof blocker);)
-		VEC_PUSH(&wait_reason->blockers, blocker);
+		VEC_PUSH(&reason->blockers, blocker);
 	return is_whole;
 }
 
-void wait_reason_free(struct wait_reason *wait_reason)
+void wait_reason_free(struct wait_reason *reason)
 {
-	free(wait_reason->blockers.items);
-	buf_free(&wait_reason->call);
-	buf_free(&wait_reason->object);
-	buf_free(&wait_reason->note);
-	buf_free(&wait_reason->doubt);
+	free(reason->blockers.items);
+	buf_free(&reason->call);
+	buf_free(&reason->object);
+	buf_free(&reason->note);
+	buf_free(&reason->doubt);
 }

@@ -64,10 +64,10 @@ struct wait_reason {
 	struct buf doubt;  /* Why a closed wait may end all the same. */
 };
 
-void wait_reason_pack(const struct wait_reason *wait_reason, struct buf *out);
+void wait_reason_pack(const struct wait_reason *reason, struct buf *out);
 
-/* Fills an empty `wait_reason`, whose texts can then be read as C strings. False at damage. */
-bool wait_reason_unpack(struct wait_reason *wait_reason, struct cursor in);
-void wait_reason_free(struct wait_reason *wait_reason);
+/* Fills an empty `reason`, whose texts can then be read as C strings. False at damage. */
+bool wait_reason_unpack(struct wait_reason *reason, struct cursor in);
+void wait_reason_free(struct wait_reason *reason);
 
 #endif

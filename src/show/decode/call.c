@@ -57,20 +57,20 @@ static void arguments_pack(struct decoding *decoding, uint64_t number)
 	const struct call *call = walk->call;
 	bool is_ipc = call->number == I386_IPC && number != I386_IPC;
 	bool is_socketcall = call->number == I386_SOCKETCALL && number != I386_SOCKETCALL;
-	struct place *place = &decoding->scope.place;
+	struct region *region = &decoding->scope.region;
 
 	if (is_socketcall || (walk->signature && (walk->signature->traits & TRAIT_INDIRECT))) {
 		uint32_t count = is_socketcall ? decoding->raw_count : walk->signature->count;
 
-		*place = place_at(walk, call->regs[is_socketcall], 4 * count);
-		place_load(walk, place, place->room);
+		*region = region_at(walk, call->regs[is_socketcall], 4 * count);
+		region_load(walk, region, region->room);
 		return;
 	}
 	for (int i = 0; i < SYSCALL_ARGUMENTS; i++)
 		decoding->words[i] =
 			call->regs[is_ipc ? ipc_registers[call->regs[0] & 0xffff][i] : i];
-	place->bytes = (const uint8_t *)decoding->words;
-	place->loaded = place->room = sizeof decoding->words;
+	region->bytes = (const uint8_t *)decoding->words;
+	region->loaded = region->room = sizeof decoding->words;
 }
 
 static void signature_set(struct decoding *decoding, uint32_t index)
@@ -184,9 +184,9 @@ void decoding_start(struct decoding *decoding, const struct style *style, struct
 	walk->element = 0;
 	walk->data_type = NULL;
 	walk->netlink = (struct netlink_context){ 0 };
-	decoding->scope = (struct scope){ .place = { .bytes = (const uint8_t *)call->regs,
-						     .loaded = sizeof call->regs,
-						     .room = sizeof call->regs } };
+	decoding->scope = (struct scope){ .region = { .bytes = (const uint8_t *)call->regs,
+						      .loaded = sizeof call->regs,
+						      .room = sizeof call->regs } };
 	decoding->raw_count = 0;
 	decoding->error = 0;
 	decoding->is_raw = false;
@@ -205,7 +205,7 @@ static void raw_arguments_send(struct decoding *decoding)
 	for (uint32_t i = 0; i < MIN(decoding->raw_count, ARRAY_LENGTH(names)); i++) {
 		emit_key(&decoding->walk, names[i]);
 		emit_number(&decoding->walk, NUMBER_ADDRESS,
-			    place_uint(&decoding->scope.place, i * word, word));
+			    region_uint(&decoding->scope.region, i * word, word));
 	}
 }
 
@@ -222,23 +222,23 @@ static bool argument_was_filled(struct walk *walk, const struct field *field)
 static bool argument_was_readable(struct walk *walk, const struct field *field)
 {
 	const struct type *type = type_core(walk->tables, walk_type(walk, field->type));
-	struct place target = { .room = UINT64_MAX, .address = field_number(walk, field) };
+	struct region target = { .room = UINT64_MAX, .address = field_number(walk, field) };
 
 	return type->kind != TYPE_POINTER ||
 	       (target.address &&
-		place_load(walk, &target, walk_type(walk, type->inner)->min_size));
+		region_load(walk, &target, walk_type(walk, type->inner)->min_size));
 }
 
 void decoding_send_arguments(struct decoding *decoding, enum argument_part which)
 {
 	struct walk *walk = &decoding->walk;
-	const struct place *place = &decoding->scope.place;
+	const struct region *region = &decoding->scope.region;
 	bool starts = which == ARGUMENTS_AT_ENTRY || which == ARGUMENTS_ALL;
 
-	if (place->loaded < place->room) {
+	if (region->loaded < region->room) {
 		if (starts) {
 			emit_key(walk, "args");
-			emit_unreadable(walk, place);
+			emit_unreadable(walk, region);
 		}
 		return;
 	}
@@ -284,9 +284,9 @@ void decoding_send_result(struct decoding *decoding)
 		return;
 	}
 
-	struct place place = field_place(walk, result, &scratch);
+	struct region region = field_region(walk, result, &scratch);
 
-	walk_value(walk, type, &place);
+	walk_value(walk, type, &region);
 }
 
 void decoding_send_notes(struct decoding *decoding)
@@ -310,7 +310,8 @@ void decoding_gather_rest(struct decoding *decoding)
 {
 	struct sink *sink = decoding->walk.sink;
 
-	if (decoding->walk.captured->is_past && !(decoding->walk.signature->traits & TRAIT_HOOKED))
+	if (decoding->walk.captured->is_past &&
+	    !(decoding->walk.signature->traits & TRAIT_HAS_CALLBACK))
 		return;
 	decoding->walk.sink = &no_sink;
 	decoding_send_arguments(decoding, ARGUMENTS_AT_EXIT);
@@ -322,14 +323,14 @@ void decode_siginfo(const struct style *style, const struct event *event, struct
 	const struct tables *tables = &descriptions[abi_machine(event->abi)];
 	const struct type *type = tables_type(tables, tables_find_built_in(tables, "siginfo"));
 	struct view info = captured_attribute(event->captured, AT_ENTRY, ATTRIBUTE_SIGINFO, 0);
-	struct place place = { .bytes = info.bytes, .loaded = info.size, .room = info.size };
+	struct region region = { .bytes = info.bytes, .loaded = info.size, .room = info.size };
 	struct walk walk = { .captured = event->captured,
 			     .style = style,
 			     .sink = sink,
 			     .tables = tables,
 			     .scope = &(struct scope){ 0 } };
 
-	walk_value(&walk, type, &place);
+	walk_value(&walk, type, &region);
 }
 
 uint64_t decode_signal_ip(const struct event *event)
@@ -339,8 +340,8 @@ uint64_t decode_signal_ip(const struct event *event)
 
 	struct view ip = captured_attribute(event->captured, AT_ENTRY, ATTRIBUTE_IP, 0);
 
-	return place_uint(&(struct place){ .bytes = ip.bytes, .loaded = ip.size }, 0,
-			  MIN(ip.size, sizeof(uint64_t)));
+	return region_uint(&(struct region){ .bytes = ip.bytes, .loaded = ip.size }, 0,
+			   MIN(ip.size, sizeof(uint64_t)));
 }
 
 int decode_error(struct call *call)
@@ -404,7 +405,7 @@ void decode_gather(const struct style *style, const struct event *event)
 	const struct type *signature = signature_of_call(event->call);
 
 	/* Once the thread has moved on, only errno and what the system knows can be had. */
-	if (!event->captured->is_past || (signature->traits & TRAIT_HOOKED) ||
+	if (!event->captured->is_past || (signature->traits & TRAIT_HAS_CALLBACK) ||
 	    style_tells_pids(style))
 		call_gather(style, event->call, event->type == EVENT_EXIT ? AT_EXIT : AT_ENTRY);
 	else if (signature->expr && event->type == EVENT_EXIT)

@@ -31,26 +31,26 @@ static void finder_glue(struct sink *self, const char *text, bool is_comment)
 	(void)self, (void)text, (void)is_comment;
 }
 
-void walk_with_names(struct walk *walk, const struct type *type, struct place *place)
+void walk_with_names(struct walk *walk, const struct type *type, struct region *region)
 {
 	const struct style *outer = walk->style;
 	struct style style = *outer;
 
 	style.constants = CONSTANTS_ABBREV;
 	walk->style = &style;
-	walk_value(walk, type, place);
+	walk_value(walk, type, region);
 	walk->style = outer;
 }
 
 void walk_number_with_names(struct walk *walk, const struct type *type, uint64_t number)
 {
 	struct scratch scratch;
-	struct place place = place_of_number(number, &scratch);
+	struct region region = region_of_number(number, &scratch);
 
-	walk_with_names(walk, type, &place);
+	walk_with_names(walk, type, &region);
 }
 
-static bool value_has_names(struct walk *walk, const struct type *type, struct place *place)
+static bool value_has_names(struct walk *walk, const struct type *type, struct region *region)
 {
 	struct name_finder finder = {
 		.sink = { finder_key, finder_value, finder_group, finder_group, finder_glue, NULL },
@@ -58,34 +58,34 @@ static bool value_has_names(struct walk *walk, const struct type *type, struct p
 	struct sink *outer = walk->sink;
 
 	walk->sink = &finder.sink;
-	walk_with_names(walk, type, place);
+	walk_with_names(walk, type, region);
 	walk->sink = outer;
 	return finder.found;
 }
 
 static void raw_form_walk(struct walk *walk, const struct type *type, const struct type *raw,
-			  struct place place)
+			  struct region region)
 {
 	if (type->traits & raw->traits & TRAIT_SCALAR) {
-		walk_number(walk, raw, place_scalar(&place, 0, type));
+		walk_number(walk, raw, region_scalar(&region, 0, type));
 		return;
 	}
-	place.room = type->size;
-	walk_value(walk, raw, &place);
+	region.room = type->size;
+	walk_value(walk, raw, &region);
 }
 
 void walk_raw_form(struct walk *walk, const struct type *type, const struct type *raw,
-		   struct place *place)
+		   struct region *region)
 {
 	if (walk->style->constants == CONSTANTS_RAW || (raw->kind == TYPE_WRAP && raw->owner)) {
-		raw_form_walk(walk, type, raw, *place);
-	} else if (!walk->sink->glue || !value_has_names(walk, type, place)) {
-		walk_with_names(walk, type, place);
+		raw_form_walk(walk, type, raw, *region);
+	} else if (!walk->sink->glue || !value_has_names(walk, type, region)) {
+		walk_with_names(walk, type, region);
 	} else {
 		emit_wrap_open(walk, "");
-		raw_form_walk(walk, type, raw, *place);
+		raw_form_walk(walk, type, raw, *region);
 		emit_wrap_open(walk, " /* ");
-		walk_with_names(walk, type, place);
+		walk_with_names(walk, type, region);
 		emit_wrap_close(walk, " */");
 		emit_wrap_close(walk, "");
 	}
@@ -95,11 +95,11 @@ void walk_raw_number(struct walk *walk, const struct type *type, uint64_t number
 {
 	const struct type *raw = type;
 	struct scratch scratch;
-	struct place place = place_of_number(number, &scratch);
+	struct region region = region_of_number(number, &scratch);
 
 	while (raw->kind != TYPE_NUMBER && raw->inner)
 		raw = walk_type(walk, raw->inner);
-	walk_raw_form(walk, type, raw, &place);
+	walk_raw_form(walk, type, raw, &region);
 }
 
 void emit_constant_as(struct walk *walk, const char *name, enum number_format format,

@@ -1,4 +1,4 @@
-/* What the rest of strata asks about a call, apart from spelling it. */
+/* What the rest of strata asks about a call, apart from formatting it. */
 #ifndef STRATA_DECODE_DECODE_H
 #define STRATA_DECODE_DECODE_H
 

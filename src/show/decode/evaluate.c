@@ -1,4 +1,4 @@
-/* Places, and the values of fields and expressions. Nothing here sends anything to the sink. */
+/* Regions, and the values of fields and expressions. Nothing here sends anything to the sink. */
 #include <string.h>
 
 #include "core/base/alloc.h"
@@ -7,36 +7,37 @@
 /* Fields that are defined by each other reach that depth, maybe by millions of ways. */
 enum { EVALUATION_DEPTH_MAX = 200, STEPS_FOR_TOO_DEEP = 4096 };
 
-bool place_fetch(struct walk *walk, struct place *place, uint64_t size)
+bool region_fetch(struct walk *walk, struct region *region, uint64_t size)
 {
-	struct view view = captured_memory(walk->captured, place->phase, place->address, size);
+	struct view view = captured_memory(walk->captured, region->phase, region->address, size);
 
-	if (view.size >= place->loaded) {
-		place->bytes = view.bytes;
-		place->loaded = view.size;
+	if (view.size >= region->loaded) {
+		region->bytes = view.bytes;
+		region->loaded = view.size;
 	}
-	place->error = view.error;
+	region->error = view.error;
 	return view.size == size;
 }
 
-bool place_number(struct walk *walk, struct place *place, const struct type *type, uint64_t *number)
+bool region_number(struct walk *walk, struct region *region, const struct type *type,
+		   uint64_t *number)
 {
 	*number = 0;
-	if (!place_load(walk, place, type->size))
+	if (!region_load(walk, region, type->size))
 		return false;
-	*number = place_scalar(place, 0, type);
+	*number = region_scalar(region, 0, type);
 	return true;
 }
 
-struct place place_of_number(uint64_t number, struct scratch *scratch)
+struct region region_of_number(uint64_t number, struct scratch *scratch)
 {
 	memcpy(scratch->bytes, &number, sizeof number);
-	return (struct place){ .bytes = scratch->bytes,
-			       .loaded = sizeof number,
-			       .room = sizeof number };
+	return (struct region){ .bytes = scratch->bytes,
+				.loaded = sizeof number,
+				.room = sizeof number };
 }
 
-static struct place place_of_pieces(struct walk *walk, uint32_t list, struct scratch *scratch)
+static struct region region_of_pieces(struct walk *walk, uint32_t list, struct scratch *scratch)
 {
 	size_t size = 0;
 
@@ -48,35 +49,36 @@ static struct place place_of_pieces(struct walk *walk, uint32_t list, struct scr
 		size += piece->value;
 		list = piece->b;
 	}
-	return (struct place){ .bytes = scratch->bytes, .loaded = size, .room = size };
+	return (struct region){ .bytes = scratch->bytes, .loaded = size, .room = size };
 }
 
-struct place field_place(struct walk *walk, const struct field *field, struct scratch *scratch)
+struct region field_region(struct walk *walk, const struct field *field, struct scratch *scratch)
 {
 	if (field->site == SITE_OFFSET)
-		return place_after(&walk->scope->place, field->location);
+		return region_after(&walk->scope->region, field->location);
 	if (field->site == SITE_PIECES)
-		return place_of_pieces(walk, field->location, scratch);
+		return region_of_pieces(walk, field->location, scratch);
 
 	uint64_t number = walk_evaluate(walk, field->location);
 
 	if (field->site == SITE_VALUE)
-		return place_of_number(number, scratch);
+		return region_of_number(number, scratch);
 
-	struct place place = place_at(
+	struct region region = region_at(
 		walk, number_narrow(number, abi_word_size(walk->tables->abi), false), UINT64_MAX);
 
 	/* An argument on the stack is as it was at entry, whenever it is asked for. */
-	place.phase = field == signature_result(walk->tables, walk->signature) ? AT_EXIT : AT_ENTRY;
-	return place;
+	region.phase =
+		field == signature_result(walk->tables, walk->signature) ? AT_EXIT : AT_ENTRY;
+	return region;
 }
 
-static int64_t number_at(struct walk *walk, struct place place, const struct type *type)
+static int64_t number_at(struct walk *walk, struct region region, const struct type *type)
 {
 	uint64_t number = 0;
 
-	if ((type->traits & TRAIT_SCALAR) && type->size <= place.room)
-		place_number(walk, &place, type, &number);
+	if ((type->traits & TRAIT_SCALAR) && type->size <= region.room)
+		region_number(walk, &region, type, &number);
 	return number;
 }
 
@@ -86,7 +88,7 @@ int64_t field_number(struct walk *walk, const struct field *field)
 
 	if (field_is_at_hand(walk, field))
 		return field_at_hand(walk, field);
-	return number_at(walk, field_place(walk, field, &scratch), walk_type(walk, field->type));
+	return number_at(walk, field_region(walk, field, &scratch), walk_type(walk, field->type));
 }
 
 static const struct field *field_named_by(const struct walk *walk, uint32_t expr)
@@ -101,7 +103,7 @@ static int64_t target_number(struct walk *walk, const struct field *field)
 
 	if (!address)
 		return 0;
-	return number_at(walk, place_at(walk, address, UINT64_MAX),
+	return number_at(walk, region_at(walk, address, UINT64_MAX),
 			 walk_type(walk, pointer->inner));
 }
 
@@ -110,10 +112,10 @@ static int64_t member_number(struct walk *walk, const struct field *field, uint3
 	const struct type *type = type_core(walk->tables, walk_type(walk, field->type));
 	const struct scope *outer = walk->scope;
 	struct scratch scratch;
-	struct scope scope = { .place = field_place(walk, field, &scratch) };
+	struct scope scope = { .region = field_region(walk, field, &scratch) };
 
 	if (type->kind == TYPE_POINTER) {
-		scope.place = place_at(walk, field_number(walk, field), UINT64_MAX);
+		scope.region = region_at(walk, field_number(walk, field), UINT64_MAX);
 		type = type_core(walk->tables, walk_type(walk, type->inner));
 	}
 	scope.fields = tables_fields(walk->tables, type);
@@ -132,8 +134,8 @@ static int64_t evaluate_at_entry(struct walk *walk, uint32_t expr)
 	enum phase phase = walk->phase;
 
 	walk->phase = AT_ENTRY;
-	if (scope.place.phase == AT_EXIT)
-		scope.place = place_at(walk, scope.place.address, scope.place.room);
+	if (scope.region.phase == AT_EXIT)
+		scope.region = region_at(walk, scope.region.address, scope.region.room);
 	walk->scope = &scope;
 
 	int64_t number = walk_evaluate(walk, expr);
@@ -146,14 +148,14 @@ static int64_t evaluate_at_entry(struct walk *walk, uint32_t expr)
 /* What was merely not captured may well have been there. */
 static bool memory_is_readable(struct walk *walk, const struct expr *expr)
 {
-	struct place place = place_at(walk, walk_evaluate(walk, expr->a), READABLE_SIZE_MAX);
+	struct region region = region_at(walk, walk_evaluate(walk, expr->a), READABLE_SIZE_MAX);
 
-	if (!place.address)
+	if (!region.address)
 		return false;
 
 	uint64_t size = walk_evaluate(walk, expr->b);
 
-	return place_load(walk, &place, MIN(size, place.room)) || place.error != EFAULT;
+	return region_load(walk, &region, MIN(size, region.room)) || region.error != EFAULT;
 }
 
 static int64_t result_number(struct walk *walk)
@@ -205,7 +207,7 @@ static int64_t evaluate(struct walk *walk, const struct expr *expr)
 	case EXPR_MEMBER:
 		return member_number(walk, field_named_by(walk, expr->a), expr->value);
 	case EXPR_ROOM:
-		return MIN(walk->scope->place.room, INT64_MAX);
+		return MIN(walk->scope->region.room, INT64_MAX);
 	case EXPR_VERBOSE:
 		return walk->style->verbose;
 	case EXPR_ENTRY:
@@ -244,7 +246,7 @@ int64_t walk_compute(struct walk *walk, const struct expr *expr)
 	return number;
 }
 
-void walk_evaluate_list(struct walk *walk, uint32_t list, int64_t values[HOOK_ARGUMENTS_MAX])
+void walk_evaluate_list(struct walk *walk, uint32_t list, int64_t values[CALLBACK_ARGUMENTS_MAX])
 {
 	for (; list; list = tables_expr(walk->tables, list)->b)
 		*values++ = walk_evaluate(walk, tables_expr(walk->tables, list)->a);

@@ -153,9 +153,9 @@ bool field_awaits_exit(struct call *call, const char *path)
 static void arguments_send_near(struct decoding *decoding, const char *near)
 {
 	struct walk *walk = &decoding->walk;
-	const struct place *place = &decoding->scope.place;
+	const struct region *region = &decoding->scope.region;
 
-	if (!near || !walk->signature || place->loaded < place->room) {
+	if (!near || !walk->signature || region->loaded < region->room) {
 		if (decoding_knows_arguments(decoding))
 			decoding_send_arguments(decoding, ARGUMENTS_ALL);
 		return;

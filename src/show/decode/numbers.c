@@ -63,14 +63,14 @@ static void walk_plain_number(struct walk *walk, const struct type *type, uint64
 		emit_number(walk, type->format, number);
 }
 
-void walk_long_number(struct walk *walk, const struct type *type, const struct place *place)
+void walk_long_number(struct walk *walk, const struct type *type, const struct region *region)
 {
 	if (type->format == NUMBER_FLOAT)
-		emit_real(walk, place->bytes, type->size);
+		emit_real(walk, region->bytes, type->size);
 	else
 		emit_value(walk, &(struct value){ .kind = VALUE_WIDE,
 						  .format = type->format,
-						  .bytes = place->bytes });
+						  .bytes = region->bytes });
 }
 
 const char *enum_name(const struct tables *tables, const struct type *type, uint64_t number)
@@ -153,9 +153,9 @@ __attribute__((noinline)) static void walk_named_number(struct walk *walk, const
 		walk_flags(walk, type, number);
 	} else {
 		struct scratch scratch;
-		struct place place = place_of_number(number, &scratch);
+		struct region region = region_of_number(number, &scratch);
 
-		walk_value(walk, type, &place);
+		walk_value(walk, type, &region);
 	}
 }
 

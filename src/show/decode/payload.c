@@ -73,10 +73,10 @@ static bool words_load(const struct payload *payload, uint64_t address, uint64_t
 		       uint32_t count)
 {
 	struct view view = payload_view(payload, address, count * payload->word_size);
-	struct place place = { .bytes = view.bytes, .loaded = view.size };
+	struct region region = { .bytes = view.bytes, .loaded = view.size };
 
 	for (uint32_t i = 0; i < count && !view.error; i++)
-		words[i] = place_uint(&place, i * payload->word_size, payload->word_size);
+		words[i] = region_uint(&region, i * payload->word_size, payload->word_size);
 	return !view.error;
 }
 
@@ -166,12 +166,12 @@ void payload_read(const struct dumps *dumps, struct call *call, struct payload_r
 
 	struct payload payload = { &call->captured, reader, abi_word_size(call->abi),
 				   carrier->writes, &(uint64_t){ 0 } };
-	const struct place *place = &decoding.scope.place;
+	const struct region *region = &decoding.scope.region;
 
-	if (place->loaded < place->room || (decoding.error && !carrier->writes))
+	if (region->loaded < region->room || (decoding.error && !carrier->writes))
 		return;
 	for (uint32_t i = 0; i < ARRAY_LENGTH(arguments); i++)
-		arguments[i] = place_uint(place, i * payload.word_size, payload.word_size);
+		arguments[i] = region_uint(region, i * payload.word_size, payload.word_size);
 	if (fdset_has(fds_of(dumps, carrier), (int)arguments[0]))
 		carried_read(&payload, carrier->shape, arguments, call->results[RESULT_INT]);
 }

@@ -9,34 +9,35 @@
 enum { ARRAY_WINDOW = 64 << 10 };
 
 /* Finds the text's end, looking at up to `size` bytes. False if there is none to be read. */
-static bool text_load(struct walk *walk, struct place *place, uint64_t *size)
+static bool text_load(struct walk *walk, struct region *region, uint64_t *size)
 {
-	if (place->loaded >= *size) {
-		*size = *size ? strnlen((const char *)place->bytes, *size) : 0;
+	if (region->loaded >= *size) {
+		*size = *size ? strnlen((const char *)region->bytes, *size) : 0;
 		return true;
 	}
 
-	struct view view = captured_string(walk->captured, place->phase, place->address, *size);
+	struct view view = captured_string(walk->captured, region->phase, region->address, *size);
 
-	place->bytes = view.bytes;
-	place->loaded = *size = view.size;
-	place->error = view.error;
+	region->bytes = view.bytes;
+	region->loaded = *size = view.size;
+	region->error = view.error;
 	return !view.error;
 }
 
-void walk_data(struct walk *walk, enum data_format format, struct place *place, uint64_t size)
+void walk_data(struct walk *walk, enum data_format format, struct region *region, uint64_t size)
 {
 	bool is_text = format >= DATA_CHARS;
 	uint64_t limit = extent_of_data(format, walk->style->string_limit);
 
-	size = MIN(MIN(size, place->room), limit + 1);
-	if (is_text ? !text_load(walk, place, &size) : !place_load(walk, place, MIN(size, limit))) {
-		emit_unreadable(walk, place);
+	size = MIN(MIN(size, region->room), limit + 1);
+	if (is_text ? !text_load(walk, region, &size)
+		    : !region_load(walk, region, MIN(size, limit))) {
+		emit_unreadable(walk, region);
 		return;
 	}
 	emit_value(walk, &(struct value){ .kind = VALUE_DATA,
 					  .format = format,
-					  .bytes = size ? place->bytes : (const uint8_t *)"",
+					  .bytes = size ? region->bytes : (const uint8_t *)"",
 					  .size = MIN(size, limit),
 					  .is_cut = size > limit });
 }
@@ -47,7 +48,7 @@ uint64_t walk_element_limit(const struct walk *walk)
 }
 
 /* Loads the next element, and with it those that will follow, so that one read serves them all. */
-static bool element_load(struct walk *walk, const struct type *element, struct place *rest,
+static bool element_load(struct walk *walk, const struct type *element, struct region *rest,
 			 uint64_t count)
 {
 	uint64_t size = MIN(element->size, rest->room);
@@ -55,47 +56,47 @@ static bool element_load(struct walk *walk, const struct type *element, struct p
 
 	if (size <= rest->loaded)
 		return true;
-	place_fetch(walk, rest, MAX(size, MIN(MIN(ahead, rest->room), ARRAY_WINDOW)));
+	region_fetch(walk, rest, MAX(size, MIN(MIN(ahead, rest->room), ARRAY_WINDOW)));
 	return size <= rest->loaded;
 }
 
 /* Returns the distance to the next element, or 0 if a record's length rules out any more. */
-static uint64_t element_walk(struct walk *walk, const struct type *element, struct place place)
+static uint64_t element_walk(struct walk *walk, const struct type *element, struct region region)
 {
 	uint64_t stride = element->size;
 
 	if (type_is_record(element)) {
-		stride = record_length(walk, element, &place);
+		stride = record_length(walk, element, &region);
 		stride = stride < element->min_size ? 0 : align_up(stride, element->align);
 	} else {
-		place.room = MIN(place.room, stride);
+		region.room = MIN(region.room, stride);
 	}
-	walk_value(walk, element, &place);
+	walk_value(walk, element, &region);
 	return stride;
 }
 
 /* Whether it ends before the addresses do. */
-static bool array_can_exist(const struct place *place, uint64_t count, const struct type *element)
+static bool array_can_exist(const struct region *region, uint64_t count, const struct type *element)
 {
 	uint64_t size, end;
 
 	return !__builtin_mul_overflow(count, element->size, &size) &&
-	       !__builtin_add_overflow(place->address, size, &end);
+	       !__builtin_add_overflow(region->address, size, &end);
 }
 
-void walk_array(struct walk *walk, const struct type *type, struct place *place)
+void walk_array(struct walk *walk, const struct type *type, struct region *region)
 {
-	struct place rest = *place;
+	struct region rest = *region;
 	const struct type *element = type_resolve(walk, walk_type(walk, type->inner), &rest);
 	uint64_t count = type->expr ? (uint64_t)walk_evaluate(walk, type->expr) : UINT64_MAX;
 	uint64_t limit = walk_element_limit(walk);
 
 	if (type_is_record(element))
 		limit = ELEMENTS_MAX;
-	else if (element->kind != TYPE_STRUCT && type->size && place->loaded)
+	else if (element->kind != TYPE_STRUCT && type->size && region->loaded)
 		limit = MAX(limit, ELEMENTS_SPARED);
-	if (rest.room == UINT64_MAX && type->expr && !array_can_exist(place, count, element)) {
-		emit_number(walk, NUMBER_POINTER, place->address);
+	if (rest.room == UINT64_MAX && type->expr && !array_can_exist(region, count, element)) {
+		emit_number(walk, NUMBER_POINTER, region->address);
 		return;
 	}
 	if (count && rest.room >= element->min_size &&
@@ -119,7 +120,7 @@ void walk_array(struct walk *walk, const struct type *type, struct place *place)
 		uint64_t stride = element_walk(walk, element, rest);
 
 		walk->element = outer;
-		rest = place_after(&rest, stride ? stride : element->min_size);
+		rest = region_after(&rest, stride ? stride : element->min_size);
 		if (type_is_record(element) && rest.room &&
 		    (!stride || rest.room < element->min_size)) {
 			rest.error = EINVAL; /* What is left is no record. */
@@ -131,21 +132,20 @@ void walk_array(struct walk *walk, const struct type *type, struct place *place)
 	emit_close(walk, GROUP_ARRAY);
 }
 
-void walk_elements(struct walk *walk, const struct hooked *hooked, uint64_t count,
-		   element_function *show)
+void walk_elements(struct walk *walk, const struct via *via, uint64_t count, element_function *show)
 {
-	uint64_t size = walk_type(walk, hooked->type->inner)->size;
+	uint64_t size = walk_type(walk, via->type->inner)->size;
 	uint64_t shown = MIN(count, walk_element_limit(walk)), index = 0;
-	struct place rest = *hooked->place;
+	struct region rest = *via->region;
 
-	if (!place_load(walk, &rest, shown * size) && rest.loaded < size) {
+	if (!region_load(walk, &rest, shown * size) && rest.loaded < size) {
 		emit_unreadable(walk, &rest);
 		return;
 	}
 	emit_open(walk, GROUP_ARRAY);
 	for (; index < shown && rest.loaded >= size && !walk_is_spent(walk); index++) {
-		show(walk, hooked, index, &rest);
-		rest = place_after(&rest, size);
+		show(walk, via, index, &rest);
+		rest = region_after(&rest, size);
 	}
 	if (index < count)
 		emit_more(walk, index < shown && rest.loaded < size ? &rest : NULL);
@@ -153,12 +153,12 @@ void walk_elements(struct walk *walk, const struct hooked *hooked, uint64_t coun
 }
 
 void walk_indexed(struct walk *walk, const struct type *names, uint64_t index,
-		  const struct type *element, struct place *place)
+		  const struct type *element, struct region *region)
 {
 	emit_open(walk, GROUP_FORMULA);
 	emit_term(walk, "[", "index");
 	walk_number(walk, names, index);
 	emit_term(walk, "]=", "value");
-	walk_value(walk, element, place);
+	walk_value(walk, element, region);
 	emit_close(walk, GROUP_FORMULA);
 }

@@ -27,9 +27,9 @@ struct value {
 	enum value_kind kind;
 	uint8_t format;
 	bool is_cut;
-	bool has_own_mark; /* A descriptor's path ends in " (deleted)", which is part of its name.
-			    */
-	int error;         /* As in struct view. */
+	/* A descriptor's path ends in " (deleted)", which is part of its name. */
+	bool has_own_mark;
+	int error; /* As in struct view. */
 	uint64_t number;
 	union {
 		const char *name; /* Safe to show as it is. */

@@ -1,4 +1,4 @@
-/* How much of a call is decoded, and how its values are spelled. */
+/* How much of a call is decoded, and how its values are formatted. */
 #ifndef STRATA_DECODE_STYLE_H
 #define STRATA_DECODE_STYLE_H
 

@@ -13,7 +13,7 @@ struct varargs {
 	int64_t used[VARARG_CLASSES];
 };
 
-static struct place vararg_take(struct varargs *args, enum vararg_class class, uint32_t size)
+static struct region vararg_take(struct varargs *args, enum vararg_class class, uint32_t size)
 {
 	const struct call *call = args->walk->call;
 	const struct convention *convention = &conventions[call->abi];
@@ -25,15 +25,15 @@ static struct place vararg_take(struct varargs *args, enum vararg_class class, u
 	if (class == VARARG_VECTOR && args->used[class] < convention->vector_count)
 		reg = &call->regs[CALL_REG_VECTOR + args->used[class]++];
 	if (reg)
-		return (struct place){ .bytes = (const uint8_t *)reg, .loaded = 8, .room = 8 };
+		return (struct region){ .bytes = (const uint8_t *)reg, .loaded = 8, .room = 8 };
 
 	uint64_t offset = align_up(args->used[VARARG_STACK], size == 16 ? 16 : word);
 
 	args->used[VARARG_STACK] = align_up(offset + size, word);
-	return place_at(args->walk,
-			call->regs[convention->stack_pointer] + abi_registers(call->abi)->pushed +
-				offset,
-			size);
+	return region_at(args->walk,
+			 call->regs[convention->stack_pointer] + abi_registers(call->abi)->pushed +
+				 offset,
+			 size);
 }
 
 /* Returns its value, if it is a scalar. */
@@ -47,16 +47,16 @@ static int64_t vararg_walk(struct varargs *args, enum number_format format, uint
 			     .format = format,
 			     .size = size,
 			     .traits = format == NUMBER_SIGNED ? TRAIT_SIGNED : 0 };
-	struct place place = vararg_take(args, class, size);
+	struct region region = vararg_take(args, class, size);
 	uint64_t number;
 
 	/* Only the low half of a vector register is captured. */
-	if (place.room < size) {
+	if (region.room < size) {
 		emit_value(args->walk, &(struct value){ .kind = VALUE_UNKNOWN });
 		return 0;
 	}
-	walk_value(args->walk, &type, &place);
-	place_number(args->walk, &place, &type, &number);
+	walk_value(args->walk, &type, &region);
+	region_number(args->walk, &region, &type, &number);
 	return number;
 }
 
@@ -64,14 +64,14 @@ static void vararg_walk_string(struct varargs *args, int64_t precision)
 {
 	struct walk *walk = args->walk;
 	uint32_t word = abi_word_size(walk->call->abi);
-	struct place pointer = vararg_take(args, VARARG_INTEGER, word);
+	struct region pointer = vararg_take(args, VARARG_INTEGER, word);
 
-	if (!place_load(walk, &pointer, word)) {
+	if (!region_load(walk, &pointer, word)) {
 		emit_unreadable(walk, &pointer);
 		return;
 	}
 
-	struct place text = place_at(walk, place_uint(&pointer, 0, word), UINT64_MAX);
+	struct region text = region_at(walk, region_uint(&pointer, 0, word), UINT64_MAX);
 
 	if (text.address)
 		walk_data(walk, DATA_CHARS, &text,
@@ -102,7 +102,7 @@ static void conversion_walk(struct varargs *args, const struct conversion *conve
 
 void walk_varargs(struct walk *walk, const struct type *type)
 {
-	int64_t given[HOOK_ARGUMENTS_MAX] = { 0 };
+	int64_t given[CALLBACK_ARGUMENTS_MAX] = { 0 };
 
 	if (!type->expr) {
 		emit_glue(walk, "...");

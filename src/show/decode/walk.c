@@ -1,12 +1,12 @@
-/* The walk over types that hold other types: pointers, structs, switches and hooks. */
+/* The walk over types that hold other types: pointers, structs, switches and callbacks. */
 #include "show/decode/walk.h"
 
 #include "core/base/alloc.h"
 
-/* A hook may open two groups at each level. */
+/* A callback may open two groups at each level. */
 enum { WALK_DEPTH_MAX = GROUP_DEPTH_MAX / 4 };
 
-const struct type *type_resolve(struct walk *walk, const struct type *type, struct place *place)
+const struct type *type_resolve(struct walk *walk, const struct type *type, struct region *region)
 {
 	for (;;) {
 		uint32_t next = type->inner;
@@ -14,12 +14,12 @@ const struct type *type_resolve(struct walk *walk, const struct type *type, stru
 		if (type->kind == TYPE_SIZED) {
 			uint64_t room = walk_evaluate(walk, type->expr);
 
-			place->room = MIN(place->room, room);
+			region->room = MIN(region->room, room);
 		} else if (type->kind == TYPE_SWITCH) {
 			const struct entry *arm = tables_find(walk->tables, type->owner,
 							      walk_evaluate(walk, type->expr));
 
-			if (arm && walk_type(walk, arm->value)->min_size <= place->room)
+			if (arm && walk_type(walk, arm->value)->min_size <= region->room)
 				next = arm->value;
 		} else {
 			return type;
@@ -28,61 +28,63 @@ const struct type *type_resolve(struct walk *walk, const struct type *type, stru
 	}
 }
 
-static struct place place_at_entry(const struct place *place)
+static struct region region_at_entry(const struct region *region)
 {
-	return (struct place){ .room = place->room, .address = place->address, .phase = AT_ENTRY };
+	return (struct region){ .room = region->room,
+				.address = region->address,
+				.phase = AT_ENTRY };
 }
 
-static void walk_given(struct walk *walk, const struct type *type, struct place *place)
+static void walk_given(struct walk *walk, const struct type *type, struct region *region)
 {
-	struct place former = place_at_entry(place);
-	bool is_known = place->phase != AT_ENTRY && place_load(walk, &former, type->size);
+	struct region former = region_at_entry(region);
+	bool is_known = region->phase != AT_ENTRY && region_load(walk, &former, type->size);
 
-	walk_value(walk, type, is_known ? &former : place);
+	walk_value(walk, type, is_known ? &former : region);
 }
 
-static void walk_changing(struct walk *walk, const struct type *type, struct place *place)
+static void walk_changing(struct walk *walk, const struct type *type, struct region *region)
 {
-	struct place former = place_at_entry(place);
+	struct region former = region_at_entry(region);
 	uint64_t before, after;
 
-	if (place->phase == AT_ENTRY || !place_number(walk, &former, type, &before) ||
-	    !place_number(walk, place, type, &after) || before == after) {
-		walk_value(walk, type, place);
+	if (region->phase == AT_ENTRY || !region_number(walk, &former, type, &before) ||
+	    !region_number(walk, region, type, &after) || before == after) {
+		walk_value(walk, type, region);
 		return;
 	}
 	emit_open(walk, GROUP_CHANGE);
 	emit_key(walk, "before");
 	walk_value(walk, type, &former);
 	emit_key(walk, "after");
-	walk_value(walk, type, place);
+	walk_value(walk, type, region);
 	emit_close(walk, GROUP_CHANGE);
 }
 
-static void walk_counted_data(struct walk *walk, const struct type *type, struct place *place)
+static void walk_counted_data(struct walk *walk, const struct type *type, struct region *region)
 {
-	walk_data(walk, type->format, place,
+	walk_data(walk, type->format, region,
 		  type->expr ? (uint64_t)walk_evaluate(walk, type->expr) : UINT64_MAX);
 }
 
 static void target_walk(struct walk *walk, const struct type *type, uint64_t address, bool changes)
 {
-	struct place place = place_at(walk, address, UINT64_MAX);
+	struct region region = region_at(walk, address, UINT64_MAX);
 
 	if (address && type->kind == TYPE_DATA) {
-		walk_counted_data(walk, type, &place);
+		walk_counted_data(walk, type, &region);
 		return;
 	}
 	if (address)
-		type = type_resolve(walk, type, &place);
-	if (!address || place.room < type->min_size || type->kind == TYPE_VOID ||
+		type = type_resolve(walk, type, &region);
+	if (!address || region.room < type->min_size || type->kind == TYPE_VOID ||
 	    (walk->style->is_shallow && type_core(walk->tables, type)->kind != TYPE_DATA)) {
 		emit_number(walk, NUMBER_POINTER, address);
-	} else if (!(type->traits & TRAIT_SCALAR) || !place_load(walk, &place, type->size)) {
-		walk_value(walk, type, &place);
+	} else if (!(type->traits & TRAIT_SCALAR) || !region_load(walk, &region, type->size)) {
+		walk_value(walk, type, &region);
 	} else {
 		emit_wrap_open(walk, "[");
-		(changes ? walk_changing : walk_value)(walk, type, &place);
+		(changes ? walk_changing : walk_value)(walk, type, &region);
 		emit_wrap_close(walk, "]");
 	}
 }
@@ -121,11 +123,11 @@ static void walk_pointer(struct walk *walk, const struct type *type, uint64_t ad
 	walk->phase = outer;
 }
 
-uint64_t record_length(struct walk *walk, const struct type *type, const struct place *place)
+uint64_t record_length(struct walk *walk, const struct type *type, const struct region *region)
 {
 	const struct scope *outer = walk->scope;
 
-	walk->scope = &(struct scope){ tables_fields(walk->tables, type), *place };
+	walk->scope = &(struct scope){ tables_fields(walk->tables, type), *region };
 
 	uint64_t length = walk_evaluate(walk, type->expr);
 
@@ -137,10 +139,10 @@ uint64_t record_length(struct walk *walk, const struct type *type, const struct 
 static bool field_is_zero(struct walk *walk, const struct field *field)
 {
 	struct scratch scratch;
-	struct place place = field_place(walk, field, &scratch);
-	uint64_t size = MIN(walk_type(walk, field->type)->size, place.room);
+	struct region region = field_region(walk, field, &scratch);
+	uint64_t size = MIN(walk_type(walk, field->type)->size, region.room);
 
-	return place_load(walk, &place, size) && place_is_zero(&place, size);
+	return region_load(walk, &region, size) && region_is_zero(&region, size);
 }
 
 bool field_is_shown(struct walk *walk, const struct field *field)
@@ -152,17 +154,17 @@ bool field_is_shown(struct walk *walk, const struct field *field)
 
 /* Sends a loaded struct's fields. True if some were left out for want of -v. */
 static bool struct_walk_fields(struct walk *walk, const struct type *type,
-			       const struct place *place)
+			       const struct region *region)
 {
 	const struct scope *outer = walk->scope;
-	struct scope scope = { tables_fields(walk->tables, type), *place };
+	struct scope scope = { tables_fields(walk->tables, type), *region };
 	bool was_unabridged = walk->is_unabridged, is_abridged = false;
 
 	if (type->expr)
-		scope.place.room =
-			MIN(place->room, MAX(type->min_size, record_length(walk, type, place)));
+		scope.region.room =
+			MIN(region->room, MAX(type->min_size, record_length(walk, type, region)));
 	else if (!(type->traits & TRAIT_FLEXIBLE))
-		scope.place.room = MIN(place->room, type->size);
+		scope.region.room = MIN(region->room, type->size);
 	walk->scope = &scope;
 	for (const struct field *field = scope.fields; field < scope.fields + type->count;
 	     field++) {
@@ -177,7 +179,7 @@ static bool struct_walk_fields(struct walk *walk, const struct type *type,
 			walk_field(walk, field);
 		} else if (field_is_shown(walk, field)) {
 			struct scratch scratch;
-			struct place member = field_place(walk, field, &scratch);
+			struct region member = field_region(walk, field, &scratch);
 
 			walk_value(walk, walk_type(walk, field->type), &member);
 			break;
@@ -188,14 +190,14 @@ static bool struct_walk_fields(struct walk *walk, const struct type *type,
 	return is_abridged;
 }
 
-static void walk_struct(struct walk *walk, const struct type *type, struct place *place)
+static void walk_struct(struct walk *walk, const struct type *type, struct region *region)
 {
 	if (type->traits & TRAIT_BARE) {
-		struct_walk_fields(walk, type, place);
+		struct_walk_fields(walk, type, region);
 		return;
 	}
 	emit_open(walk, GROUP_STRUCT);
-	if (struct_walk_fields(walk, type, place))
+	if (struct_walk_fields(walk, type, region))
 		emit_more(walk, NULL);
 	emit_close(walk, GROUP_STRUCT);
 }
@@ -207,59 +209,59 @@ bool type_is_address(const struct walk *walk, const struct type *type)
 	       (type->kind == TYPE_NUMBER && type->format == NUMBER_POINTER);
 }
 
-static void walk_hook(struct walk *walk, const struct type *type, struct place *place)
+static void walk_callback(struct walk *walk, const struct type *type, struct region *region)
 {
-	struct hooked hooked = { .type = walk_type(walk, type->inner), .place = place };
+	struct via via = { .type = walk_type(walk, type->inner), .region = region };
 
 	if (type->traits & TRAIT_SCALAR)
-		place_number(walk, place, type, &hooked.number);
-	if (walk->style->is_shallow && hooked.type->kind == TYPE_NUMBER &&
-	    hooked.type->format == NUMBER_POINTER) {
-		emit_number(walk, NUMBER_POINTER, hooked.number);
+		region_number(walk, region, type, &via.number);
+	if (walk->style->is_shallow && via.type->kind == TYPE_NUMBER &&
+	    via.type->format == NUMBER_POINTER) {
+		emit_number(walk, NUMBER_POINTER, via.number);
 		return;
 	}
-	walk_evaluate_list(walk, type->expr, hooked.args);
-	hooks[walk->tables->abi][type->owner](walk, &hooked);
+	walk_evaluate_list(walk, type->expr, via.args);
+	callbacks[walk->tables->abi][type->owner](walk, &via);
 }
 
-static void walk_wrap(struct walk *walk, const struct type *type, struct place *place)
+static void walk_wrap(struct walk *walk, const struct type *type, struct region *region)
 {
 	if (type->owner && walk->style->constants) {
 		walk_raw_form(walk, walk_type(walk, type->inner), walk_type(walk, type->owner),
-			      place);
+			      region);
 		return;
 	}
 	emit_wrap_open(walk, tables_text(walk->tables, type->text));
-	walk_value(walk, walk_type(walk, type->inner), place);
+	walk_value(walk, walk_type(walk, type->inner), region);
 	emit_wrap_close(walk, tables_text(walk->tables, type->text_after));
 }
 
-static void walk_loaded(struct walk *walk, const struct type *type, struct place *place)
+static void walk_loaded(struct walk *walk, const struct type *type, struct region *region)
 {
 	switch (type->kind) {
 	case TYPE_NUMBER:
 	case TYPE_ENUM:
 	case TYPE_FLAGS:
 		if (type->size > 8)
-			walk_long_number(walk, type, place);
+			walk_long_number(walk, type, region);
 		else
-			walk_number(walk, type, place_scalar(place, 0, type));
+			walk_number(walk, type, region_scalar(region, 0, type));
 		break;
 	case TYPE_POINTER:
-		walk_pointer(walk, type, place_scalar(place, 0, type));
+		walk_pointer(walk, type, region_scalar(region, 0, type));
 		break;
 	case TYPE_STRUCT:
-		walk_struct(walk, type, place);
+		walk_struct(walk, type, region);
 		break;
 	case TYPE_WRAP:
-		walk_wrap(walk, type, place);
+		walk_wrap(walk, type, region);
 		break;
 	case TYPE_CHANGING:
 		(type->format == CHANGING_GIVEN ? walk_given : walk_changing)(
-			walk, walk_type(walk, type->inner), place);
+			walk, walk_type(walk, type->inner), region);
 		break;
-	case TYPE_HOOK:
-		walk_hook(walk, type, place);
+	case TYPE_CALLBACK:
+		walk_callback(walk, type, region);
 		break;
 	case TYPE_PRINTF:
 		walk_varargs(walk, type);
@@ -269,42 +271,42 @@ static void walk_loaded(struct walk *walk, const struct type *type, struct place
 	}
 }
 
-void walk_value(struct walk *walk, const struct type *type, struct place *place)
+void walk_value(struct walk *walk, const struct type *type, struct region *region)
 {
-	type = type_resolve(walk, type, place);
+	type = type_resolve(walk, type, region);
 	walk->steps++;
-	if (walk->depth >= WALK_DEPTH_MAX || walk_is_spent(walk) || type->min_size > place->room) {
+	if (walk->depth >= WALK_DEPTH_MAX || walk_is_spent(walk) || type->min_size > region->room) {
 		emit_value(walk, &(struct value){ .kind = VALUE_UNKNOWN });
 		return;
 	}
 	walk->depth++;
 	if (type->kind == TYPE_DATA)
-		walk_counted_data(walk, type, place);
+		walk_counted_data(walk, type, region);
 	else if (type->kind == TYPE_ARRAY)
-		walk_array(walk, type, place);
-	else if (place_load(walk, place, MIN(type->size, place->room)))
-		walk_loaded(walk, type, place);
+		walk_array(walk, type, region);
+	else if (region_load(walk, region, MIN(type->size, region->room)))
+		walk_loaded(walk, type, region);
 	else
-		emit_unreadable(walk, place);
+		emit_unreadable(walk, region);
 	walk->depth--;
 }
 
 static void walk_inline(struct walk *walk, const struct field *field, const struct type *type,
-			struct place *place)
+			struct region *region)
 {
-	bool is_loaded = place_load(walk, place, MIN(type->size, place->room));
+	bool is_loaded = region_load(walk, region, MIN(type->size, region->room));
 
 	if (is_loaded && type->kind == TYPE_STRUCT && !(type->traits & TRAIT_BARE) &&
 	    walk->depth < WALK_DEPTH_MAX && !walk_is_spent(walk)) {
 		walk->depth++;
-		if (struct_walk_fields(walk, type, place))
+		if (struct_walk_fields(walk, type, region))
 			emit_more(walk, NULL);
 		walk->depth--;
 		return;
 	}
-	if (!is_loaded || type->kind != TYPE_HOOK)
+	if (!is_loaded || type->kind != TYPE_CALLBACK)
 		walk->sink->key(walk->sink, tables_text(walk->tables, field->name), field->traits);
-	walk_value(walk, type, place);
+	walk_value(walk, type, region);
 }
 
 /* Kept out of line, so that a simple field does not pay for its stack frame. */
@@ -312,15 +314,15 @@ __attribute__((noinline)) static void walk_placed_field(struct walk *walk,
 							const struct field *field)
 {
 	struct scratch scratch;
-	struct place place = field_place(walk, field, &scratch);
-	const struct type *type = type_resolve(walk, walk_type(walk, field->type), &place);
+	struct region region = field_region(walk, field, &scratch);
+	const struct type *type = type_resolve(walk, walk_type(walk, field->type), &region);
 	bool is_in_room =
-		field->site != SITE_OFFSET || (place.room && type->min_size <= place.room);
+		field->site != SITE_OFFSET || (region.room && type->min_size <= region.room);
 
 	if (!is_in_room || type->kind == TYPE_VOID)
 		return;
 	if (field->traits & FIELD_INLINE) {
-		walk_inline(walk, field, type, &place);
+		walk_inline(walk, field, type, &region);
 		return;
 	}
 
@@ -329,7 +331,7 @@ __attribute__((noinline)) static void walk_placed_field(struct walk *walk,
 
 	walk->sink->key(walk->sink, tables_text(walk->tables, field->name),
 			field->traits & ~(is_raw ? FIELD_BARE : 0));
-	walk_value(walk, type, &place);
+	walk_value(walk, type, &region);
 }
 
 void walk_field(struct walk *walk, const struct field *field)

@@ -1,6 +1,6 @@
 /*
  * The walker: it follows a type over a call's registers and captured data, and sends what it finds
- * to a sink. This is also all that a hook needs.
+ * to a sink. This is also all that a callback needs.
  *
  * A walk changes nothing but the captured data, and what it sends depends on nothing else. So a
  * call can be walked any number of times, live or loaded.
@@ -15,20 +15,20 @@
 #include "show/decode/sink.h"
 #include "show/decode/style.h"
 
-/* Where a value lies. Memory is read only when place_load asks for it. */
-struct place {
+/* The bytes of a value, and where they lie. Memory is read only when region_load asks for it. */
+struct region {
 	const uint8_t *bytes;
 	uint64_t loaded; /* How many of `bytes` there are. */
 	uint64_t room;   /* How many belong to the value, at most. */
 	uint64_t address;
 	enum phase phase;
-	int error; /* Why place_load last failed. */
+	int error; /* Why region_load last failed. */
 };
 
 /* The struct or call whose fields expressions name. */
 struct scope {
 	const struct field *fields;
-	struct place place;
+	struct region region;
 };
 
 /* What the outer parts of a netlink message say about those within. */
@@ -59,7 +59,7 @@ struct walk {
 	struct netlink_context netlink;
 };
 
-/* Memory may be hostile too: a few pages of pointers to each other spell out to no end. */
+/* A walk is bounded, since a few pages of pointers to each other can expand without end. */
 static inline bool walk_is_spent(const struct walk *walk)
 {
 	const struct sink *sink = walk->sink;
@@ -74,95 +74,96 @@ struct scratch {
 	uint8_t bytes[PIECES_SIZE_MAX];
 };
 
-static inline struct place place_at(const struct walk *walk, uint64_t address, uint64_t room)
+static inline struct region region_at(const struct walk *walk, uint64_t address, uint64_t room)
 {
-	return (struct place){ .room = room, .address = address, .phase = walk->phase };
+	return (struct region){ .room = room, .address = address, .phase = walk->phase };
 }
 
 /* What follows the first `offset` bytes. */
-static inline struct place place_after(const struct place *place, uint64_t offset)
+static inline struct region region_after(const struct region *region, uint64_t offset)
 {
-	struct place rest = *place;
-	uint64_t skipped = offset < place->loaded ? offset : place->loaded;
+	struct region rest = *region;
+	uint64_t skipped = offset < region->loaded ? offset : region->loaded;
 
 	if (skipped)
 		rest.bytes += skipped;
 	rest.loaded -= skipped;
-	rest.room = offset < place->room ? place->room - offset : 0;
+	rest.room = offset < region->room ? region->room - offset : 0;
 	rest.address += offset;
 	return rest;
 }
 
-bool place_fetch(struct walk *walk, struct place *place, uint64_t size);
+bool region_fetch(struct walk *walk, struct region *region, uint64_t size);
 
 /* Makes sure of the first `size` bytes. On failure, `loaded` says how many there are. */
-static inline bool place_load(struct walk *walk, struct place *place, uint64_t size)
+static inline bool region_load(struct walk *walk, struct region *region, uint64_t size)
 {
-	return size <= place->loaded || place_fetch(walk, place, size);
+	return size <= region->loaded || region_fetch(walk, region, size);
 }
 
 /* An unsigned integer of up to 8 bytes, which must be loaded. */
-static inline uint64_t place_uint(const struct place *place, uint64_t offset, uint32_t size)
+static inline uint64_t region_uint(const struct region *region, uint64_t offset, uint32_t size)
 {
 	uint64_t number = 0;
 
 	/* A constant size makes the copy one instruction. */
-	if (place->loaded - offset >= sizeof number)
-		memcpy(&number, place->bytes + offset, sizeof number);
+	if (region->loaded - offset >= sizeof number)
+		memcpy(&number, region->bytes + offset, sizeof number);
 	else if (size)
-		memcpy(&number, place->bytes + offset, size < sizeof number ? size : sizeof number);
+		memcpy(&number, region->bytes + offset,
+		       size < sizeof number ? size : sizeof number);
 	return number_narrow(number, size, false);
 }
 
 /* The value of a scalar type, which must be loaded. */
-static inline uint64_t place_scalar(const struct place *place, uint64_t offset,
-				    const struct type *type)
+static inline uint64_t region_scalar(const struct region *region, uint64_t offset,
+				     const struct type *type)
 {
-	return number_narrow(place_uint(place, offset, type->size), type->size,
+	return number_narrow(region_uint(region, offset, type->size), type->size,
 			     type->traits & TRAIT_SIGNED);
 }
 
 /* Of `size` bytes, which must be loaded. */
-static inline bool place_is_zero(const struct place *place, uint64_t size)
+static inline bool region_is_zero(const struct region *region, uint64_t size)
 {
 	for (uint64_t i = 0; i < size; i++)
-		if (place->bytes[i])
+		if (region->bytes[i])
 			return false;
 	return true;
 }
 
 /* The value of a scalar type; false if it can't be read. */
-bool place_number(struct walk *walk, struct place *place, const struct type *type,
-		  uint64_t *number);
+bool region_number(struct walk *walk, struct region *region, const struct type *type,
+		   uint64_t *number);
 
-/* A place that holds `number`. */
-struct place place_of_number(uint64_t number, struct scratch *scratch);
+/* A region that holds `number`. */
+struct region region_of_number(uint64_t number, struct scratch *scratch);
 
 static inline const struct type *walk_type(const struct walk *walk, uint32_t index)
 {
 	return tables_type(walk->tables, index);
 }
 
-/* Most fields are scalars that lie, loaded, in their scope. These need no place of their own. */
+/* Most fields are scalars that lie, loaded, in their scope. These need no region of their own. */
 static inline bool field_is_at_hand(const struct walk *walk, const struct field *field)
 {
 	const struct type *type = walk_type(walk, field->type);
-	const struct place *place = &walk->scope->place;
+	const struct region *region = &walk->scope->region;
 	uint64_t end = (uint64_t)field->location + type->size;
 
 	return field->site == SITE_OFFSET && (type->traits & TRAIT_SCALAR) &&
-	       end <= place->loaded && end <= place->room;
+	       end <= region->loaded && end <= region->room;
 }
 
 static inline uint64_t field_at_hand(const struct walk *walk, const struct field *field)
 {
-	return place_scalar(&walk->scope->place, field->location, walk_type(walk, field->type));
+	return region_scalar(&walk->scope->region, field->location, walk_type(walk, field->type));
 }
 
 /* evaluate.c. What can't be read counts as 0. */
 int64_t walk_compute(struct walk *walk, const struct expr *expr);
-void walk_evaluate_list(struct walk *walk, uint32_t list, int64_t values[HOOK_ARGUMENTS_MAX]);
-struct place field_place(struct walk *walk, const struct field *field, struct scratch *scratch);
+void walk_evaluate_list(struct walk *walk, uint32_t list, int64_t values[CALLBACK_ARGUMENTS_MAX]);
+struct region field_region(struct walk *walk, const struct field *field, struct scratch *scratch);
 int64_t field_number(struct walk *walk, const struct field *field);
 
 /* Most expressions are one term, which needs no call. */
@@ -182,71 +183,71 @@ static inline int64_t walk_evaluate(struct walk *walk, uint32_t index)
 }
 
 /* walk.c */
-void walk_value(struct walk *walk, const struct type *type, struct place *place);
+void walk_value(struct walk *walk, const struct type *type, struct region *region);
 bool field_is_shown(struct walk *walk, const struct field *field);
 void walk_field(struct walk *walk, const struct field *field);
 /* What `address` points to, or the address if it is NULL or unreadable. */
 void walk_target(struct walk *walk, const struct type *type, uint64_t address);
 /* Whether the call has written what an `out` pointer points to. */
 bool pointer_is_filled(struct walk *walk, const struct type *type);
-/* Whether it is a pointer, or a hook that is given one or nothing. */
+/* Whether it is a pointer, or a callback that is given one or nothing. */
 bool type_is_address(const struct walk *walk, const struct type *type);
 /* Chooses the arm of a switch and applies `sized`, as often as needed. */
-const struct type *type_resolve(struct walk *walk, const struct type *type, struct place *place);
+const struct type *type_resolve(struct walk *walk, const struct type *type, struct region *region);
 /* The length that a loaded record gives itself. */
-uint64_t record_length(struct walk *walk, const struct type *type, const struct place *place);
+uint64_t record_length(struct walk *walk, const struct type *type, const struct region *region);
 
 /* numbers.c */
 void walk_number(struct walk *walk, const struct type *type, uint64_t number);
-void walk_long_number(struct walk *walk, const struct type *type, const struct place *place);
+void walk_long_number(struct walk *walk, const struct type *type, const struct region *region);
 /* NULL if the enum has no name for it. */
 const char *enum_name(const struct tables *tables, const struct type *type, uint64_t number);
 
 /* constants.c. These two show names whatever -X says. */
-void walk_with_names(struct walk *walk, const struct type *type, struct place *place);
+void walk_with_names(struct walk *walk, const struct type *type, struct region *region);
 void walk_number_with_names(struct walk *walk, const struct type *type, uint64_t number);
 /* Under -X raw or verbose: a loaded value, whose raw form is `raw`; an enum or flags. */
 void walk_raw_form(struct walk *walk, const struct type *type, const struct type *raw,
-		   struct place *place);
+		   struct region *region);
 void walk_raw_number(struct walk *walk, const struct type *type, uint64_t number);
 /* A name, or as -X says its number in `format`, or both. */
 void emit_constant_as(struct walk *walk, const char *name, enum number_format format,
 		      uint64_t number);
 
 /* sequences.c */
-void walk_data(struct walk *walk, enum data_format format, struct place *place, uint64_t size);
-void walk_array(struct walk *walk, const struct type *type, struct place *place);
+void walk_data(struct walk *walk, enum data_format format, struct region *region, uint64_t size);
+void walk_array(struct walk *walk, const struct type *type, struct region *region);
 /* An element, after its index as `names` shows that. */
 void walk_indexed(struct walk *walk, const struct type *names, uint64_t index,
-		  const struct type *element, struct place *place);
+		  const struct type *element, struct region *region);
 /* How many elements of an array are shown. */
 uint64_t walk_element_limit(const struct walk *walk);
 
 /* varargs.c */
 void walk_varargs(struct walk *walk, const struct type *type);
 
-/* What a hook is asked to show. */
-struct hooked {
+/* What a callback is asked to show. */
+struct via {
 	const struct type *type; /* The one before `via`. */
-	struct place *place;     /* Loaded up to the type's size. */
+	struct region *region;   /* Loaded up to the type's size. */
 	uint64_t number;         /* Its value, if the type is a scalar. */
-	int64_t args[HOOK_ARGUMENTS_MAX];
+	int64_t args[CALLBACK_ARGUMENTS_MAX];
 };
 
-typedef void hook_function(struct walk *walk, const struct hooked *hooked);
+typedef void callback_function(struct walk *walk, const struct via *via);
 
-/* sequences.c. For a hook on an array whose elements are shown according to their index. */
-typedef void element_function(struct walk *walk, const struct hooked *hooked, uint64_t index,
-			      struct place *place);
-void walk_elements(struct walk *walk, const struct hooked *hooked, uint64_t count,
+/* sequences.c. For a callback on an array whose elements are shown according to their index. */
+typedef void element_function(struct walk *walk, const struct via *via, uint64_t index,
+			      struct region *region);
+void walk_elements(struct walk *walk, const struct via *via, uint64_t count,
 		   element_function *show);
 
-#define HOOK(name)                                                                                 \
-	hook_function hook_##name;                                                                 \
-	void hook_##name(struct walk *walk, const struct hooked *hooked)
+#define CALLBACK(name)                                                                             \
+	callback_function callback_##name;                                                         \
+	void callback_##name(struct walk *walk, const struct via *via)
 
 /* Generated, from the names that descriptions use. */
-extern hook_function *const *const hooks[ABI_COUNT];
+extern callback_function *const *const callbacks[ABI_COUNT];
 
 static inline void emit_key(struct walk *walk, const char *name)
 {
@@ -283,25 +284,25 @@ static inline void emit_data(struct walk *walk, enum data_format format, const v
 			   .kind = VALUE_DATA, .format = format, .bytes = bytes, .size = size });
 }
 
-/* After place_load has failed. */
-static inline void emit_unreadable(struct walk *walk, const struct place *place)
+/* After region_load has failed. */
+static inline void emit_unreadable(struct walk *walk, const struct region *region)
 {
 	emit_value(walk, &(struct value){ .kind = VALUE_UNREADABLE,
-					  .number = place->address,
-					  .error = place->error });
+					  .number = region->address,
+					  .error = region->error });
 }
 
 /* As emit_unreadable, for a part of a struct: text leaves out the address of memory that is bad. */
-static inline void emit_missing(struct walk *walk, const struct place *place)
+static inline void emit_missing(struct walk *walk, const struct region *region)
 {
-	if (walk->sink->glue && place->error == EFAULT)
+	if (walk->sink->glue && region->error == EFAULT)
 		emit_name(walk, "???", 0);
 	else
-		emit_unreadable(walk, place);
+		emit_unreadable(walk, region);
 }
 
 /* Ends a group early: at a limit, or where `unreadable` could not be loaded. */
-static inline void emit_more(struct walk *walk, const struct place *unreadable)
+static inline void emit_more(struct walk *walk, const struct region *unreadable)
 {
 	emit_value(walk, &(struct value){ .kind = VALUE_MORE,
 					  .number = unreadable ? unreadable->address : 0,
@@ -347,8 +348,8 @@ static inline void emit_truth(struct walk *walk, const char *glue, const char *k
 		emit_number(walk, NUMBER_BOOL, true);
 }
 
-/* An unsigned number that text spells in a way of its own. */
-static inline void emit_spelled(struct walk *walk, const char *text, uint64_t number)
+/* An unsigned number that text shows in a way of its own. */
+static inline void emit_formatted(struct walk *walk, const char *text, uint64_t number)
 {
 	if (walk->sink->glue)
 		emit_name(walk, text, number);

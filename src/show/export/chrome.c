@@ -57,7 +57,7 @@ static void event_open(struct chrome *chrome, const char *name, int32_t pid, int
 
 /*
  * Perfetto refuses a lone surrogate, and drops the fields after it. So from `start` on, a byte that
- * is not UTF-8 is spelled as it is in a name: the JSON `\udcff` becomes `\\xff`.
+ * is not UTF-8 is formatted as it is in a name: the JSON `\udcff` becomes `\\xff`.
  */
 static void surrogates_replace(struct buf *out, size_t start)
 {

@@ -123,7 +123,7 @@ static void packet_write(struct ctf *ctf, struct stream *stream)
 	writer_flush(&stream->writer);
 }
 
-/* The id of the class that is being spelled in ctf->class. */
+/* The id of the class that is being formatted in ctf->class. */
 static uint32_t class_declare(struct ctf *ctf)
 {
 	size_t known = ctf->classes.texts.count;

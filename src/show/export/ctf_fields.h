@@ -1,4 +1,4 @@
-/* The fields of a CTF event, made from the JSON that strata spells for it. */
+/* The fields of a CTF event, made from the JSON that strata writes for it. */
 #ifndef STRATA_EXPORT_CTF_FIELDS_H
 #define STRATA_EXPORT_CTF_FIELDS_H
 

@@ -16,7 +16,7 @@ static void add_frame(struct buf *path, const char *name)
 	buf_char(path, ';');
 }
 
-static bool node_is_spelled(const struct profile *profile, const struct tree_node *node)
+static bool node_is_written(const struct profile *profile, const struct tree_node *node)
 {
 	if (node->depth > DEPTH_OF_THREAD)
 		return true;
@@ -43,7 +43,7 @@ static void folded_write(struct profile *profile)
 
 	for (uint32_t node = TREE_ROOT; (node = node_after(nodes, node));) {
 		path.size = path_sizes[nodes[node].parent];
-		if (node_is_spelled(profile, &nodes[node]))
+		if (node_is_written(profile, &nodes[node]))
 			add_frame(&path, tree_frame_of(profile->tree, node)->name);
 		path_sizes[node] = path.size;
 		if (!nodes[node].self_ns)

@@ -24,7 +24,7 @@
 enum {
 	TREE_ROOT = 0, /* Its name is "". As a child or a sibling, it stands for none. */
 	/*
-	 * Formats spell out every path, which is quadratic in depth. Calls that lie deeper than
+	 * Formats write out every path, which is quadratic in depth. Calls that lie deeper than
 	 * this are gathered by name under one "[deeper]" node.
 	 */
 	TREE_DEPTH_MAX = 1024,

@@ -1,4 +1,6 @@
-/* The stack in an event's captured data, spelled. A stack that was never captured adds nothing. */
+/*
+ * The stack in an event's captured data, formatted. A stack that was never captured adds nothing.
+ */
 #ifndef STRATA_FORMAT_FRAMES_H
 #define STRATA_FORMAT_FRAMES_H
 

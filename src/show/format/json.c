@@ -1,6 +1,6 @@
 /*
  * A call's object is written at its exit, from captured data gathered at its entry. The parts that
- * repeat from line to line, a call's kind and name and a thread's ids, are spelled once and kept.
+ * repeat from line to line, a call's kind and name and a thread's ids, are formatted once and kept.
  */
 #include "show/format/json.h"
 
@@ -29,7 +29,7 @@ struct json {
 	struct buf syscall_heads[ABI_COUNT][SYSCALL_LIMIT];
 	VEC(struct buf) symbol_heads;
 	int32_t pid, tid;
-	struct buf ids; /* Those two, spelled. */
+	struct buf ids; /* Those two, formatted. */
 };
 
 static void add_string(struct buf *out, const char *key, const char *value)

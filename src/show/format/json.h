@@ -9,7 +9,7 @@
 /* It owns `fd`. */
 struct consumer *json_new(const struct output_options *options, int fd);
 
-/* The rest is for formats that carry the same fields. Each field is spelled after a comma. */
+/* The rest is for formats that carry the same fields. Each field is formatted after a comma. */
 
 /* NULL for an event that has no object. */
 const char *json_kind(const struct event *event);

@@ -49,7 +49,7 @@ struct page {
 	bool always_labelled;
 	uint64_t previous_ns; /* Of the last line, for -r. */
 	uint64_t clock_second;
-	struct buf clock_text; /* That second, spelled. */
+	struct buf clock_text; /* That second, formatted. */
 
 	/* With a file for each thread, only one is open at a time. */
 	struct sheet *open_file;

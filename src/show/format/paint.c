@@ -1,5 +1,5 @@
 /*
- * The finished text is painted on its way out, token by token, as an editor would. So spelling
+ * The finished text is painted on its way out, token by token, as an editor would. So formatting
  * knows nothing of colour, costs no more without it, and counts columns without the escapes. Text
  * is written between events, which never splits a token, and each write leaves the colours reset.
  */

@@ -68,12 +68,12 @@ static unsigned text_test(enum relation relation, const struct buf *wanted,
 	return text_compare(relation, wanted, text, value->is_cut);
 }
 
-enum kinship { STRANGER, KIN, SAME };
+enum kinship { UNRELATED, KIN, SAME };
 
 /* `names` are joined by '|'. */
 static enum kinship kinship_of(const char *wanted, const char *names)
 {
-	enum kinship best = STRANGER;
+	enum kinship best = UNRELATED;
 
 	while (*names) {
 		size_t length = strcspn(names, "|");
@@ -91,11 +91,11 @@ static enum kinship kinship_of(const char *wanted, const char *names)
 static enum kinship term_kinship(const struct term *term, const struct value *value)
 {
 	if (!term->name || value->kind != VALUE_CONSTANT || strcmp(value->name, "0") == 0)
-		return term->has_number ? KIN : STRANGER;
+		return term->has_number ? KIN : UNRELATED;
 
 	enum kinship kinship = kinship_of(term->name, value->name);
 
-	return kinship == KIN && !term->has_number ? STRANGER : kinship;
+	return kinship == KIN && !term->has_number ? UNRELATED : kinship;
 }
 
 /* By name first: O_RDONLY has no bit, and O_CREAT's is also MSG_DONTWAIT. */
@@ -118,7 +118,7 @@ static bool number_equals(const struct operand_of_test *operand, const struct va
 	VEC_FOR_EACH (term, &operand->terms) {
 		enum kinship kinship = term_kinship(term, value);
 
-		if (kinship == STRANGER)
+		if (kinship == UNRELATED)
 			return false;
 		if (kinship == SAME && operand->terms.count == 1 &&
 		    (!is_flags || !strchr(value->name, '|')))

@@ -289,18 +289,18 @@ static uint32_t node_add(struct reading *reading, struct node node)
 
 static uint32_t test_read(struct reading *reading)
 {
-	static const struct spelling {
+	static const struct comparison {
 		const char *token;
 		enum relation relation;
 		bool is_negated;
-	} spellings[] = {
+	} comparisons[] = {
 		{ "==", RELATION_EQUAL, false },    { "!=", RELATION_EQUAL, true },
 		{ "~", RELATION_GLOB, false },      { "!~", RELATION_GLOB, true },
 		{ "<=", RELATION_AT_MOST, false },  { "<", RELATION_LESS, false },
 		{ ">=", RELATION_AT_LEAST, false }, { ">", RELATION_GREATER, false },
 		{ "&", RELATION_HAS, false },       { NULL, RELATION_EQUAL, true },
 	};
-	const struct spelling *spelling = spellings;
+	const struct comparison *comparison = comparisons;
 
 	if (!selector_length(reading->at))
 		fail(reading, reading->at,
@@ -310,10 +310,10 @@ static uint32_t test_read(struct reading *reading)
 
 	struct test test = { .field = field_read(reading), .operand.is_whole = true };
 
-	while (spelling->token && (is_at(reading, "&&") || !accept(reading, spelling->token)))
-		spelling++;
-	test.relation = spelling->relation;
-	if (spelling->token) {
+	while (comparison->token && (is_at(reading, "&&") || !accept(reading, comparison->token)))
+		comparison++;
+	test.relation = comparison->relation;
+	if (comparison->token) {
 		operand_read(reading, &test);
 		operand_check(reading, &test);
 	}
@@ -322,7 +322,8 @@ static uint32_t test_read(struct reading *reading)
 	uint32_t node = node_add(
 		reading, (struct node){ NODE_TEST, reading->condition->tests.count - 1, 0 });
 
-	return spelling->is_negated ? node_add(reading, (struct node){ NODE_NOT, node, 0 }) : node;
+	return comparison->is_negated ? node_add(reading, (struct node){ NODE_NOT, node, 0 })
+				      : node;
 }
 
 static void stray_refuse(struct reading *reading, const char *otherwise)

@@ -1,7 +1,7 @@
 /*
  * A search follows a path through every signature, case and arm, and notes the types where it ends
- * and the names that were on offer where it got furthest. What a hook sends is not described, so
- * past a hook anything may exist.
+ * and the names that were on offer where it got furthest. What a callback sends is not described,
+ * so past a callback anything may exist.
  */
 #include "show/query/vocabulary.h"
 
@@ -26,7 +26,7 @@ struct search {
 	struct intern offers;
 	VEC(uint32_t) offer_counts;
 	VEC(struct ending) endings;
-	bool is_open, passed_hook;
+	bool is_open, passed_callback;
 	uint32_t steps;
 };
 
@@ -122,9 +122,9 @@ static void type_search(struct search *search, uint32_t index, const char *rest)
 		arms_search(search, type, rest);
 		type_search(search, type->inner, rest);
 		return;
-	case TYPE_HOOK:
+	case TYPE_CALLBACK:
 	case TYPE_PRINTF:
-		search->passed_hook |= *rest == '.' || *rest == '[';
+		search->passed_callback |= *rest == '.' || *rest == '[';
 		type_search(search, type->inner, rest);
 		break;
 	case TYPE_ARRAY:
@@ -190,7 +190,7 @@ static void search_free(struct search *search)
 bool vocabulary_cuts(const struct vocabulary *vocabulary, const struct selector *field)
 {
 	struct search search = search_run(vocabulary, field);
-	bool cuts = search.is_open || search.passed_hook;
+	bool cuts = search.is_open || search.passed_callback;
 
 	VEC_FOR_EACH (ending, &search.endings) {
 		const struct type *type = ending->type;
@@ -234,8 +234,8 @@ static struct mistake field_refuse(struct search *search, const struct selector 
 		suggestion_offer(&hint, (*offer)->bytes);
 		is_leaf |= strcmp(step, (*offer)->bytes) == 0;
 	}
-	/* Past a hook, only what looks like a slip is refused. */
-	if (search->passed_hook && (is_leaf || !hint.best[0])) {
+	/* Past a callback, only what looks like a slip is refused. */
+	if (search->passed_callback && (is_leaf || !hint.best[0])) {
 		free(step);
 		return (struct mistake){ 0 };
 	}
@@ -272,7 +272,7 @@ static bool search_ends_in(const struct search *search, bool is_number)
 			      : kind != TYPE_NUMBER || ending->type->format == NUMBER_CHAR)
 			return true;
 	}
-	return search->passed_hook || !search->endings.count;
+	return search->passed_callback || !search->endings.count;
 }
 
 struct mistake vocabulary_check_field(const struct vocabulary *vocabulary,
@@ -301,7 +301,7 @@ static bool type_admits(const struct tables *tables, const struct type *type,
 	bool admits = false;
 
 	if (type->kind != TYPE_ENUM && type->kind != TYPE_FLAGS)
-		return term->has_number || type->kind == TYPE_HOOK;
+		return term->has_number || type->kind == TYPE_CALLBACK;
 	for (const struct entry *entry = NULL;
 	     type->kind == TYPE_ENUM && (entry = tables_next(tables, type->owner, entry));) {
 		const char *name = tables_text(tables, entry->value);
@@ -328,7 +328,7 @@ static struct mistake constant_check(const struct search *search, const struct s
 				     const struct term *term)
 {
 	struct suggestion hint = { .wanted = term->name };
-	bool admits = !search->endings.count && (term->has_number || search->passed_hook);
+	bool admits = !search->endings.count && (term->has_number || search->passed_callback);
 	const struct type *last = NULL;
 
 	VEC_FOR_EACH (ending, &search->endings) {
@@ -336,7 +336,7 @@ static struct mistake constant_check(const struct search *search, const struct s
 			admits |= type_admits(ending->tables, ending->type, term, &hint);
 		last = ending->type;
 	}
-	/* A hook may make up names, but hardly one that is a slip away from a known one. */
+	/* A callback may make up names, but hardly one that is a slip away from a known one. */
 	if (admits && (term->has_number || !hint.best[0] || strcmp(hint.best, term->name) == 0))
 		return (struct mistake){ 0 };
 	return (struct mistake){ xasprintf("'%s' is never %s in a traced call; %s", field->path,

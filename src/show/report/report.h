@@ -22,9 +22,9 @@ struct report_needs {
 	 */
 	bool follows_results;
 	bool folders; /* Working folders alone: adds -y. Name chdir and fchdir among the calls. */
-	bool descriptors;      /* Descriptors and folders: adds their calls, and -y. */
-	bool allocation_sites; /* The allocator's calls, and ATTRIBUTE_ALLOCATION_SITE for blocks
-				  and descriptors. */
+	bool descriptors; /* Descriptors and folders: adds their calls, and -y. */
+	/* The allocator's calls, and ATTRIBUTE_ALLOCATION_SITE for blocks and descriptors. */
+	bool allocation_sites;
 	bool follows;          /* -f */
 	unsigned fd_details;   /* -yy: which fd_details. It costs a stop for each call on one. */
 	unsigned stacks;       /* 1 for -k, 2 for -kk. */
@@ -34,7 +34,7 @@ struct report_needs {
 
 /* Embed this first in a report's own struct. */
 struct report {
-	void (*take)(struct report *self, struct event_context *event_context);
+	void (*take)(struct report *self, struct event_context *context);
 	/* After EVENT_END, once all open files have been dropped. */
 	void (*print)(struct report *self, struct answer *answer);
 	/* The last descriptor of `file` is gone, and its notes with it. May be NULL. */

@@ -99,13 +99,12 @@ static void reports_take(struct consumer *self, const struct event *event)
 	if (event->captured->live_reader)
 		decode_gather(processes->style, event);
 
-	struct event_context *event_context = processes_before(processes, event);
-	bool is_birth =
-		event_context->has_succeeded && (starts_with(event_context->syscall, "clone") ||
-						 strstr(event_context->syscall, "fork"));
+	struct event_context *context = processes_before(processes, event);
+	bool is_birth = context->has_succeeded && (starts_with(context->syscall, "clone") ||
+						   strstr(context->syscall, "fork"));
 
 	VEC_FOR_EACH (report, &reports->running)
-		(*report)->take(*report, event_context);
+		(*report)->take(*report, context);
 	processes_after(processes);
 	reports->has_losses |= event->type == EVENT_LOST;
 	reports->has_births |= is_birth;

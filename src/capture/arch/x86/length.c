@@ -118,7 +118,8 @@ static struct opcode vector_opcode(const uint8_t *start)
 static struct opcode legacy_opcode(enum abi abi, const struct prefixes *prefixes,
 				   const uint8_t *start)
 {
-	/* APX's REX2 changes what the next byte means, and brings registers that stubs don't know.
+	/*
+	 * APX's REX2 changes what the next byte means, and brings registers that stubs don't know.
 	 */
 	if (start[0] == OPCODE_REX2 && abi == ABI_X86_64)
 		return (struct opcode){ 1, '?' };

@@ -101,14 +101,16 @@ static void move_branch(struct stub *stub, struct mark mark, const struct insn *
 	stub_add_relative(stub, mark, (uint8_t[]){ 0x0f, 0x80 | condition }, 2, insn->target);
 }
 
-/* It jump islands over a short jump to a long one, which the short one in turn jump islands over.
+/*
+ * This branch has no long form. When it is taken, it lands on a long jump to its target. When it is
+ * not, it falls into a short jump over that long one.
  */
 static void move_short_branch(struct stub *stub, struct mark mark, const struct insn *insn)
 {
-	struct insn island = *insn;
+	struct insn moved = *insn;
 
-	island.bytes[island.size - 1] = 2;
-	stub_add(stub, mark, island.bytes, island.size);
+	moved.bytes[moved.size - 1] = 2;
+	stub_add(stub, mark, moved.bytes, moved.size);
 	stub_add(stub, (struct mark){ .original = insn_end(insn) }, (uint8_t[]){ 0xeb, JUMP_SIZE },
 		 2);
 	stub_leave(stub, insn->target);

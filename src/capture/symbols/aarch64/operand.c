@@ -135,7 +135,7 @@ static bool add_offset(struct operand *operand)
 	return is_at_number(operand) ? add_number(operand) : add_index(operand);
 }
 
-bool operand_add_place(struct operand *operand, size_t size)
+bool operand_add_location(struct operand *operand, size_t size)
 {
 	if (operand_take(operand, "[")) {
 		buf_text(operand->out, " @ ");

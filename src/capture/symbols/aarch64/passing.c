@@ -48,22 +48,22 @@ bool passing_is_unclear(const struct convention *convention, const struct shape 
 	       shape->size <= (uint64_t)MEMBERS_MAX * shape->leaves->size;
 }
 
-struct place passing_c_argument(struct convention *convention, const struct shape *shape)
+struct location passing_c_argument(struct convention *convention, const struct shape *shape)
 {
 	const struct bank *bank = &PASSING_C_ARGUMENTS;
 	struct allotment *used = &convention->arguments;
 	struct leaf parts[MEMBERS_MAX];
 	unsigned floats = float_members(shape, parts);
 	bool is_wide = shape->alignment > WORD;
-	struct place place;
+	struct location location;
 
 	if (shape->is_nontrivial || (!floats && shape->size > 2 * (uint64_t)WORD))
 		return convention_by_reference(convention);
 	if (!floats && is_wide)
 		used->integers += used->integers % 2;
 	if (convention_in_registers(bank, used, parts, floats ? floats : words_of(shape, parts),
-				    shape->size, &place))
-		return place;
+				    shape->size, &location))
+		return location;
 	if (floats)
 		used->vectors = bank->vector_count;
 	else
@@ -72,26 +72,26 @@ struct place passing_c_argument(struct convention *convention, const struct shap
 }
 
 /* The callee need not give the address back, so it is taken from the entry. */
-struct place passing_result_in_memory(struct convention *convention)
+struct location passing_result_in_memory(struct convention *convention)
 {
-	struct place place = { .is_by_reference = true };
+	struct location location = { .is_by_reference = true };
 
 	(void)convention;
-	place_add(&place, RESULT_ADDRESS, 0, WORD);
-	return place;
+	location_add(&location, RESULT_ADDRESS, 0, WORD);
+	return location;
 }
 
-struct place passing_c_result(struct convention *convention, const struct shape *shape)
+struct location passing_c_result(struct convention *convention, const struct shape *shape)
 {
 	struct leaf parts[MEMBERS_MAX];
 	unsigned floats = float_members(shape, parts);
-	struct place place;
+	struct location location;
 
 	if (shape->is_nontrivial || (!floats && shape->size > 2 * (uint64_t)WORD))
 		return passing_result_in_memory(convention);
 	return convention_in_registers(&PASSING_C_RESULTS, &convention->results, parts,
 				       floats ? floats : words_of(shape, parts), shape->size,
-				       &place)
-		       ? place
-		       : PLACE_NOT_KNOWN;
+				       &location)
+		       ? location
+		       : LOCATION_NOT_KNOWN;
 }

@@ -1,4 +1,4 @@
-/* No instruction of aarch64 is followed, so DWARF and the convention are the only witnesses. */
+/* Prologues are not analysed on aarch64, so only DWARF and the convention locate arguments. */
 #include "capture/symbols/prologue.h"
 
 void prologue_read(struct prologue *prologue, struct image *image, uint64_t entry)

@@ -112,7 +112,7 @@ static bool add_address(struct operand *operand)
 	return operand_take(operand, ")");
 }
 
-bool operand_add_place(struct operand *operand, size_t size)
+bool operand_add_location(struct operand *operand, size_t size)
 {
 	bool is_register = *operand->next == '%';
 

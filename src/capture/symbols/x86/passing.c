@@ -9,7 +9,7 @@ const struct bank PASSING_GO = { { 0, 3, 2, 5, 4, 8, 9, 10, 11 }, 9, 15 };
 
 /* x86-64: each eight bytes go in a general register if any integer is in them, else in a vector. */
 static bool in_eightbytes(const struct bank *bank, struct allotment *used,
-			  const struct shape *shape, struct place *place)
+			  const struct shape *shape, struct location *location)
 {
 	struct leaf words[2];
 	unsigned count = 0;
@@ -17,7 +17,7 @@ static bool in_eightbytes(const struct bank *bank, struct allotment *used,
 	if (shape->size > 16 || shape->is_misaligned || shape_has_leaf(shape, LEAF_X87))
 		return false;
 	if (shape->count == 1 && shape->leaves->kind == LEAF_VECTOR)
-		return convention_in_registers(bank, used, shape->leaves, 1, shape->size, place);
+		return convention_in_registers(bank, used, shape->leaves, 1, shape->size, location);
 	for (uint32_t offset = 0; offset < shape->size; offset += 8) {
 		struct leaf word = { offset, MIN(8, shape->size - offset), LEAF_FLOAT };
 		bool is_used = false;
@@ -32,7 +32,7 @@ static bool in_eightbytes(const struct bank *bank, struct allotment *used,
 		if (is_used)
 			words[count++] = word;
 	}
-	return convention_in_registers(bank, used, words, count, shape->size, place);
+	return convention_in_registers(bank, used, words, count, shape->size, location);
 }
 
 /*
@@ -48,19 +48,19 @@ bool passing_is_unclear(const struct convention *convention, const struct shape 
 }
 
 /* The caller passes the address of room for it, and gets that address back. */
-struct place passing_result_in_memory(struct convention *convention)
+struct location passing_result_in_memory(struct convention *convention)
 {
-	struct place place = { .is_by_reference = true };
+	struct location location = { .is_by_reference = true };
 
 	convention_by_reference(convention);
-	place_add(&place, AX, 0, abi_word_size(convention->abi));
-	return place;
+	location_add(&location, AX, 0, abi_word_size(convention->abi));
+	return location;
 }
 
-struct place passing_c_argument(struct convention *convention, const struct shape *shape)
+struct location passing_c_argument(struct convention *convention, const struct shape *shape)
 {
 	enum abi abi = convention->abi;
-	struct place place;
+	struct location location;
 
 	if (shape->is_nontrivial)
 		return convention_by_reference(convention);
@@ -69,8 +69,8 @@ struct place passing_c_argument(struct convention *convention, const struct shap
 		return convention_lose_track(convention);
 	if (abi == ABI_I386)
 		return convention_on_stack(convention, &convention->arguments, shape->size, 4);
-	if (in_eightbytes(&PASSING_C_ARGUMENTS, &convention->arguments, shape, &place))
-		return place;
+	if (in_eightbytes(&PASSING_C_ARGUMENTS, &convention->arguments, shape, &location))
+		return location;
 	if (convention->splits_int128 && !shape->is_record && shape->size == 16 &&
 	    shape->leaves->kind == LEAF_INTEGER) {
 		/* Half of it takes the last register, which clang goes on to count as free. */
@@ -78,7 +78,8 @@ struct place passing_c_argument(struct convention *convention, const struct shap
 			return convention_lose_track(convention);
 		return convention_on_stack(convention, &convention->arguments, shape->size, 8);
 	}
-	/* DWARF does not say that a struct is packed, and then it would have no padding before it.
+	/*
+	 * DWARF does not say that a struct is packed, and then it would have no padding before it.
 	 */
 	convention->arguments.is_stack_lost |= shape->is_record && shape->alignment > 8 &&
 					       (convention->arguments.stack_bytes + 7) / 8 % 2;
@@ -86,35 +87,35 @@ struct place passing_c_argument(struct convention *convention, const struct shap
 				   MAX(8, shape->alignment));
 }
 
-static struct place i386_result(struct convention *convention, const struct shape *shape)
+static struct location i386_result(struct convention *convention, const struct shape *shape)
 {
-	struct place place = PLACE_NOT_KNOWN;
+	struct location location = LOCATION_NOT_KNOWN;
 
 	if (shape->is_record || (shape->count == 2 && shape->size > 8))
 		return passing_result_in_memory(convention);
 	if (shape->count == 1 && shape->leaves->kind == LEAF_FLOAT) {
-		place_add(&place, BASE_VECTOR + (shape->size == 4), 0, shape->size);
-		return place;
+		location_add(&location, BASE_VECTOR + (shape->size == 4), 0, shape->size);
+		return location;
 	}
 	if (shape->count == 1 && shape->leaves->kind != LEAF_INTEGER)
-		return PLACE_NOT_KNOWN;
-	place_add(&place, AX, 0, MIN(shape->size, 4));
+		return LOCATION_NOT_KNOWN;
+	location_add(&location, AX, 0, MIN(shape->size, 4));
 	if (shape->size > 4)
-		place_add(&place, I386_DX, 0, 4);
-	return place;
+		location_add(&location, I386_DX, 0, 4);
+	return location;
 }
 
-struct place passing_c_result(struct convention *convention, const struct shape *shape)
+struct location passing_c_result(struct convention *convention, const struct shape *shape)
 {
-	struct place place;
+	struct location location;
 
 	if (shape->is_nontrivial)
 		return passing_result_in_memory(convention);
 	if (convention->abi == ABI_I386)
 		return i386_result(convention, shape);
 	if (shape_has_leaf(shape, LEAF_X87) && (!shape->is_record || shape->count == 1))
-		return PLACE_NOT_KNOWN;
-	if (in_eightbytes(&PASSING_C_RESULTS, &convention->results, shape, &place))
-		return place;
+		return LOCATION_NOT_KNOWN;
+	if (in_eightbytes(&PASSING_C_RESULTS, &convention->results, shape, &location))
+		return location;
 	return passing_result_in_memory(convention);
 }

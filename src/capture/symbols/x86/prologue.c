@@ -219,7 +219,8 @@ static bool note_uses(struct walk *walk, csh handle, const cs_insn *insn)
 	    cs_regs_access(handle, insn, read, &read_count, written, &written_count))
 		return false;
 	note_load(walk, insn);
-	/* Instructions name registers whose contents do not matter to them, but not as the source.
+	/*
+	 * Instructions name registers whose contents do not matter to them, but not as the source.
 	 */
 	for (int i = 0; i < x86->op_count && insn->id != X86_INS_NOP; i++) {
 		const cs_x86_op *operand = &x86->operands[i];

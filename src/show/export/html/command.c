@@ -17,13 +17,13 @@ static bool word_is_bare(const char *word)
 /* Whether it has neither control characters nor bad UTF-8. */
 static bool word_is_plain(const char *word)
 {
-	struct buf spelled = { 0 };
+	struct buf formatted = { 0 };
 
-	format_name(&spelled, word);
+	format_name(&formatted, word);
 
-	bool is_plain = spelled.size == strlen(word);
+	bool is_plain = formatted.size == strlen(word);
 
-	buf_free(&spelled);
+	buf_free(&formatted);
 	return is_plain;
 }
 

@@ -69,15 +69,15 @@ static void block_write(struct writer *writer, const char *class, struct buf *da
 	data->size = 0;
 }
 
-/* Spelled as for a terminal, so that names read the same in every format. */
+/* Formatted as for a terminal, so that names read the same in every format. */
 static void add_name(struct buf *out, const char *before, const char *name)
 {
-	struct buf spelled = { 0 };
+	struct buf formatted = { 0 };
 
-	format_name(&spelled, name ? name : "");
+	format_name(&formatted, name ? name : "");
 	buf_text(out, before);
-	format_json_string(out, buf_string(&spelled), spelled.size);
-	buf_free(&spelled);
+	format_json_string(out, buf_string(&formatted), formatted.size);
+	buf_free(&formatted);
 }
 
 static void add_number(struct buf *out, const char *before, uint64_t number)

@@ -1,6 +1,6 @@
 /*
  * Gathers the document, which is written when the trace ends. Every event counts toward the totals
- * and the tree. Only a slice that the timeline will keep is spelled.
+ * and the tree. Only a slice that the timeline will keep is formatted.
  */
 #include "show/export/html/html.h"
 
@@ -68,8 +68,10 @@ static void track_supersede(struct html *html, const struct event *event)
 		html->document.tracks.items[gone->notes[NOTE_TRACK] - 1].end_ns = event->time_ns;
 }
 
-/* A new process has its parent's command. A run that lacks ATTRIBUTE_COMMAND has execve's
- * arguments. */
+/*
+ * A new process has its parent's command. A run that lacks ATTRIBUTE_COMMAND has execve's
+ * arguments.
+ */
 static void command_follow(struct html *html, struct track *track, const struct event *event)
 {
 	bool is_attach = event->type == EVENT_ATTACH;

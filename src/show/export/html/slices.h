@@ -51,7 +51,7 @@ struct slices {
 struct slices slices_new(uint32_t limit);
 void slices_free(struct slices *slices);
 
-/* Counts it and sets its ordinal. If it is wanted, spell it and give it to slices_add. */
+/* Counts it and sets its ordinal. If it is wanted, format it and give it to slices_add. */
 bool slices_offer(struct slices *slices, struct slice *slice);
 void slices_add(struct slices *slices, struct slice slice, const struct buf *text);
 

@@ -6,7 +6,7 @@
  *	a stretch  any other RESUME and its SUSPEND, so that a coroutine does not fill the memory
  *	a thread   ATTACH and its last event
  *
- * A dump replays the timeline, with copies of the calls. Those that are open stay so in the later
+ * A dump sends the timeline on, with copies of the calls. Those that are open stay so in the later
  * stages, and their exits are kept for the next dump whatever else is dropped.
  */
 #include "show/filter/flight/recorder.h"

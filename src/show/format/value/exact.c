@@ -1,7 +1,7 @@
 /*
  * The field "exact". jq and JavaScript keep numbers as doubles, which round integers from 2^53 up.
  * So each field that has such an integer anywhere in it is repeated under "exact", with those
- * integers as strings. It works on JSON that is already spelled, and so serves every kind of
+ * integers as strings. It works on JSON that is already formatted, and so serves every kind of
  * object.
  */
 #include <string.h>

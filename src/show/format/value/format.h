@@ -1,5 +1,5 @@
 /*
- * Calls and signals spelled as text or JSON: what lies between a line's prefix and its suffix.
+ * Calls and signals formatted as text or JSON: what lies between a line's prefix and its suffix.
  * Everything appended is safe for a terminal, and the JSON is valid UTF-8.
  */
 #ifndef STRATA_FORMAT_VALUE_FORMAT_H

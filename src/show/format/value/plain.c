@@ -25,7 +25,7 @@ struct blank {
 };
 
 struct form {
-	bool has_plain_entry, has_descriptors, is_whole, is_hooked;
+	bool has_plain_entry, has_descriptors, is_whole, has_callback;
 	uint32_t blank_count;
 	struct blank blanks[BLANKS_MAX];
 	struct buf after;
@@ -114,7 +114,7 @@ static bool form_set_entry(struct form *form, const struct tables *tables,
 			return false;
 	}
 	form->is_whole = signature->at_entry == signature->count && !signature->notes;
-	form->is_hooked = signature->traits & TRAIT_HOOKED;
+	form->has_callback = signature->traits & TRAIT_HAS_CALLBACK;
 	return true;
 }
 
@@ -223,7 +223,7 @@ bool format_plain_entry(struct buf *out, const struct style *style, struct call 
 	/* Only a walk asks for the captured data of the arguments that are shown at exit. */
 	if (!form->has_plain_entry || style->argument_names || style_tells_pids(style) ||
 	    style->constants || style->by_call || (style->fd_paths && form->has_descriptors) ||
-	    (!form->is_whole && (!call->captured.is_past || form->is_hooked)))
+	    (!form->is_whole && (!call->captured.is_past || form->has_callback)))
 		return false;
 	for (const struct blank *blank = form->blanks; blank < form->blanks + form->blank_count;
 	     blank++) {

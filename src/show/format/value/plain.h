@@ -1,7 +1,7 @@
 /*
  * A short cut for the text of plain values: integers, and pointers to data, that lie in registers.
- * Most hot calls have no others, and are then spelled without a walk. Each function returns false,
- * with nothing added, if the walk is needed after all.
+ * Most hot calls have no others, and are then formatted without a walk. Each function returns
+ * false, with nothing added, if the walk is needed after all.
  */
 #ifndef STRATA_FORMAT_VALUE_PLAIN_H
 #define STRATA_FORMAT_VALUE_PLAIN_H

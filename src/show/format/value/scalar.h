@@ -1,4 +1,4 @@
-/* The spelling of single values: what the text and JSON sinks have in common, and C's quoting. */
+/* The formatting of single values: what the text and JSON sinks have in common, and C's quoting. */
 #ifndef STRATA_FORMAT_VALUE_SCALAR_H
 #define STRATA_FORMAT_VALUE_SCALAR_H
 

@@ -185,81 +185,81 @@ static void text_init(struct text_sink *text, struct buf *out, const struct styl
 	*text->level = (struct level){ .kind = kind };
 }
 
-struct spelling {
+struct line {
 	struct text_sink text;
 	struct decoding decoding;
 };
 
-static inline void spelling_start(struct spelling *spelling, struct buf *out,
-				  const struct style *style, struct call *call, enum phase phase)
+static inline void line_start(struct line *line, struct buf *out, const struct style *style,
+			      struct call *call, enum phase phase)
 {
-	text_init(&spelling->text, out, style, GROUP_ARGUMENTS);
-	decoding_start(&spelling->decoding, style, call, phase, &spelling->text.sink);
-	spelling->text.names_arguments = spelling->decoding.names_arguments;
+	text_init(&line->text, out, style, GROUP_ARGUMENTS);
+	decoding_start(&line->decoding, style, call, phase, &line->text.sink);
+	line->text.names_arguments = line->decoding.names_arguments;
 }
 
-static void spelling_open(struct spelling *spelling, enum argument_part which)
+static void line_open(struct line *line, enum argument_part which)
 {
-	const struct call *call = spelling->decoding.walk.call;
-	struct buf *out = spelling->text.out;
+	const struct call *call = line->decoding.walk.call;
+	struct buf *out = line->text.out;
 
 	if (call->symbol)
 		format_name(out, call->symbol->name);
 	else
 		buf_text(out, decode_name(call));
 	buf_char(out, '(');
-	if (decoding_knows_arguments(&spelling->decoding))
-		decoding_send_arguments(&spelling->decoding, which);
+	if (decoding_knows_arguments(&line->decoding))
+		decoding_send_arguments(&line->decoding, which);
 	else
 		buf_text(out, "...");
 }
 
 bool format_entry(struct buf *out, const struct style *style, struct call *call)
 {
-	struct spelling spelling;
+	struct line line;
 	bool is_whole;
 
 	if (format_plain_entry(out, style, call, &is_whole))
 		return is_whole;
-	spelling_start(&spelling, out, style, call, AT_ENTRY);
-	spelling_open(&spelling, ARGUMENTS_AT_ENTRY);
+	line_start(&line, out, style, call, AT_ENTRY);
+	line_open(&line, ARGUMENTS_AT_ENTRY);
 
-	const struct type *signature = spelling.decoding.walk.signature;
+	const struct type *signature = line.decoding.walk.signature;
 
 	if (!signature || (signature->at_entry == signature->count && !signature->notes))
 		return true;
 	if (call->captured.live_reader)
-		decoding_gather_rest(&spelling.decoding);
+		decoding_gather_rest(&line.decoding);
 	return false;
 }
 
 void format_exit(struct buf *out, const struct style *style, struct call *call)
 {
-	struct spelling spelling;
+	struct line line;
 
-	spelling_start(&spelling, out, style, call, AT_EXIT);
-	if (!spelling.decoding.walk.signature)
+	line_start(&line, out, style, call, AT_EXIT);
+	if (!line.decoding.walk.signature)
 		return;
-	spelling.text.level->has_items = spelling.decoding.walk.signature->at_entry > 0;
-	decoding_send_arguments(&spelling.decoding, ARGUMENTS_AT_EXIT);
+	line.text.level->has_items = line.decoding.walk.signature->at_entry > 0;
+	decoding_send_arguments(&line.decoding, ARGUMENTS_AT_EXIT);
 }
 
 void format_opening(struct buf *out, const struct style *style, struct call *call)
 {
-	struct spelling spelling;
+	struct line line;
 
-	spelling_start(&spelling, out, style, call, AT_ENTRY);
-	spelling_open(&spelling, ARGUMENTS_ALL);
+	line_start(&line, out, style, call, AT_ENTRY);
+	line_open(&line, ARGUMENTS_ALL);
 	buf_char(out, ')');
 }
 
 void format_outputs(struct buf *out, const struct style *style, struct call *call)
 {
-	struct spelling spelling;
+	struct line line;
 
-	spelling_start(&spelling, out, style, call, AT_EXIT);
-	spelling.text.names_arguments = true;
-	decoding_send_arguments(&spelling.decoding, ARGUMENTS_FILLED);
+	line_start(&line, out, style, call, AT_EXIT);
+	line.text.names_arguments = true;
+	decoding_send_arguments(&line.decoding, ARGUMENTS_FILLED);
 }
 
 static const char *restart_meaning(int error)
@@ -307,13 +307,13 @@ static void error_add(struct buf *out, int error)
 
 bool format_result(struct buf *out, const struct style *style, struct call *call)
 {
-	struct spelling spelling;
-	struct decoding *decoding = &spelling.decoding;
+	struct line line;
+	struct decoding *decoding = &line.decoding;
 
 	if (format_plain_result(out, style, call))
 		return true;
-	spelling_start(&spelling, out, style, call, AT_EXIT);
-	spelling.text.level->kind = GROUP_FORMULA;
+	line_start(&line, out, style, call, AT_EXIT);
+	line.text.level->kind = GROUP_FORMULA;
 	if (!decoding_has_result(decoding))
 		return false;
 	if (decoding->error && !call->symbol)

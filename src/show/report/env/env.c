@@ -70,18 +70,18 @@ static struct variable *variable_named(struct env_report *env, const char *name,
 	return env->variables.items[number];
 }
 
-static void call_take(struct env_report *env, struct event_context *event_context)
+static void call_take(struct env_report *env, struct event_context *context)
 {
-	const struct call *call = event_context->call;
+	const struct call *call = context->call;
 	const struct function *function = function_of(call);
 
 	/* One of them may be made of another. */
 	if (!function || function_of(call->parent))
 		return;
 
-	const struct arguments *arguments = event_context_arguments(event_context);
+	const struct arguments *arguments = event_context_arguments(context);
 	const char *name = arguments->list.count ? arguments->list.items[0].text : NULL;
-	const char *program = event_context->process->name;
+	const char *program = context->process->name;
 	enum outcome outcome = function->outcome;
 
 	if (!name)
@@ -110,15 +110,15 @@ static void readers_take(struct env_report *env, const struct event *event)
 	}
 }
 
-static void env_take(struct report *self, struct event_context *event_context)
+static void env_take(struct report *self, struct event_context *context)
 {
 	struct env_report *env = (struct env_report *)self;
-	bool is_exec = event_context_is_exec(event_context);
+	bool is_exec = event_context_is_exec(context);
 
-	if (event_context->ends_process || (is_exec && event_context->event->type == EVENT_ENTER))
-		readers_take(env, event_context->event);
-	else if (event_context->has_succeeded && event_context->call->symbol)
-		call_take(env, event_context);
+	if (context->ends_process || (is_exec && context->event->type == EVENT_ENTER))
+		readers_take(env, context->event);
+	else if (context->has_succeeded && context->call->symbol)
+		call_take(env, context);
 }
 
 static int variable_compare(const void *left, const void *right, void *outcome)

@@ -126,83 +126,81 @@ static void folder_note(struct files_report *files, const struct used_file *file
 	free(folder);
 }
 
-static uint64_t duration_of(const struct event_context *event_context)
+static uint64_t duration_of(const struct event_context *context)
 {
-	return event_context->call->exit_ns - event_context->call->entry_ns;
+	return context->call->exit_ns - context->call->entry_ns;
 }
 
 /* Errors that are a call's way to answer, or to ask for another try. */
-static bool is_failure(const struct event_context *event_context)
+static bool is_failure(const struct event_context *context)
 {
-	int error = event_context->error;
+	int error = context->error;
 
 	if (error == EINVAL)
-		return !starts_with(event_context->syscall, "readlink");
+		return !starts_with(context->syscall, "readlink");
 	return error && error != EAGAIN && error != EINTR && error != ENODATA &&
 	       error < ERESTARTSYS;
 }
 
 /* Counts the call's time or failure, and if it succeeded its `uses`. `file` may be NULL. */
-static bool file_use(struct used_file *file, const struct event_context *event_context,
-		     unsigned uses)
+static bool file_use(struct used_file *file, const struct event_context *context, unsigned uses)
 {
 	if (!file)
 		return false;
-	file->time_ns += duration_of(event_context);
-	if (is_failure(event_context))
-		failures_add(&file->failures, event_context->syscall, event_context->error);
-	if (event_context->has_succeeded)
+	file->time_ns += duration_of(context);
+	if (is_failure(context))
+		failures_add(&file->failures, context->syscall, context->error);
+	if (context->has_succeeded)
 		file->uses |= uses;
-	return event_context->has_succeeded;
+	return context->has_succeeded;
 }
 
-static void transfer_take(struct files_report *files, const struct event_context *event_context,
+static void transfer_take(struct files_report *files, const struct event_context *context,
 			  struct open_file *from, struct open_file *to)
 {
 	struct used_file *source = file_of(files, from), *target = file_of(files, to);
 
-	if (file_use(source, event_context, USE_READ))
-		source->read_bytes += event_context->call->results[RESULT_INT];
-	if (file_use(target, event_context, USE_WRITTEN))
-		target->written_bytes += event_context->call->results[RESULT_INT];
+	if (file_use(source, context, USE_READ))
+		source->read_bytes += context->call->results[RESULT_INT];
+	if (file_use(target, context, USE_WRITTEN))
+		target->written_bytes += context->call->results[RESULT_INT];
 }
 
-static void mapping_take(struct used_file *file, struct event_context *event_context)
+static void mapping_take(struct used_file *file, struct event_context *context)
 {
-	const struct arguments *arguments = event_context_arguments(event_context);
+	const struct arguments *arguments = event_context_arguments(context);
 	int64_t flags = arguments_number(arguments, "flags", 0);
 	bool writes = (flags & MAP_SHARED) && (arguments_number(arguments, "prot", 0) & PROT_WRITE);
 
 	if (!(flags & MAP_ANONYMOUS) &&
-	    file_use(file, event_context, USE_MAPPED | (writes ? USE_MAPPED_TO_WRITE : 0)))
+	    file_use(file, context, USE_MAPPED | (writes ? USE_MAPPED_TO_WRITE : 0)))
 		file->mapped_bytes =
 			MAX(file->mapped_bytes, (uint64_t)arguments_number(arguments, "length", 0));
 }
 
-static void descriptor_call_take(struct files_report *files, struct event_context *event_context,
+static void descriptor_call_take(struct files_report *files, struct event_context *context,
 				 enum role role)
 {
-	struct open_file *const *operands = event_context->thread->operands;
+	struct open_file *const *operands = context->thread->operands;
 
 	if (role == ROLE_READ || role == ROLE_COPY)
-		transfer_take(files, event_context, operands[0], operands[1]);
+		transfer_take(files, context, operands[0], operands[1]);
 	else if (role == ROLE_WRITE || role == ROLE_SEND_FILE)
-		transfer_take(files, event_context, operands[1], operands[0]);
+		transfer_take(files, context, operands[1], operands[0]);
 	else if (role == ROLE_MAP)
-		mapping_take(file_of(files, operands[0]), event_context);
+		mapping_take(file_of(files, operands[0]), context);
 	else
-		file_use(file_of(files, operands[0]), event_context,
-			 role == ROLE_LIST ? USE_LISTED : 0);
+		file_use(file_of(files, operands[0]), context, role == ROLE_LIST ? USE_LISTED : 0);
 }
 
 /* O_TMPFILE without O_DIRECTORY, whose bit differs between machines. */
 enum { TMPFILE_BIT = 020000000 };
 
-static int64_t open_flags(struct event_context *event_context)
+static int64_t open_flags(struct event_context *context)
 {
-	if (event_context_is(event_context, "creat"))
+	if (event_context_is(context, "creat"))
 		return O_CREAT | O_WRONLY | O_TRUNC;
-	return arguments_number(event_context_arguments(event_context), "flags", 0);
+	return arguments_number(event_context_arguments(context), "flags", 0);
 }
 
 static bool is_device(const char *path)
@@ -210,13 +208,12 @@ static bool is_device(const char *path)
 	return starts_with(path, "/dev/") && !starts_with(path, "/dev/shm/");
 }
 
-static void open_take(struct files_report *files, struct event_context *event_context,
+static void open_take(struct files_report *files, struct event_context *context,
 		      struct used_file *asked)
 {
-	int64_t flags = open_flags(event_context);
-	struct used_file *file = event_context->made.count
-					 ? file_of(files, event_context->made.items[0]->file)
-					 : NULL;
+	int64_t flags = open_flags(context);
+	struct used_file *file =
+		context->made.count ? file_of(files, context->made.items[0]->file) : NULL;
 	unsigned uses = USE_OPENED;
 
 	file = file ? file : asked;
@@ -232,7 +229,7 @@ static void open_take(struct files_report *files, struct event_context *event_co
 		uses |= USE_MAYBE_CREATED;
 	else if ((flags & O_TRUNC) && !(file->uses & (USE_CREATED | USE_MAYBE_CREATED)))
 		uses |= USE_TRUNCATED;
-	if (!file_use(file, event_context, uses))
+	if (!file_use(file, context, uses))
 		return;
 	file->opens++;
 	if (uses & (USE_CREATED | USE_MAYBE_CREATED))
@@ -242,37 +239,35 @@ static void open_take(struct files_report *files, struct event_context *event_co
 	file->presence = asked->presence = PRESENCE_THERE;
 }
 
-static void rename_take(struct event_context *event_context, struct used_file *from,
-			struct used_file *to)
+static void rename_take(struct event_context *context, struct used_file *from, struct used_file *to)
 {
-	if (!file_use(from, event_context, 0))
+	if (!file_use(from, context, 0))
 		return;
 	from->renamed_to = to->path;
 	from->presence = PRESENCE_ABSENT;
 	to->uses |= USE_REPLACED;
 	to->presence = PRESENCE_THERE;
-	if (arguments_number(event_context_arguments(event_context), "flags", 0) &
-	    RENAME_EXCHANGE) {
+	if (arguments_number(event_context_arguments(context), "flags", 0) & RENAME_EXCHANGE) {
 		to->renamed_to = from->path;
 		from->presence = PRESENCE_THERE;
 	}
 }
 
 /* True if the call was a miss, which leaves nothing more to count. */
-static bool search_take(struct files_report *files, struct event_context *event_context,
+static bool search_take(struct files_report *files, struct event_context *context,
 			const struct destination *end)
 {
-	struct trail *trail = event_context->thread->notes[files->report.slot];
+	struct trail *trail = context->thread->notes[files->report.slot];
 
-	if (event_context->error == ENOENT || event_context->error == ENOTDIR) {
+	if (context->error == ENOENT || context->error == ENOTDIR) {
 		searches_miss(&files->uses.searches, &trail,
 			      (end->missing ? end->missing : end->entry)->path,
-			      duration_of(event_context));
-		event_context->thread->notes[files->report.slot] = trail;
+			      duration_of(context));
+		context->thread->notes[files->report.slot] = trail;
 		(end->missing ? end->missing : end->file)->presence = PRESENCE_ABSENT;
 		return !end->missing;
 	}
-	if (event_context->has_succeeded)
+	if (context->has_succeeded)
 		searches_hit(&files->uses.searches, trail, end->entry->path);
 	return false;
 }
@@ -285,7 +280,7 @@ static void root_note(struct files_report *files, const struct step *step)
 
 /* Notes what the kernel met on its way. With no steps, the destination is empty. */
 static struct destination steps_take(struct files_report *files,
-				     const struct event_context *event_context, struct cursor steps)
+				     const struct event_context *context, struct cursor steps)
 {
 	struct destination end = { 0 };
 
@@ -296,7 +291,7 @@ static struct destination steps_take(struct files_report *files,
 
 		struct used_file *file = file_at(files, step.path);
 
-		files->unresolved += step.kind == STEP_UNKNOWN && event_context->error != EACCES;
+		files->unresolved += step.kind == STEP_UNKNOWN && context->error != EACCES;
 		if (step.kind == STEP_LINK) {
 			file->uses |= USE_FOLLOWED;
 			file->link_text = intern_string(&files->texts, step.text);
@@ -307,56 +302,53 @@ static struct destination steps_take(struct files_report *files,
 			end.file = step.kind == STEP_ENTRY ? NULL : file;
 		} else if (step.kind == STEP_MISSING) {
 			end.missing = file;
-		} else if (step.kind != STEP_ENTRY && event_context->has_succeeded) {
+		} else if (step.kind != STEP_ENTRY && context->has_succeeded) {
 			file->uses |= USE_INTERPRETED;
 		}
 	}
 	return end;
 }
 
-static struct destination path_take(struct files_report *files, struct event_context *event_context,
+static struct destination path_take(struct files_report *files, struct event_context *context,
 				    const struct argument *path)
 {
-	struct destination end =
-		steps_take(files, event_context, lookup_of_path(event_context, path));
+	struct destination end = steps_take(files, context, lookup_of_path(context, path));
 
 	if (end.file)
 		return end;
-	files->unresolved += event_context->error != EBADF;
-	end.file = end.entry =
-		file_at(files, event_context_path(event_context, path, &files->path));
+	files->unresolved += context->error != EBADF;
+	end.file = end.entry = file_at(files, event_context_path(context, path, &files->path));
 	return end;
 }
 
 /* Where the first and last paths lead. An empty path or none means the descriptor. */
-static bool paths_find(struct files_report *files, struct event_context *event_context,
-		       enum role role, struct destination ends[2])
+static bool paths_find(struct files_report *files, struct event_context *context, enum role role,
+		       struct destination ends[2])
 {
-	VEC_FOR_EACH (argument, &event_context_arguments(event_context)->list) {
-		if (!argument_is_looked_up(event_context, argument))
+	VEC_FOR_EACH (argument, &event_context_arguments(context)->list) {
+		if (!argument_is_looked_up(context, argument))
 			continue;
-		ends[1] = path_take(files, event_context, argument);
+		ends[1] = path_take(files, context, argument);
 		ends[0] = ends[0].file ? ends[0] : ends[1];
 	}
 	if (!ends[0].file && role != ROLE_LOOK) {
-		ends[0].file = ends[0].entry = file_of(files, event_context->thread->operands[0]);
+		ends[0].file = ends[0].entry = file_of(files, context->thread->operands[0]);
 		ends[1] = ends[0];
 	}
 	return ends[0].file;
 }
 
 /* The kernel may have chosen an interpreter that the file does not name, as binfmt_misc does. */
-static void program_take(struct files_report *files, struct event_context *event_context,
+static void program_take(struct files_report *files, struct event_context *context,
 			 const struct used_file *executed)
 {
-	struct used_file *program =
-		steps_take(files, event_context, lookup_of_program(event_context)).file;
+	struct used_file *program = steps_take(files, context, lookup_of_program(context)).file;
 
 	if (program && program != executed)
 		program->uses |= USE_INTERPRETED;
 }
 
-static void path_call_take(struct files_report *files, struct event_context *event_context,
+static void path_call_take(struct files_report *files, struct event_context *context,
 			   enum role role)
 {
 	static const unsigned uses[ROLE_COUNT] = {
@@ -366,44 +358,44 @@ static void path_call_take(struct files_report *files, struct event_context *eve
 	};
 	struct destination ends[2] = { 0 };
 
-	if (!paths_find(files, event_context, role, ends))
+	if (!paths_find(files, context, role, ends))
 		return;
 
 	struct used_file *file = ends[1].file;
 	bool looks = role == ROLE_LOOK || role == ROLE_EXECUTE ||
-		     (role == ROLE_OPEN && !(open_flags(event_context) & O_CREAT));
+		     (role == ROLE_OPEN && !(open_flags(context) & O_CREAT));
 
-	if (looks && search_take(files, event_context, &ends[1]))
+	if (looks && search_take(files, context, &ends[1]))
 		return;
 	if (role == ROLE_OPEN) {
-		open_take(files, event_context, file);
+		open_take(files, context, file);
 	} else if (role == ROLE_RENAME) {
-		rename_take(event_context, ends[0].file, file);
-	} else if (file_use(file, event_context, uses[role])) {
+		rename_take(context, ends[0].file, file);
+	} else if (file_use(file, context, uses[role])) {
 		file->presence = role == ROLE_REMOVE ? PRESENCE_ABSENT : PRESENCE_THERE;
 		file->runs += role == ROLE_EXECUTE;
 	}
-	if (!event_context->has_succeeded)
+	if (!context->has_succeeded)
 		return;
 	if (role == ROLE_CREATE || role == ROLE_RENAME)
 		folder_note(files, file);
 	if (role == ROLE_CREATE && ends[0].file != file)
 		ends[0].file->uses |= USE_EXAMINED; /* What a hard link was made to. */
 	if (role == ROLE_EXECUTE)
-		program_take(files, event_context, file);
+		program_take(files, context, file);
 }
 
-static void paths_ask(struct event_context *event_context)
+static void paths_ask(struct event_context *context)
 {
-	VEC_FOR_EACH (argument, &event_context_arguments(event_context)->list)
-		if (argument_is_looked_up(event_context, argument))
-			lookup_of_path(event_context, argument);
+	VEC_FOR_EACH (argument, &event_context_arguments(context)->list)
+		if (argument_is_looked_up(context, argument))
+			lookup_of_path(context, argument);
 }
 
 /* A process may have been in a chroot since before the attach. */
-static void root_ask(struct files_report *files, struct event_context *event_context)
+static void root_ask(struct files_report *files, struct event_context *context)
 {
-	struct cursor steps = lookup_of_program(event_context);
+	struct cursor steps = lookup_of_program(context);
 	struct step step;
 
 	if (step_next(&steps, &step))
@@ -418,36 +410,35 @@ static void thread_end(struct files_report *files, struct traced_thread *thread)
 	thread->notes[files->report.slot] = NULL;
 }
 
-static void files_take(struct report *self, struct event_context *event_context)
+static void files_take(struct report *self, struct event_context *context)
 {
 	struct files_report *files = (struct files_report *)self;
-	enum event_type type = event_context->event->type;
+	enum event_type type = context->event->type;
 
 	if (type == EVENT_EXITED || type == EVENT_DETACH)
-		thread_end(files, event_context->thread);
-	if (event_context->ousted)
-		thread_end(files, event_context->ousted);
+		thread_end(files, context->thread);
+	if (context->ousted)
+		thread_end(files, context->ousted);
 	if (type == EVENT_END)
-		MAP_FOR_EACH (entry, &event_context->processes->threads)
+		MAP_FOR_EACH (entry, &context->processes->threads)
 			thread_end(files, entry->value);
-	if (event_context->begins_process && type == EVENT_ATTACH &&
-	    event_context->event->attach.cause == ATTACH_SEIZED)
-		root_ask(files, event_context);
-	if (!event_context->syscall[0] || event_context->number >= SYSCALL_LIMIT)
+	if (context->begins_process && type == EVENT_ATTACH &&
+	    context->event->attach.cause == ATTACH_SEIZED)
+		root_ask(files, context);
+	if (!context->syscall[0] || context->number >= SYSCALL_LIMIT)
 		return;
 
-	enum role role = files->roles[event_context->call->abi][event_context->number];
+	enum role role = files->roles[context->call->abi][context->number];
 
 	if (type == EVENT_ENTER && role != ROLE_NONE && role < ROLE_READ)
-		paths_ask(event_context);
+		paths_ask(context);
 	if (type != EVENT_EXIT)
 		return;
-	files->uses_rings |=
-		event_context->has_succeeded && event_context_is(event_context, "io_uring_setup");
+	files->uses_rings |= context->has_succeeded && event_context_is(context, "io_uring_setup");
 	if (role >= ROLE_READ)
-		descriptor_call_take(files, event_context, role);
+		descriptor_call_take(files, context, role);
 	else if (role != ROLE_NONE)
-		path_call_take(files, event_context, role);
+		path_call_take(files, context, role);
 }
 
 static void files_print(struct report *self, struct answer *answer)

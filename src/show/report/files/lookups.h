@@ -15,16 +15,16 @@
 	"pivot_root,setns,unshare,execve,execveat,openat2"
 
 /* Whether the kernel looks that argument up. The text of a new link only looks like a path. */
-bool argument_is_looked_up(struct event_context *event_context, const struct argument *argument);
+bool argument_is_looked_up(struct event_context *context, const struct argument *argument);
 
 /*
  * Each gives the steps of an ATTRIBUTE_LOOKUP, and none if it was not captured. A path has to be
  * asked about at the call's entry, before the call changes anything. The answer can be had again at
  * exit.
  */
-struct cursor lookup_of_path(struct event_context *event_context, const struct argument *path);
+struct cursor lookup_of_path(struct event_context *context, const struct argument *path);
 
 /* For the file that the process runs, and its loader. */
-struct cursor lookup_of_program(struct event_context *event_context);
+struct cursor lookup_of_program(struct event_context *context);
 
 #endif

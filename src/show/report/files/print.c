@@ -237,7 +237,7 @@ static bool search_is_precaution(struct file_uses *uses, const struct search *se
 	return true;
 }
 
-static void places_print(struct answer *answer, const struct search *search)
+static void folders_print(struct answer *answer, const struct search *search)
 {
 	size_t count = search->tried.count;
 	size_t shown =
@@ -248,11 +248,11 @@ static void places_print(struct answer *answer, const struct search *search)
 		size_t length = strlen(path), sought = strlen(search->sought);
 		bool ends_so =
 			length > sought && strcmp(path + length - sought, search->sought) == 0;
-		char *place = xstrndup(path, ends_so ? length - sought : length);
+		char *folder = xstrndup(path, ends_so ? length - sought : length);
 
 		buf_text(answer->out, i ? ", " : "  tried ");
-		answer_text(answer, place);
-		free(place);
+		answer_text(answer, folder);
+		free(folder);
 	}
 	if (shown < count)
 		buf_printf(answer->out, " and %zu more", count - shown);
@@ -268,7 +268,7 @@ static void search_print(struct answer *answer, const struct search *search)
 		answer_text(answer, search->found);
 	}
 	if (strcmp(search->sought, search->tried.items[0]) != 0)
-		places_print(answer, search);
+		folders_print(answer, search);
 	buf_char(answer->out, '\n');
 }
 

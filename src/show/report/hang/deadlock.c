@@ -24,7 +24,7 @@ typedef VEC(struct node *) nodes;
 
 static void link_blockers(struct node *node, const struct map *threads, const struct map *processes)
 {
-	VEC_FOR_EACH (blocker, &node->waiter->wait_reason.blockers) {
+	VEC_FOR_EACH (blocker, &node->waiter->reason.blockers) {
 		struct node *other = blocker->tid ? map_get(threads, blocker->tid)
 						  : map_get(processes, blocker->pid);
 
@@ -37,13 +37,13 @@ static void link_blockers(struct node *node, const struct map *threads, const st
 
 static bool has_unseen_owner(const struct node *node)
 {
-	const struct wait_reason *wait_reason = &node->waiter->wait_reason;
-	enum wait_kind kind = wait_reason->state.kind;
+	const struct wait_reason *reason = &node->waiter->reason;
+	enum wait_kind kind = reason->state.kind;
 
-	if (wait_reason->blockers.count)
+	if (reason->blockers.count)
 		return node->has_unseen_blocker &&
-		       (wait_reason->state.is_closed || wait_reason_is_on_lock(kind));
-	return wait_reason_is_on_lock(kind) && !wait_reason->state.is_orphaned;
+		       (reason->state.is_closed || wait_reason_is_on_lock(kind));
+	return wait_reason_is_on_lock(kind) && !reason->state.is_orphaned;
 }
 
 static struct graph graph_of(struct waiter *waiters, size_t count)
@@ -71,11 +71,11 @@ static struct graph graph_of(struct waiter *waiters, size_t count)
 
 static bool may_be_stuck(const struct node *node, bool allows_doubt)
 {
-	const struct wait_reason *wait_reason = node->waiter ? &node->waiter->wait_reason : NULL;
+	const struct wait_reason *reason = node->waiter ? &node->waiter->reason : NULL;
 
-	return !wait_reason ||
-	       (wait_reason->state.is_closed && node->next.count && !node->has_unseen_blocker &&
-		(allows_doubt || (!wait_reason->state.is_timed && !wait_reason->doubt.size)));
+	return !reason ||
+	       (reason->state.is_closed && node->next.count && !node->has_unseen_blocker &&
+		(allows_doubt || (!reason->state.is_timed && !reason->doubt.size)));
 }
 
 static void mark_stuck(struct graph *graph, bool allows_doubt)
@@ -133,10 +133,9 @@ static void mark_leading_to(const struct node *start, const nodes *reached)
 /* A thread that waits for its own process, whose others are in a deadlock, is only behind that. */
 static bool is_behind_others(const struct cycle *cycle, const nodes *reached)
 {
-	const struct wait_reason *wait_reason = &cycle->members.items[0]->wait_reason;
+	const struct wait_reason *reason = &cycle->members.items[0]->reason;
 
-	return cycle->members.count == 1 && reached->count > 2 &&
-	       !wait_reason->blockers.items[0].tid;
+	return cycle->members.count == 1 && reached->count > 2 && !reason->blockers.items[0].tid;
 }
 
 static void add_cycle_through(struct graph *graph, struct node *start)

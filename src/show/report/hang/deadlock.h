@@ -12,7 +12,7 @@
 struct waiter {
 	int32_t pid, tid;
 	char *name;
-	struct wait_reason wait_reason;
+	struct wait_reason reason;
 	struct buf stack;
 
 	/* What deadlocks_find fills in. */

@@ -51,23 +51,22 @@ struct crowd {
 
 typedef VEC(struct crowd) crowds;
 
-static void hang_take(struct report *self, struct event_context *event_context)
+static void hang_take(struct report *self, struct event_context *context)
 {
-	const struct event *event = event_context->event;
+	const struct event *event = context->event;
 
 	if (event->type != EVENT_DETACH)
 		return;
 
-	struct view wait_reason =
+	struct view reason =
 		captured_attribute(event->captured, AT_ENTRY, ATTRIBUTE_WAIT_REASON, 0);
 	struct view stack = captured_attribute(event->captured, AT_ENTRY, ATTRIBUTE_STACK, 0);
 	struct view name =
 		pid_attribute_name(captured_attribute(event->captured, AT_ENTRY, ATTRIBUTE_PID, 0));
 	struct waiter waiter = { .pid = event->pid, .tid = event->tid };
 
-	if (!wait_reason_unpack(&waiter.wait_reason,
-				(struct cursor){ wait_reason.bytes, wait_reason.size })) {
-		wait_reason_free(&waiter.wait_reason);
+	if (!wait_reason_unpack(&waiter.reason, (struct cursor){ reason.bytes, reason.size })) {
+		wait_reason_free(&waiter.reason);
 		return;
 	}
 	waiter.name = xstrndup((const char *)name.bytes, name.size);
@@ -79,12 +78,12 @@ static void hang_take(struct report *self, struct event_context *event_context)
 
 static void add_blockers(struct buf *out, const struct waiter *waiter)
 {
-	const struct wait_reason *wait_reason = &waiter->wait_reason;
+	const struct wait_reason *reason = &waiter->reason;
 
-	for (size_t i = 0; i < MIN(wait_reason->blockers.count, MOST_NAMED); i++) {
-		const struct blocker *blocker = &wait_reason->blockers.items[i];
+	for (size_t i = 0; i < MIN(reason->blockers.count, MOST_NAMED); i++) {
+		const struct blocker *blocker = &reason->blockers.items[i];
 
-		buf_text(out, i ? ", " : wordings[wait_reason->state.kind].before_blockers);
+		buf_text(out, i ? ", " : wordings[reason->state.kind].before_blockers);
 		if (blocker->tid && blocker->tid != blocker->pid)
 			buf_printf(out, "thread %d (%s)", blocker->tid, blocker->name);
 		else
@@ -93,30 +92,30 @@ static void add_blockers(struct buf *out, const struct waiter *waiter)
 		if (blocker->tid && blocker->pid != waiter->pid)
 			buf_printf(out, " of process %d", blocker->pid);
 	}
-	if (wait_reason->blockers.count > MOST_NAMED)
-		buf_printf(out, " and %zu more", wait_reason->blockers.count - MOST_NAMED);
+	if (reason->blockers.count > MOST_NAMED)
+		buf_printf(out, " and %zu more", reason->blockers.count - MOST_NAMED);
 }
 
 /* The wait in words, not yet escaped. It lasts until the next call. */
 static const char *wait_text(const struct waiter *waiter)
 {
 	static struct buf out;
-	const struct wait_reason *wait_reason = &waiter->wait_reason;
-	enum wait_kind kind = wait_reason->state.kind;
+	const struct wait_reason *reason = &waiter->reason;
+	enum wait_kind kind = reason->state.kind;
 
 	out.size = 0;
-	if (wait_reason->state.is_stopped)
+	if (reason->state.is_stopped)
 		buf_text(&out, "stopped by a signal while ");
 	buf_text(&out, wordings[kind].verb);
-	if ((kind == WAIT_OTHER || kind == WAIT_KERNEL) && wait_reason->call.size)
-		buf_printf(&out, " in %s", wait_reason->call.bytes);
-	if (wait_reason->object.size)
-		buf_printf(&out, "%s%s", wordings[kind].before_object, wait_reason->object.bytes);
-	if (wait_reason->state.is_timed && kind != WAIT_SLEEP)
+	if ((kind == WAIT_OTHER || kind == WAIT_KERNEL) && reason->call.size)
+		buf_printf(&out, " in %s", reason->call.bytes);
+	if (reason->object.size)
+		buf_printf(&out, "%s%s", wordings[kind].before_object, reason->object.bytes);
+	if (reason->state.is_timed && kind != WAIT_SLEEP)
 		buf_text(&out, ", with a timeout");
 	add_blockers(&out, waiter);
-	if (wait_reason->note.size)
-		buf_printf(&out, "; %s", wait_reason->note.bytes);
+	if (reason->note.size)
+		buf_printf(&out, "; %s", reason->note.bytes);
 	return buf_string(&out);
 }
 
@@ -130,10 +129,10 @@ static int waiter_compare(const void *left, const void *right)
 static int crowd_weight(const struct crowd *crowd)
 {
 	const struct waiter *first = crowd->threads.items[0];
-	bool is_lost = first->is_stuck || first->wait_reason.state.is_orphaned;
+	bool is_lost = first->is_stuck || first->reason.state.is_orphaned;
 
 	return (first->cycle > 0) << 5 | is_lost << 4 |
-	       (int)wordings[first->wait_reason.state.kind].rank;
+	       (int)wordings[first->reason.state.kind].rank;
 }
 
 static int crowd_compare(const void *left, const void *right)
@@ -189,8 +188,8 @@ static void print_cycle(struct answer *answer, const struct cycle *cycle)
 		print_thread(answer, *member, false);
 		buf_text(answer->out, " is ");
 		answer_text(answer, wait_text(*member));
-		if ((*member)->wait_reason.doubt.size)
-			buf_printf(answer->out, "; but %s", (*member)->wait_reason.doubt.bytes);
+		if ((*member)->reason.doubt.size)
+			buf_printf(answer->out, "; but %s", (*member)->reason.doubt.bytes);
 		buf_char(answer->out, '\n');
 	}
 }
@@ -245,7 +244,7 @@ static const char *verdict_of(const struct hang *hang, const cycles *found)
 
 	VEC_FOR_EACH (waiter, &hang->waiters) {
 		unseen += waiter->has_unseen_owner;
-		orphaned += waiter->wait_reason.state.is_orphaned;
+		orphaned += waiter->reason.state.is_orphaned;
 	}
 	verdict.size = 0;
 	if (orphaned)
@@ -294,21 +293,21 @@ static void json_text(struct answer *answer, const char *key, const struct buf *
 
 static void json_wait(struct answer *answer, const struct waiter *waiter)
 {
-	const struct wait_reason *wait_reason = &waiter->wait_reason;
+	const struct wait_reason *reason = &waiter->reason;
 
-	answer_string(answer, "wait", wordings[wait_reason->state.kind].name);
+	answer_string(answer, "wait", wordings[reason->state.kind].name);
 	answer_string(answer, "text", wait_text(waiter));
-	json_text(answer, "syscall", &wait_reason->call);
-	json_text(answer, "object", &wait_reason->object);
-	json_text(answer, "note", &wait_reason->note);
+	json_text(answer, "syscall", &reason->call);
+	json_text(answer, "object", &reason->object);
+	json_text(answer, "note", &reason->note);
 	if (waiter->cycle)
-		json_text(answer, "doubt", &wait_reason->doubt);
-	answer_flag(answer, "timed", wait_reason->state.is_timed);
-	answer_flag(answer, "stopped", wait_reason->state.is_stopped);
-	answer_flag(answer, "owner_gone", wait_reason->state.is_orphaned);
+		json_text(answer, "doubt", &reason->doubt);
+	answer_flag(answer, "timed", reason->state.is_timed);
+	answer_flag(answer, "stopped", reason->state.is_stopped);
+	answer_flag(answer, "owner_gone", reason->state.is_orphaned);
 	answer_flag(answer, "owner_unseen", waiter->has_unseen_owner);
 	answer_nest(answer, "for", '[');
-	VEC_FOR_EACH (blocker, &wait_reason->blockers) {
+	VEC_FOR_EACH (blocker, &reason->blockers) {
 		json_open_thread(answer, blocker->pid, blocker->tid, blocker->name);
 		answer_unnest(answer, '}');
 	}

@@ -9,41 +9,43 @@
 
 enum { CALLERS_SHOWN = 2, CALLS_SHOWN = 3 };
 
-/* A place's text, taken apart. */
-struct place {
+/* An origin's text, taken apart. */
+struct origin {
 	const char *call; /* What the allocation site called. */
-	struct stack_frame allocation_site, caller;
+	struct stack_frame site, caller;
 	bool has_allocation_site, has_caller;
-	bool is_runtime; /* No frame is the program's own, so the allocation site is the innermost.
-			  */
+	/* No frame is the program's own, so the allocation site is the innermost. */
+	bool is_runtime;
 	const char *doubt; /* Why the program's own frame may have been missed, or NULL. */
 	struct cursor stack;
 };
 
-/* The text is the name with its NUL, the size of ATTRIBUTE_ALLOCATION_SITE, that attribute, and
- * then any stack. */
-uint32_t places_add(struct places *places, struct call *call, const char *name)
+/*
+ * The text is the name with its NUL, the size of ATTRIBUTE_ALLOCATION_SITE, that attribute, and
+ * then any stack.
+ */
+uint32_t origins_add(struct origins *origins, struct call *call, const char *name)
 {
-	struct view allocation_site =
+	struct view site =
 		captured_attribute(&call->captured, AT_EXIT, ATTRIBUTE_ALLOCATION_SITE, 0);
-	struct buf *text = &places->scratch;
+	struct buf *text = &origins->scratch;
 
 	text->size = 0;
 	buf_add(text, name, strlen(name) + 1);
-	buf_add(text, &allocation_site.size, sizeof allocation_site.size);
-	buf_add(text, allocation_site.bytes, allocation_site.size);
-	if (places->by_stack) {
+	buf_add(text, &site.size, sizeof site.size);
+	buf_add(text, site.bytes, site.size);
+	if (origins->by_stack) {
 		struct view stack =
 			captured_attribute(&call->captured, AT_ENTRY, ATTRIBUTE_STACK, 0);
 
 		buf_add(text, stack.bytes, stack.size);
 	}
-	return intern_add(&places->texts, text->bytes, text->size) + 1;
+	return intern_add(&origins->texts, text->bytes, text->size) + 1;
 }
 
-uint32_t places_add_unseen(struct places *places, const char *name)
+uint32_t origins_add_unseen(struct origins *origins, const char *name)
 {
-	return places_add(places, &(struct call){ 0 }, name);
+	return origins_add(origins, &(struct call){ 0 }, name);
 }
 
 /* glibc's own names for strdup and the like are those with underscores before them. */
@@ -58,47 +60,47 @@ static const char *wrapper_name(const struct stack_frame *wrapper)
 }
 
 /* The caller is the first that has a name, if any has. */
-static void place_read_frames(struct place *place, const uint8_t *attribute, size_t size)
+static void origin_read_frames(struct origin *origin, const uint8_t *attribute, size_t size)
 {
 	struct stack_reader reader = stack_read(attribute + 1, size - 1);
 	struct stack_frame wrapper, frame;
 	bool is_wrapped = attribute[0] && stack_next(&reader, &wrapper);
 
-	place->has_allocation_site = stack_next(&reader, &place->allocation_site);
-	while (!(place->has_caller && place->caller.symbol[0]) && stack_next(&reader, &frame)) {
-		if (!place->has_caller || frame.symbol[0])
-			place->caller = frame;
-		place->has_caller = true;
+	origin->has_allocation_site = stack_next(&reader, &origin->site);
+	while (!(origin->has_caller && origin->caller.symbol[0]) && stack_next(&reader, &frame)) {
+		if (!origin->has_caller || frame.symbol[0])
+			origin->caller = frame;
+		origin->has_caller = true;
 	}
-	place->doubt = reader.cut;
-	if (is_wrapped && place->has_allocation_site) {
-		place->call = wrapper_name(&wrapper);
+	origin->doubt = reader.cut;
+	if (is_wrapped && origin->has_allocation_site) {
+		origin->call = wrapper_name(&wrapper);
 	} else if (is_wrapped) {
-		place->allocation_site = wrapper;
-		place->has_allocation_site = true;
-		place->is_runtime = !place->doubt;
+		origin->site = wrapper;
+		origin->has_allocation_site = true;
+		origin->is_runtime = !origin->doubt;
 	}
 }
 
-static struct place place_read(const struct places *places, uint32_t number)
+static struct origin origin_read(const struct origins *origins, uint32_t number)
 {
-	const struct interned *text = places->texts.texts.items[number - 1];
+	const struct interned *text = origins->texts.texts.items[number - 1];
 	const uint8_t *attribute = (const uint8_t *)text->bytes + strlen(text->bytes) + 1;
 	const uint8_t *end = (const uint8_t *)text->bytes + text->size;
-	struct place place = { .call = text->bytes, .doubt = "its place was not captured" };
+	struct origin origin = { .call = text->bytes, .doubt = "its place was not captured" };
 	size_t size;
 
 	memcpy(&size, attribute, sizeof size);
 	attribute += sizeof size;
 	if (size)
-		place_read_frames(&place, attribute, size);
-	place.stack = (struct cursor){ attribute + size, end - attribute - size };
-	return place;
+		origin_read_frames(&origin, attribute, size);
+	origin.stack = (struct cursor){ attribute + size, end - attribute - size };
+	return origin;
 }
 
-bool place_calls_allocator(const struct places *places, uint32_t number)
+bool origin_calls_allocator(const struct origins *origins, uint32_t number)
 {
-	return allocator_find(place_read(places, number).call);
+	return allocator_find(origin_read(origins, number).call);
 }
 
 /* Without its template arguments, which can fill a screen. */
@@ -136,34 +138,34 @@ static void add_identity(struct buf *key, const struct stack_frame *frame)
 		   (uintmax_t)(frame->line ? frame->line : frame->address));
 }
 
-struct allocation_site *allocation_sites_add(struct allocation_sites *allocation_sites,
-					     struct places *places, struct holding holding)
+struct allocation_site *allocation_sites_add(struct allocation_sites *sites,
+					     struct origins *origins, struct holding holding)
 {
-	struct place place = place_read(places, holding.place);
-	struct buf *key = &places->scratch;
+	struct origin origin = origin_read(origins, holding.origin);
+	struct buf *key = &origins->scratch;
 
 	key->size = 0;
-	buf_text(key, place.doubt ? place.doubt : "");
-	if (place.has_allocation_site)
-		add_identity(key, &place.allocation_site);
+	buf_text(key, origin.doubt ? origin.doubt : "");
+	if (origin.has_allocation_site)
+		add_identity(key, &origin.site);
 	else
-		buf_text(key, place.call);
-	buf_add(key, place.stack.next, place.stack.left);
+		buf_text(key, origin.call);
+	buf_add(key, origin.stack.next, origin.stack.left);
 
-	uint32_t index = intern_add(&allocation_sites->keys, key->bytes, key->size);
+	uint32_t index = intern_add(&sites->keys, key->bytes, key->size);
 
-	VEC_REACH(&allocation_sites->all, index);
+	VEC_REACH(&sites->all, index);
 
-	struct allocation_site *allocation_site = &allocation_sites->all.items[index];
+	struct allocation_site *site = &sites->all.items[index];
 
-	VEC_PUSH(&allocation_site->holdings, holding);
-	allocation_site->count += holding.count;
-	allocation_site->bytes += holding.bytes;
-	allocation_site->growth += holding.growth;
-	allocation_sites->growth += holding.growth;
-	allocation_sites->count += holding.count;
-	allocation_sites->bytes += holding.bytes;
-	return allocation_site;
+	VEC_PUSH(&site->holdings, holding);
+	site->count += holding.count;
+	site->bytes += holding.bytes;
+	site->growth += holding.growth;
+	sites->growth += holding.growth;
+	sites->count += holding.count;
+	sites->bytes += holding.bytes;
+	return site;
 }
 
 static int holding_compare(const void *first, const void *second)
@@ -175,13 +177,13 @@ static int holding_compare(const void *first, const void *second)
 	if (a->bytes != b->bytes)
 		return larger_first(a->bytes, b->bytes);
 	return a->count != b->count ? larger_first(a->count, b->count)
-				    : larger_first(b->place, a->place);
+				    : larger_first(b->origin, a->origin);
 }
 
-static struct holding allocation_site_total(const struct allocation_site *allocation_site)
+static struct holding allocation_site_total(const struct allocation_site *site)
 {
-	return (struct holding){ allocation_site->holdings.items[0].place, allocation_site->count,
-				 allocation_site->bytes, allocation_site->growth };
+	return (struct holding){ site->holdings.items[0].origin, site->count, site->bytes,
+				 site->growth };
 }
 
 static int allocation_site_compare(const void *first, const void *second)
@@ -191,43 +193,44 @@ static int allocation_site_compare(const void *first, const void *second)
 	return holding_compare(&a, &b);
 }
 
-void allocation_sites_rank(struct allocation_sites *allocation_sites)
+void allocation_sites_rank(struct allocation_sites *sites)
 {
-	VEC_FOR_EACH (allocation_site, &allocation_sites->all)
-		qsort(allocation_site->holdings.items, allocation_site->holdings.count,
-		      sizeof(struct holding), holding_compare);
-	if (allocation_sites->all.count)
-		qsort(allocation_sites->all.items, allocation_sites->all.count,
-		      sizeof(struct allocation_site), allocation_site_compare);
-	intern_free(&allocation_sites->keys);
+	VEC_FOR_EACH (site, &sites->all)
+		qsort(site->holdings.items, site->holdings.count, sizeof(struct holding),
+		      holding_compare);
+	if (sites->all.count)
+		qsort(sites->all.items, sites->all.count, sizeof(struct allocation_site),
+		      allocation_site_compare);
+	intern_free(&sites->keys);
 }
 
 struct shares {
 	VEC(struct holding) all;
 };
 
-/* The allocation site's holdings, summed by what `format_value` makes of their places, the greatest
- * first. */
-static struct shares shares_of(const struct allocation_site *allocation_site,
-			       const struct places *places,
-			       void (*format_value)(struct buf *out, const struct place *place))
+/*
+ * The allocation site's holdings, summed by what `format_value` makes of their origins, the
+ * greatest first.
+ */
+static struct shares shares_of(const struct allocation_site *site, const struct origins *origins,
+			       void (*format_value)(struct buf *out, const struct origin *origin))
 {
 	struct shares shares = { 0 };
 	struct intern texts = { 0 };
 	struct buf text = { 0 };
 
-	VEC_FOR_EACH (holding, &allocation_site->holdings) {
-		struct place place = place_read(places, holding->place);
+	VEC_FOR_EACH (holding, &site->holdings) {
+		struct origin origin = origin_read(origins, holding->origin);
 
 		text.size = 0;
-		format_value(&text, &place);
+		format_value(&text, &origin);
 		if (!text.size)
 			continue;
 
 		uint32_t index = intern_add(&texts, text.bytes, text.size);
 
 		VEC_REACH(&shares.all, index);
-		shares.all.items[index].place = holding->place;
+		shares.all.items[index].origin = holding->origin;
 		shares.all.items[index].count += holding->count;
 		shares.all.items[index].bytes += holding->bytes;
 	}
@@ -238,15 +241,15 @@ static struct shares shares_of(const struct allocation_site *allocation_site,
 	return shares;
 }
 
-static void format_call(struct buf *out, const struct place *place)
+static void format_call(struct buf *out, const struct origin *origin)
 {
-	add_short_name(out, place->call);
+	add_short_name(out, origin->call);
 }
 
-static void format_caller(struct buf *out, const struct place *place)
+static void format_caller(struct buf *out, const struct origin *origin)
 {
-	if (place->has_caller)
-		add_frame(out, &place->caller);
+	if (origin->has_caller)
+		add_frame(out, &origin->caller);
 }
 
 static void print_frame(struct answer *answer, const struct stack_frame *frame)
@@ -258,15 +261,15 @@ static void print_frame(struct answer *answer, const struct stack_frame *frame)
 	buf_free(&text);
 }
 
-static void print_calls(const struct allocation_site *allocation_site, const struct places *places,
+static void print_calls(const struct allocation_site *site, const struct origins *origins,
 			struct answer *answer)
 {
-	struct shares calls = shares_of(allocation_site, places, format_call);
+	struct shares calls = shares_of(site, origins, format_call);
 	struct buf text = { 0 };
 
 	for (size_t i = 0; i < MIN(calls.all.count, CALLS_SHOWN); i++) {
 		buf_text(&text, i ? ", " : ", by ");
-		add_short_name(&text, place_read(places, calls.all.items[i].place).call);
+		add_short_name(&text, origin_read(origins, calls.all.items[i].origin).call);
 	}
 	buf_text(&text, calls.all.count > CALLS_SHOWN ? ", ..." : "");
 	answer_text(answer, buf_string(&text));
@@ -275,24 +278,24 @@ static void print_calls(const struct allocation_site *allocation_site, const str
 }
 
 /* They help if the allocation site serves several, or has no name. */
-static void print_callers(const struct allocation_site *allocation_site,
-			  const struct places *places, struct answer *answer, unsigned column)
+static void print_callers(const struct allocation_site *site, const struct origins *origins,
+			  struct answer *answer, unsigned column)
 {
-	struct shares callers = shares_of(allocation_site, places, format_caller);
+	struct shares callers = shares_of(site, origins, format_caller);
 	size_t count = callers.all.count, shown = answer_shown(answer, count, CALLERS_SHOWN);
 
 	for (size_t i = 0; count && i < shown; i++) {
 		const struct holding *share = &callers.all.items[i];
-		struct place place = place_read(places, share->place);
+		struct origin origin = origin_read(origins, share->origin);
 
-		if (count == 1 && (place.allocation_site.symbol[0] || !place.caller.symbol[0]))
+		if (count == 1 && (origin.site.symbol[0] || !origin.caller.symbol[0]))
 			break;
 		buf_printf(answer->out, "%*sunder ", column, "");
-		print_frame(answer, &place.caller);
+		print_frame(answer, &origin.caller);
 		if (count > 1)
 			buf_printf(answer->out, ": %s",
-				   allocation_site->bytes ? count_text(share->bytes, "byte").text
-							  : count_text(share->count, "time").text);
+				   site->bytes ? count_text(share->bytes, "byte").text
+					       : count_text(share->count, "time").text);
 		if (i + 1 == shown && shown < count)
 			buf_printf(answer->out, "; and %zu more callers", count - shown);
 		buf_char(answer->out, '\n');
@@ -316,25 +319,25 @@ static void print_stack(struct cursor stack, struct answer *answer, unsigned col
 	buf_char(answer->out, '\n');
 }
 
-void allocation_site_print(const struct allocation_site *allocation_site,
-			   const struct places *places, struct answer *answer, unsigned column)
+void allocation_site_print(const struct allocation_site *site, const struct origins *origins,
+			   struct answer *answer, unsigned column)
 {
-	struct place place = place_read(places, allocation_site->holdings.items[0].place);
+	struct origin origin = origin_read(origins, site->holdings.items[0].origin);
 
-	if (place.has_allocation_site)
-		print_frame(answer, &place.allocation_site);
+	if (origin.has_allocation_site)
+		print_frame(answer, &origin.site);
 	else
 		buf_char(answer->out, '?');
-	print_calls(allocation_site, places, answer);
-	if (place.doubt || place.is_runtime) {
+	print_calls(site, origins, answer);
+	if (origin.doubt || origin.is_runtime) {
 		buf_text(answer->out, "; ");
-		answer_text(answer, place.doubt ? place.doubt : "the runtime's own");
+		answer_text(answer, origin.doubt ? origin.doubt : "the runtime's own");
 	}
 	buf_char(answer->out, '\n');
-	if (place.stack.left)
-		print_stack(place.stack, answer, column);
+	if (origin.stack.left)
+		print_stack(origin.stack, answer, column);
 	else
-		print_callers(allocation_site, places, answer, column);
+		print_callers(site, origins, answer, column);
 }
 
 static void json_stack(struct answer *answer, struct cursor stack)
@@ -346,26 +349,26 @@ static void json_stack(struct answer *answer, struct cursor stack)
 	frames_format_json(answer->out, &(struct captured){ .chunks = &chunk, .count = 1 }, 0);
 }
 
-void allocation_site_print_json(const struct allocation_site *allocation_site,
-				const struct places *places, struct answer *answer)
+void allocation_site_print_json(const struct allocation_site *site, const struct origins *origins,
+				struct answer *answer)
 {
-	struct place place = place_read(places, allocation_site->holdings.items[0].place);
-	struct shares calls = shares_of(allocation_site, places, format_call);
-	struct shares callers = shares_of(allocation_site, places, format_caller);
+	struct origin origin = origin_read(origins, site->holdings.items[0].origin);
+	struct shares calls = shares_of(site, origins, format_call);
+	struct shares callers = shares_of(site, origins, format_caller);
 
-	if (place.has_allocation_site) {
+	if (origin.has_allocation_site) {
 		buf_text(answer->out, ",\"maker\":");
-		frame_format_json(answer->out, &place.allocation_site);
+		frame_format_json(answer->out, &origin.site);
 	}
-	answer_flag(answer, "runtime", place.is_runtime);
-	answer_string(answer, "doubt", place.doubt);
+	answer_flag(answer, "runtime", origin.is_runtime);
+	answer_string(answer, "doubt", origin.doubt);
 	answer_nest(answer, "by", '[');
 	VEC_FOR_EACH (share, &calls.all)
-		answer_string(answer, NULL, place_read(places, share->place).call);
+		answer_string(answer, NULL, origin_read(origins, share->origin).call);
 	answer_unnest(answer, ']');
 	answer_nest(answer, "callers", '[');
 	VEC_FOR_EACH (share, &callers.all) {
-		struct place called = place_read(places, share->place);
+		struct origin called = origin_read(origins, share->origin);
 
 		answer_nest(answer, NULL, '{');
 		buf_text(answer->out, "\"caller\":");
@@ -375,8 +378,8 @@ void allocation_site_print_json(const struct allocation_site *allocation_site,
 		answer_unnest(answer, '}');
 	}
 	answer_unnest(answer, ']');
-	if (place.stack.left)
-		json_stack(answer, place.stack);
+	if (origin.stack.left)
+		json_stack(answer, origin.stack);
 	free(calls.all.items);
 	free(callers.all.items);
 }

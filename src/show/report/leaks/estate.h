@@ -17,7 +17,7 @@ struct estate {
 
 struct estates {
 	VEC(struct estate) all;
-	struct places places;
+	struct origins origins;
 	uint64_t unknown; /* Allocations whose results are missing. */
 	bool has_attached;
 	bool has_heap, has_mappings; /* A saved run may lack the calls for either. */

@@ -14,27 +14,27 @@ static void snapshots_thin(struct growth *growth)
 	growth->shift++;
 }
 
-void growth_add(struct growth *growth, uint32_t place, uint64_t bytes)
+void growth_add(struct growth *growth, uint32_t origin, uint64_t bytes)
 {
-	VEC_REACH(&growth->now, place);
-	growth->now.items[place] += bytes;
+	VEC_REACH(&growth->now, origin);
+	growth->now.items[origin] += bytes;
 	if (++growth->changes >> growth->shift == SNAPSHOTS_MAX)
 		snapshots_thin(growth);
 	if (growth->changes % (UINT64_C(1) << growth->shift) == 0)
 		VEC_COPY(&growth->snapshots[growth->changes >> growth->shift], &growth->now);
 }
 
-static uint64_t level_of(const levels *all, uint32_t place)
+static uint64_t level_of(const levels *all, uint32_t origin)
 {
-	return place < all->count ? all->items[place] : 0;
+	return origin < all->count ? all->items[origin] : 0;
 }
 
-uint64_t growth_of(const struct growth *growth, uint32_t place)
+uint64_t growth_of(const struct growth *growth, uint32_t origin)
 {
-	uint64_t now = level_of(&growth->now, place), peak = 0;
+	uint64_t now = level_of(&growth->now, origin), peak = 0;
 
 	for (size_t i = 0; i <= growth->changes / 2 >> growth->shift; i++)
-		peak = MAX(peak, level_of(&growth->snapshots[i], place));
+		peak = MAX(peak, level_of(&growth->snapshots[i], origin));
 	return now - MIN(now, peak);
 }
 

@@ -16,19 +16,19 @@ static struct heap_block *block_take(struct heap *heap, uint64_t address)
 {
 	struct heap_block *block = map_remove(&heap->blocks, address);
 
-	if (block && block->place)
-		growth_add(&heap->growth, block->place, block->is_replacement ? 0 : -block->size);
+	if (block && block->origin)
+		growth_add(&heap->growth, block->origin, block->is_replacement ? 0 : -block->size);
 	return block;
 }
 
-static void block_put(struct heap *heap, uint64_t address, uint64_t size, uint32_t place)
+static void block_put(struct heap *heap, uint64_t address, uint64_t size, uint32_t origin)
 {
-	struct heap_block block = { size, place, map_get(&heap->older, address) != NULL };
+	struct heap_block block = { size, origin, map_get(&heap->older, address) != NULL };
 
 	free(block_take(heap, address));
 	map_put(&heap->blocks, address, xmemdup(&block, sizeof block));
-	if (place)
-		growth_add(&heap->growth, place, block.is_replacement ? 0 : size);
+	if (origin)
+		growth_add(&heap->growth, origin, block.is_replacement ? 0 : size);
 }
 
 struct heap *heap_copy(const struct heap *heap)
@@ -119,7 +119,7 @@ static uint64_t address_made(const struct allocator *allocator, struct call *cal
 }
 
 void heap_exit(struct heap *heap, const struct allocator *allocator, struct call *call,
-	       void **moving, struct places *places)
+	       void **moving, struct origins *origins)
 {
 	uint64_t address = address_made(allocator, call), size = argument_of(call, allocator->size);
 	struct heap_block *old = *moving;
@@ -128,10 +128,10 @@ void heap_exit(struct heap *heap, const struct allocator *allocator, struct call
 	    __builtin_mul_overflow(size, argument_of(call, allocator->count), &size))
 		size = UINT64_MAX;
 	if (old && allocator->old && !address && size)
-		block_put(heap, argument_of(call, allocator->old), old->size, old->place);
+		block_put(heap, argument_of(call, allocator->old), old->size, old->origin);
 	free(old);
 	*moving = NULL;
 	heap->unknown += call->end == CALL_UNWATCHED;
 	if (address)
-		block_put(heap, address, size, places_add(places, call, allocator->name));
+		block_put(heap, address, size, origins_add(origins, call, allocator->name));
 }

@@ -9,7 +9,7 @@
 
 struct heap_block {
 	uint64_t size;
-	uint32_t place;      /* 0 if it came with a copy of the heap. */
+	uint32_t origin;     /* 0 if it came with a copy of the heap. */
 	bool is_replacement; /* It lies where a block from before the attach did. */
 };
 
@@ -41,6 +41,6 @@ void heap_enter(struct heap *heap, const struct allocator *allocator, struct cal
 		void **moving);
 
 void heap_exit(struct heap *heap, const struct allocator *allocator, struct call *call,
-	       void **moving, struct places *places);
+	       void **moving, struct origins *origins);
 
 #endif

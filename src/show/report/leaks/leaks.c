@@ -1,5 +1,5 @@
 /*
- * A living process has a heap in its notes, and each descriptor its place. When the process ends,
+ * A living process has a heap in its notes, and each descriptor its origin. When the process ends,
  * these are summed by allocation site into an estate, and its blocks are forgotten.
  */
 #include "show/report/leaks/leaks.h"
@@ -47,17 +47,17 @@ static bool is_allocators_own(struct leaks *leaks, const struct call *call)
 	return false;
 }
 
-static void take_function(struct leaks *leaks, struct event_context *event_context)
+static void take_function(struct leaks *leaks, struct event_context *context)
 {
-	struct call *call = event_context->call;
+	struct call *call = context->call;
 	const struct allocator *allocator = allocator_of(leaks, call);
-	struct heap *heap = event_context->process->notes[leaks->report.slot];
-	void **moving = &event_context->thread->notes[leaks->report.slot];
+	struct heap *heap = context->process->notes[leaks->report.slot];
+	void **moving = &context->thread->notes[leaks->report.slot];
 
-	if (allocator && event_context->event->type == EVENT_ENTER)
+	if (allocator && context->event->type == EVENT_ENTER)
 		heap_enter(heap, allocator, call, moving);
 	else if (allocator && allocator->size && !is_allocators_own(leaks, call))
-		heap_exit(heap, allocator, call, moving, &leaks->estates.places);
+		heap_exit(heap, allocator, call, moving, &leaks->estates.origins);
 }
 
 static struct heap *heap_at_birth(const struct leaks *leaks, const struct traced_thread *parent)
@@ -72,32 +72,32 @@ static struct heap *heap_at_birth(const struct leaks *leaks, const struct traced
 	return heap;
 }
 
-static void holding_add(struct map *by_place, uint32_t place, uint64_t bytes)
+static void holding_add(struct map *by_origin, uint32_t origin, uint64_t bytes)
 {
-	struct holding *holding = map_get(by_place, place);
+	struct holding *holding = map_get(by_origin, origin);
 
 	if (!holding) {
-		holding = xmemdup(&(struct holding){ .place = place }, sizeof *holding);
-		map_put(by_place, place, holding);
+		holding = xmemdup(&(struct holding){ .origin = origin }, sizeof *holding);
+		map_put(by_origin, origin, holding);
 	}
 	holding->count++;
 	holding->bytes += bytes;
 }
 
-/* Empties `by_place`. */
-static void holdings_rank(struct leaks *leaks, struct map *by_place, const struct growth *growth,
-			  struct allocation_sites *allocation_sites)
+/* Empties `by_origin`. */
+static void holdings_rank(struct leaks *leaks, struct map *by_origin, const struct growth *growth,
+			  struct allocation_sites *sites)
 {
-	MAP_FOR_EACH (entry, by_place) {
+	MAP_FOR_EACH (entry, by_origin) {
 		struct holding *holding = entry->value;
 
 		if (leaks->estates.has_attached)
-			holding->growth = growth_of(growth, holding->place);
-		allocation_sites_add(allocation_sites, &leaks->estates.places, *holding);
+			holding->growth = growth_of(growth, holding->origin);
+		allocation_sites_add(sites, &leaks->estates.origins, *holding);
 		free(holding);
 	}
-	map_free(by_place);
-	allocation_sites_rank(allocation_sites);
+	map_free(by_origin);
+	allocation_sites_rank(sites);
 }
 
 /* A heap that is shared, as after vfork, lives on in the other process. */
@@ -108,16 +108,16 @@ static void estate_add_memory(struct estate *estate, struct leaks *leaks, const 
 	MAP_FOR_EACH (entry, &heap->blocks) {
 		const struct heap_block *block = entry->value;
 
-		if (block->place && heap->references == 1) {
-			holding_add(&blocks, block->place, block->size);
+		if (block->origin && heap->references == 1) {
+			holding_add(&blocks, block->origin, block->size);
 		} else {
 			estate->inherited.count++;
 			estate->inherited.bytes += block->size;
 		}
 	}
 	VEC_FOR_EACH (range, &heap->mappings.ranges)
-		if (range->place && heap->references == 1)
-			holding_add(&mappings, range->place, range->end - range->start);
+		if (range->origin && heap->references == 1)
+			holding_add(&mappings, range->origin, range->end - range->start);
 	holdings_rank(leaks, &blocks, &heap->growth, &estate->blocks);
 	holdings_rank(leaks, &mappings, &heap->mappings.growth, &estate->mappings);
 }
@@ -125,7 +125,7 @@ static void estate_add_memory(struct estate *estate, struct leaks *leaks, const 
 struct held {
 	int fd;
 	const char *path;
-	uint32_t place;
+	uint32_t origin;
 };
 
 typedef VEC(struct held) held_list;
@@ -137,7 +137,7 @@ static int held_compare(const void *first, const void *second)
 	return (a->fd > b->fd) - (a->fd < b->fd);
 }
 
-static uint32_t place_of(const struct leaks *leaks, const struct descriptor *descriptor)
+static uint32_t origin_of(const struct leaks *leaks, const struct descriptor *descriptor)
 {
 	return descriptor->is_inherited ? 0 : descriptor->notes[leaks->report.slot];
 }
@@ -150,7 +150,7 @@ static held_list held_by_calls(const struct leaks *leaks, const struct descripto
 		const struct descriptor *descriptor = entry->value;
 
 		VEC_PUSH(&all, (struct held){ descriptor->fd, descriptor->file->name,
-					      place_of(leaks, descriptor) });
+					      origin_of(leaks, descriptor) });
 	}
 	return all;
 }
@@ -166,11 +166,11 @@ static held_list held_by_survey(struct leaks *leaks, const struct descriptors *t
 		const struct descriptor *seen = descriptors_get(table, held.fd);
 		const char *before = map_get(&surveys->first.paths, entry->key);
 
-		if (seen && place_of(leaks, seen) &&
+		if (seen && origin_of(leaks, seen) &&
 		    survey_has(&surveys->last, held.fd, seen->file->name))
-			held.place = place_of(leaks, seen);
+			held.origin = origin_of(leaks, seen);
 		else if (!before || !survey_has(&surveys->last, held.fd, before))
-			held.place = places_add_unseen(&leaks->estates.places, "io_uring");
+			held.origin = origins_add_unseen(&leaks->estates.origins, "io_uring");
 		VEC_PUSH(&all, held);
 	}
 	return all;
@@ -187,14 +187,14 @@ static void estate_add_descriptors(struct estate *estate, struct leaks *leaks,
 	if (all.count)
 		qsort(all.items, all.count, sizeof *all.items, held_compare);
 	VEC_FOR_EACH (held, &all) {
-		if (!held->place || held->fd <= STDERR_FILENO)
+		if (!held->origin || held->fd <= STDERR_FILENO)
 			continue;
 
-		struct allocation_site *allocation_site =
-			allocation_sites_add(&estate->descriptors, &leaks->estates.places,
-					     (struct holding){ held->place, .count = 1 });
+		struct allocation_site *site =
+			allocation_sites_add(&estate->descriptors, &leaks->estates.origins,
+					     (struct holding){ held->origin, .count = 1 });
 
-		VEC_PUSH(&allocation_site->descriptors,
+		VEC_PUSH(&site->descriptors,
 			 (struct held_descriptor){ held->fd, xstrdup(held->path) });
 	}
 	free(all.items);
@@ -230,43 +230,41 @@ static bool has_mappings(const struct report *report)
 	return !report->lacks_calls && (report->run_info->extras & EXTRA_ALLOCATION_SITES);
 }
 
-static void leaks_take(struct report *self, struct event_context *event_context)
+static void leaks_take(struct report *self, struct event_context *context)
 {
 	struct leaks *leaks = (struct leaks *)self;
-	const struct event *event = event_context->event;
+	const struct event *event = context->event;
 
-	leaks->estates.places.by_stack = self->wants_stacks;
+	leaks->estates.origins.by_stack = self->wants_stacks;
 	if (event->type == EVENT_END)
-		MAP_FOR_EACH (entry, &event_context->processes->threads)
+		MAP_FOR_EACH (entry, &context->processes->threads)
 			process_settle(leaks, entry->value, false);
-	if (!event_context->process)
+	if (!context->process)
 		return;
 
-	void **heap = &event_context->process->notes[self->slot];
+	void **heap = &context->process->notes[self->slot];
 
-	if (event_context->begins_process) {
-		*heap = heap_at_birth(leaks, event_context->parent);
-		map_put(&leaks->surveys, event_context->process->pid,
-			xcalloc(1, sizeof(struct surveys)));
+	if (context->begins_process) {
+		*heap = heap_at_birth(leaks, context->parent);
+		map_put(&leaks->surveys, context->process->pid, xcalloc(1, sizeof(struct surveys)));
 	}
-	surveys_take(map_get(&leaks->surveys, event_context->process->pid), event_context);
-	if (event_context->call && event_context->call->symbol)
-		take_function(leaks, event_context);
-	else if (event_context->call && has_mappings(self))
-		mappings_take(&((struct heap *)*heap)->mappings, event_context,
-			      &leaks->estates.places,
-			      is_allocators_own(leaks, event_context->call));
-	VEC_FOR_EACH (made, &event_context->made)
-		(*made)->notes[self->slot] = places_add(&leaks->estates.places, event_context->call,
-							event_context->syscall);
+	surveys_take(map_get(&leaks->surveys, context->process->pid), context);
+	if (context->call && context->call->symbol)
+		take_function(leaks, context);
+	else if (context->call && has_mappings(self))
+		mappings_take(&((struct heap *)*heap)->mappings, context, &leaks->estates.origins,
+			      is_allocators_own(leaks, context->call));
+	VEC_FOR_EACH (made, &context->made)
+		(*made)->notes[self->slot] =
+			origins_add(&leaks->estates.origins, context->call, context->syscall);
 	if (event->type == EVENT_EXEC) {
 		heap_release(*heap);
 		*heap = heap_new();
 	}
 	leaks->estates.has_attached |=
 		event->type == EVENT_ATTACH && event->attach.cause == ATTACH_SEIZED;
-	if (event_context->ends_process)
-		process_settle(leaks, event_context->thread, event->type == EVENT_EXITED);
+	if (context->ends_process)
+		process_settle(leaks, context->thread, event->type == EVENT_EXITED);
 }
 
 static void leaks_print(struct report *self, struct answer *answer)

@@ -76,8 +76,8 @@ static size_t ranges_remove(struct mappings *mappings, struct range hole)
 	if (first == end)
 		return first;
 	for (size_t i = first; i < end; i++)
-		if (all[i].place)
-			growth_add(&mappings->growth, all[i].place, all[i].start - all[i].end);
+		if (all[i].origin)
+			growth_add(&mappings->growth, all[i].origin, all[i].start - all[i].end);
 	memmove(all + first, all + end, (mappings->ranges.count - end) * sizeof *all);
 	mappings->ranges.count -= end - first;
 	return first;
@@ -88,69 +88,66 @@ static void range_add(struct mappings *mappings, struct range range)
 	if (range.start == range.end)
 		return;
 	range_insert(mappings, ranges_remove(mappings, range), range);
-	if (range.place)
-		growth_add(&mappings->growth, range.place, range.end - range.start);
+	if (range.origin)
+		growth_add(&mappings->growth, range.origin, range.end - range.start);
 }
 
-static struct range range_named(struct event_context *event_context, const char *start,
-				const char *size)
+static struct range range_named(struct event_context *context, const char *start, const char *size)
 {
-	const struct arguments *arguments = event_context_arguments(event_context);
+	const struct arguments *arguments = event_context_arguments(context);
 	uint64_t address = arguments_number(arguments, start, 0);
 
-	return range_of(event_context->call->abi == ABI_I386 ? (uint32_t)address : address,
+	return range_of(context->call->abi == ABI_I386 ? (uint32_t)address : address,
 			arguments_number(arguments, size, 0));
 }
 
-static void map_take(struct mappings *mappings, struct event_context *event_context,
-		     struct places *places, bool is_allocators)
+static void map_take(struct mappings *mappings, struct event_context *context,
+		     struct origins *origins, bool is_allocators)
 {
-	int64_t flags = arguments_number(event_context_arguments(event_context), "flags", 0);
-	struct range range = range_named(event_context, "ret", "length");
+	int64_t flags = arguments_number(event_context_arguments(context), "flags", 0);
+	struct range range = range_named(context, "ret", "length");
 	const struct range *under = range_at(mappings, range.start);
 
 	range.is_file =
 		!(flags & MAP_ANONYMOUS) || ((flags & MAP_FIXED) && under && under->is_file);
 	if (!range.is_file && !is_allocators)
-		range.place = places_add(places, event_context->call, "mmap");
+		range.origin = origins_add(origins, context->call, "mmap");
 
 	/* free may map an arena too. Its return is not watched, so only the stack shows that. */
-	if (range.place && place_calls_allocator(places, range.place))
-		range.place = 0;
+	if (range.origin && origin_calls_allocator(origins, range.origin))
+		range.origin = 0;
 	range_add(mappings, range);
 }
 
 /* As with realloc, a mapping is then its resizer's. */
-static void remap_take(struct mappings *mappings, struct event_context *event_context,
-		       struct places *places)
+static void remap_take(struct mappings *mappings, struct event_context *context,
+		       struct origins *origins)
 {
-	struct range old = range_named(event_context, "old_address", "old_size");
-	struct range range = range_named(event_context, "ret", "new_size");
+	struct range old = range_named(context, "old_address", "old_size");
+	struct range range = range_named(context, "ret", "new_size");
 	const struct range *known = range_at(mappings, old.start);
 
 	range.is_file = known && known->is_file;
-	if (known && known->place)
-		range.place = places_add(places, event_context->call, "mremap");
-	if (!(arguments_number(event_context_arguments(event_context), "flags", 0) &
-	      MREMAP_DONTUNMAP))
+	if (known && known->origin)
+		range.origin = origins_add(origins, context->call, "mremap");
+	if (!(arguments_number(event_context_arguments(context), "flags", 0) & MREMAP_DONTUNMAP))
 		ranges_remove(mappings, old);
 	range_add(mappings, range);
 }
 
-void mappings_take(struct mappings *mappings, struct event_context *event_context,
-		   struct places *places, bool is_allocators)
+void mappings_take(struct mappings *mappings, struct event_context *context,
+		   struct origins *origins, bool is_allocators)
 {
 	/* Another thread may get the addresses before munmap's exit is seen. */
-	if (event_context->event->type == EVENT_ENTER &&
-	    event_context_is(event_context, "munmap")) {
-		struct range hole = range_named(event_context, "addr", "length");
+	if (context->event->type == EVENT_ENTER && event_context_is(context, "munmap")) {
+		struct range hole = range_named(context, "addr", "length");
 
 		if (hole.start % PAGE_SIZE_MIN == 0)
 			ranges_remove(mappings, hole);
-	} else if (event_context->has_succeeded && starts_with(event_context->syscall, "mmap")) {
-		map_take(mappings, event_context, places, is_allocators);
-	} else if (event_context->has_succeeded && event_context_is(event_context, "mremap")) {
-		remap_take(mappings, event_context, places);
+	} else if (context->has_succeeded && starts_with(context->syscall, "mmap")) {
+		map_take(mappings, context, origins, is_allocators);
+	} else if (context->has_succeeded && event_context_is(context, "mremap")) {
+		remap_take(mappings, context, origins);
 	}
 }
 

@@ -15,7 +15,7 @@
 
 struct range {
 	uint64_t start, end;
-	uint32_t place; /* 0 if it is not counted: a file's, the allocator's or a parent's. */
+	uint32_t origin; /* 0 if it is not counted: a file's, the allocator's or a parent's. */
 	bool is_file;
 };
 
@@ -26,8 +26,8 @@ struct mappings {
 };
 
 /* Call this for each system call. What the allocator maps is counted as its blocks instead. */
-void mappings_take(struct mappings *mappings, struct event_context *event_context,
-		   struct places *places, bool is_allocators);
+void mappings_take(struct mappings *mappings, struct event_context *context,
+		   struct origins *origins, bool is_allocators);
 void mappings_free(struct mappings *mappings);
 
 #endif

@@ -18,10 +18,10 @@ static void json_amount(struct answer *answer, uint64_t count, uint64_t bytes)
 	answer_number(answer, "bytes", (int64_t)bytes);
 }
 
-static void json_descriptors(struct answer *answer, const struct allocation_site *allocation_site)
+static void json_descriptors(struct answer *answer, const struct allocation_site *site)
 {
 	answer_nest(answer, "descriptors", '[');
-	VEC_FOR_EACH (held, &allocation_site->descriptors) {
+	VEC_FOR_EACH (held, &site->descriptors) {
 		answer_nest(answer, NULL, '{');
 		answer_number(answer, "fd", held->fd);
 		answer_string(answer, "path", held->name);
@@ -31,11 +31,11 @@ static void json_descriptors(struct answer *answer, const struct allocation_site
 }
 
 static void json_allocation_site(struct answer *answer, const struct estates *estates,
-				 const struct allocation_site *allocation_site)
+				 const struct allocation_site *site)
 {
 	if (estates->has_attached)
-		answer_number(answer, "growth", (int64_t)allocation_site->growth);
-	allocation_site_print_json(allocation_site, &estates->places, answer);
+		answer_number(answer, "growth", (int64_t)site->growth);
+	allocation_site_print_json(site, &estates->origins, answer);
 	answer_close(answer);
 }
 
@@ -63,80 +63,78 @@ static void estate_print_json(const struct estate *estate, const struct estates 
 			      struct answer *answer)
 {
 	json_totals(estate, estates, answer);
-	VEC_FOR_EACH (allocation_site, &estate->blocks.all) {
+	VEC_FOR_EACH (site, &estate->blocks.all) {
 		json_open(answer, "blocks", estate);
-		json_amount(answer, allocation_site->count, allocation_site->bytes);
-		json_allocation_site(answer, estates, allocation_site);
+		json_amount(answer, site->count, site->bytes);
+		json_allocation_site(answer, estates, site);
 	}
-	VEC_FOR_EACH (allocation_site, &estate->mappings.all) {
+	VEC_FOR_EACH (site, &estate->mappings.all) {
 		json_open(answer, "mappings", estate);
-		answer_number(answer, "mappings", (int64_t)allocation_site->count);
-		answer_number(answer, "bytes", (int64_t)allocation_site->bytes);
-		json_allocation_site(answer, estates, allocation_site);
+		answer_number(answer, "mappings", (int64_t)site->count);
+		answer_number(answer, "bytes", (int64_t)site->bytes);
+		json_allocation_site(answer, estates, site);
 	}
-	VEC_FOR_EACH (allocation_site, &estate->descriptors.all) {
+	VEC_FOR_EACH (site, &estate->descriptors.all) {
 		json_open(answer, "descriptors", estate);
-		json_descriptors(answer, allocation_site);
-		allocation_site_print_json(allocation_site, &estates->places, answer);
+		json_descriptors(answer, site);
+		allocation_site_print_json(site, &estates->origins, answer);
 		answer_close(answer);
 	}
 }
 
 /* `unit` heads the column of counts. */
-static void print_memory(const struct allocation_sites *allocation_sites, const char *unit,
+static void print_memory(const struct allocation_sites *sites, const char *unit,
 			 const struct estates *estates, struct answer *answer)
 {
-	size_t shown = answer_shown(answer, allocation_sites->all.count, ALLOCATION_SITES_SHOWN);
+	size_t shown = answer_shown(answer, sites->all.count, ALLOCATION_SITES_SHOWN);
 	int width = estates->has_attached ? GROWTH_WIDTH : 0;
 
 	if (shown)
 		buf_printf(answer->out, "  %-*s%10s %8s  Made in\n", width,
 			   width ? "    Growth" : "", "Bytes", unit);
 	for (size_t i = 0; i < shown; i++) {
-		const struct allocation_site *allocation_site = &allocation_sites->all.items[i];
+		const struct allocation_site *site = &sites->all.items[i];
 
 		buf_text(answer->out, "  ");
 		if (width)
-			buf_printf(answer->out, "%*ju ", width - 1,
-				   (uintmax_t)allocation_site->growth);
-		buf_printf(answer->out, "%10ju %8ju  ", (uintmax_t)allocation_site->bytes,
-			   (uintmax_t)allocation_site->count);
-		allocation_site_print(allocation_site, &estates->places, answer,
-				      BLOCKS_COLUMN + 1 + width);
+			buf_printf(answer->out, "%*ju ", width - 1, (uintmax_t)site->growth);
+		buf_printf(answer->out, "%10ju %8ju  ", (uintmax_t)site->bytes,
+			   (uintmax_t)site->count);
+		allocation_site_print(site, &estates->origins, answer, BLOCKS_COLUMN + 1 + width);
 	}
-	answer_more(answer, allocation_sites->all.count - shown);
+	answer_more(answer, sites->all.count - shown);
 }
 
-static void print_held(const struct allocation_site *allocation_site, struct answer *answer)
+static void print_held(const struct allocation_site *site, struct answer *answer)
 {
-	size_t count = allocation_site->descriptors.count;
+	size_t count = site->descriptors.count;
 	size_t shown = answer_shown(answer, count, DESCRIPTORS_SHOWN);
 
 	for (size_t i = 0; i < shown; i++) {
 		buf_printf(answer->out, "%*s%d ", DESCRIPTORS_COLUMN + 2, "",
-			   allocation_site->descriptors.items[i].fd);
-		answer_text(answer, allocation_site->descriptors.items[i].name);
+			   site->descriptors.items[i].fd);
+		answer_text(answer, site->descriptors.items[i].name);
 		if (i + 1 == shown && shown < count)
 			buf_printf(answer->out, "; and %zu more", count - shown);
 		buf_char(answer->out, '\n');
 	}
 }
 
-static void print_descriptors(const struct allocation_sites *allocation_sites,
-			      const struct places *places, struct answer *answer)
+static void print_descriptors(const struct allocation_sites *sites, const struct origins *origins,
+			      struct answer *answer)
 {
-	size_t shown = answer_shown(answer, allocation_sites->all.count, ALLOCATION_SITES_SHOWN);
+	size_t shown = answer_shown(answer, sites->all.count, ALLOCATION_SITES_SHOWN);
 
 	if (shown)
 		buf_text(answer->out, "  Descriptors  Made in\n");
 	for (size_t i = 0; i < shown; i++) {
-		const struct allocation_site *allocation_site = &allocation_sites->all.items[i];
+		const struct allocation_site *site = &sites->all.items[i];
 
-		buf_printf(answer->out, "  %11ju  ", (uintmax_t)allocation_site->count);
-		allocation_site_print(allocation_site, places, answer, DESCRIPTORS_COLUMN + 2);
-		print_held(allocation_site, answer);
+		buf_printf(answer->out, "  %11ju  ", (uintmax_t)site->count);
+		allocation_site_print(site, origins, answer, DESCRIPTORS_COLUMN + 2);
+		print_held(site, answer);
 	}
-	answer_more(answer, allocation_sites->all.count - shown);
+	answer_more(answer, sites->all.count - shown);
 }
 
 static void estate_print(const struct estate *estate, const struct estates *estates,
@@ -162,7 +160,7 @@ static void estate_print(const struct estate *estate, const struct estates *esta
 			   count_text(estate->mappings.bytes, "byte").text,
 			   count_text(estate->mappings.count, "anonymous mapping").text);
 	print_memory(&estate->mappings, "Mappings", estates, answer);
-	print_descriptors(&estate->descriptors, &estates->places, answer);
+	print_descriptors(&estate->descriptors, &estates->origins, answer);
 }
 
 static uint64_t estate_growth(const struct estate *estate)

@@ -39,33 +39,32 @@ static bool is_routine(int signal)
 }
 
 /* By the time of EVENT_EXITED, the kernel has closed them all. */
-static bool may_be_last(const struct event_context *event_context)
+static bool may_be_last(const struct event_context *context)
 {
-	const struct event *event = event_context->event;
+	const struct event *event = context->event;
 
 	if (event->type == EVENT_ENTER)
-		return event_context_is(event_context, "exit_group") ||
-		       (event_context_is(event_context, "exit") &&
-			event_context->process->threads == 1);
+		return event_context_is(context, "exit_group") ||
+		       (event_context_is(context, "exit") && context->process->threads == 1);
 	if (event->type == EVENT_SIGNAL)
 		return !is_routine(event->signal);
-	return event->type == EVENT_DETACH && event_context->ends_process;
+	return event->type == EVENT_DETACH && context->ends_process;
 }
 
-void surveys_take(struct surveys *surveys, struct event_context *event_context)
+void surveys_take(struct surveys *surveys, struct event_context *context)
 {
-	const struct event *event = event_context->event;
+	const struct event *event = context->event;
 
-	if (event_context->begins_process)
+	if (context->begins_process)
 		survey_read(surveys, &surveys->first, event);
-	surveys->uses_ring |= event_context->has_succeeded &&
-			      (event_context_is(event_context, "io_uring_setup") ||
-			       event_context_is(event_context, "io_uring_enter"));
-	if (surveys->uses_ring && may_be_last(event_context)) {
+	surveys->uses_ring |=
+		context->has_succeeded && (event_context_is(context, "io_uring_setup") ||
+					   event_context_is(context, "io_uring_enter"));
+	if (surveys->uses_ring && may_be_last(context)) {
 		survey_read(surveys, &surveys->last, event);
 		surveys->last_signal = event->type == EVENT_SIGNAL ? event->signal : 0;
 	}
-	if (event_context->ends_process && event->type == EVENT_EXITED && surveys->last_signal &&
+	if (context->ends_process && event->type == EVENT_EXITED && surveys->last_signal &&
 	    WTERMSIG(event->wait_status) != surveys->last_signal)
 		survey_free(&surveys->last);
 }

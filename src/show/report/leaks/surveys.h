@@ -23,7 +23,7 @@ struct surveys {
 };
 
 /* Call this for each event of the process. */
-void surveys_take(struct surveys *surveys, struct event_context *event_context);
+void surveys_take(struct surveys *surveys, struct event_context *context);
 void surveys_free(struct surveys *surveys);
 
 /* Whether `fd` is open on `path` in the survey. */

@@ -54,28 +54,28 @@ static void folder_set(struct traced_process *process, const char *link, size_t 
 	process->folder = link && link[0] == '/' ? xstrndup(link, size) : NULL;
 }
 
-bool effects_learn_folder(struct event_context *event_context, enum phase phase)
+bool effects_learn_folder(struct event_context *context, enum phase phase)
 {
-	struct view link = fd_path_attribute(event_context->event->captured, phase, AT_FDCWD);
+	struct view link = fd_path_attribute(context->event->captured, phase, AT_FDCWD);
 
 	if (link.error || !link.size)
 		return false;
-	folder_set(event_context->process, (const char *)link.bytes, link.size);
+	folder_set(context->process, (const char *)link.bytes, link.size);
 	return true;
 }
 
-static void operands_learn(struct event_context *event_context)
+static void operands_learn(struct event_context *context)
 {
-	struct traced_thread *thread = event_context->thread;
-	bool knows_folder = event_context_is_exec(event_context) &&
-			    effects_learn_folder(event_context, AT_ENTRY);
+	struct traced_thread *thread = context->thread;
+	bool knows_folder =
+		event_context_is_exec(context) && effects_learn_folder(context, AT_ENTRY);
 	size_t count = 0;
 
 	effects_release_operands(thread);
-	VEC_FOR_EACH (argument, &event_context_arguments(event_context)->list) {
+	VEC_FOR_EACH (argument, &event_context_arguments(context)->list) {
 		if (argument_is_path(argument) && argument->text[0] != '/' && !count &&
 		    !knows_folder)
-			knows_folder = effects_learn_folder(event_context, AT_ENTRY);
+			knows_folder = effects_learn_folder(context, AT_ENTRY);
 		if (!argument_is_descriptor(argument) || argument->number < 0)
 			continue;
 
@@ -90,18 +90,17 @@ static void operands_learn(struct event_context *event_context)
 	}
 }
 
-static bool closes_on_exec(struct event_context *event_context)
+static bool closes_on_exec(struct event_context *context)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(always_closing); i++)
-		if (event_context_is(event_context, always_closing[i]))
+		if (event_context_is(context, always_closing[i]))
 			return true;
-	return arguments_have_constant(event_context_arguments(event_context), "_CLOEXEC");
+	return arguments_have_constant(event_context_arguments(context), "_CLOEXEC");
 }
 
-static bool is_fcntl(const struct event_context *event_context)
+static bool is_fcntl(const struct event_context *context)
 {
-	return event_context_is(event_context, "fcntl") ||
-	       event_context_is(event_context, "fcntl64");
+	return event_context_is(context, "fcntl") || event_context_is(context, "fcntl64");
 }
 
 static bool is_output(const struct argument *argument)
@@ -115,12 +114,12 @@ static bool is_output(const struct argument *argument)
 	return false;
 }
 
-static void descriptor_make(struct event_context *event_context, const struct argument *made)
+static void descriptor_make(struct event_context *context, const struct argument *made)
 {
-	struct traced_thread *thread = event_context->thread;
-	bool is_copy = starts_with(event_context->syscall, "dup") || is_fcntl(event_context);
+	struct traced_thread *thread = context->thread;
+	bool is_copy = starts_with(context->syscall, "dup") || is_fcntl(context);
 	bool is_received =
-		argument_is(made, "cmsg_data") || event_context_is(event_context, "pidfd_getfd");
+		argument_is(made, "cmsg_data") || event_context_is(context, "pidfd_getfd");
 	struct open_file *file = is_copy ? thread->operands[0] : NULL;
 
 	if (!file)
@@ -131,22 +130,22 @@ static void descriptor_make(struct event_context *event_context, const struct ar
 	struct descriptor *descriptor =
 		descriptors_put(thread->descriptors, (int)made->number, file);
 
-	descriptor->closes_on_exec = closes_on_exec(event_context);
-	VEC_PUSH(&event_context->made, descriptor);
+	descriptor->closes_on_exec = closes_on_exec(context);
+	VEC_PUSH(&context->made, descriptor);
 }
 
-static bool was_made(const struct event_context *event_context, int64_t fd)
+static bool was_made(const struct event_context *context, int64_t fd)
 {
-	VEC_FOR_EACH (made, &event_context->made)
+	VEC_FOR_EACH (made, &context->made)
 		if ((*made)->fd == fd)
 			return true;
 	return false;
 }
 
-static void descriptors_make(struct event_context *event_context)
+static void descriptors_make(struct event_context *context)
 {
-	const struct arguments *arguments = event_context_arguments(event_context);
-	bool sends = starts_with(event_context->syscall, "send");
+	const struct arguments *arguments = event_context_arguments(context);
+	bool sends = starts_with(context->syscall, "send");
 	int64_t given = -1;
 
 	VEC_FOR_EACH (argument, &arguments->list) {
@@ -158,80 +157,73 @@ static void descriptors_make(struct event_context *event_context)
 		    !argument_is(argument, "ret"))
 			given = argument->number;
 		else if (is_output(argument) && !sends && argument->number != given &&
-			 !was_made(event_context, argument->number))
-			descriptor_make(event_context, argument);
+			 !was_made(context, argument->number))
+			descriptor_make(context, argument);
 	}
 }
 
-static void flags_change(struct event_context *event_context)
+static void flags_change(struct event_context *context)
 {
-	const uint64_t *regs = event_context->call->regs;
-	struct descriptor *descriptor =
-		descriptors_get(event_context->thread->descriptors, (int)regs[0]);
+	const uint64_t *regs = context->call->regs;
+	struct descriptor *descriptor = descriptors_get(context->thread->descriptors, (int)regs[0]);
 	uint32_t op = regs[1];
 
-	if (descriptor && is_fcntl(event_context) && op == F_SETFD)
+	if (descriptor && is_fcntl(context) && op == F_SETFD)
 		descriptor->closes_on_exec = regs[2] & FD_CLOEXEC;
-	else if (descriptor && !is_fcntl(event_context) && (op == FIOCLEX || op == FIONCLEX))
+	else if (descriptor && !is_fcntl(context) && (op == FIOCLEX || op == FIONCLEX))
 		descriptor->closes_on_exec = op == FIOCLEX;
 }
 
-static void range_close(struct event_context *event_context)
+static void range_close(struct event_context *context)
 {
-	const uint64_t *regs = event_context->call->regs;
+	const uint64_t *regs = context->call->regs;
 
 	if (regs[2] & CLOSE_RANGE_UNSHARE)
-		effects_unshare(event_context->thread);
-	descriptors_close_range(event_context->thread->descriptors, regs[0], regs[1],
+		effects_unshare(context->thread);
+	descriptors_close_range(context->thread->descriptors, regs[0], regs[1],
 				regs[2] & CLOSE_RANGE_CLOEXEC);
 }
 
-static void folder_change(struct event_context *event_context)
+static void folder_change(struct event_context *context)
 {
-	const struct argument *target = event_context_arguments(event_context)->list.items;
+	const struct argument *target = event_context_arguments(context)->list.items;
 	struct buf whole = { 0 };
 
-	if (effects_learn_folder(event_context, AT_EXIT) || !target)
+	if (effects_learn_folder(context, AT_EXIT) || !target)
 		return;
 
-	const char *path = argument_is_path(target)
-				   ? event_context_path(event_context, target, &whole)
-				   : target->text;
+	const char *path = argument_is_path(target) ? event_context_path(context, target, &whole)
+						    : target->text;
 
-	folder_set(event_context->process, path, path ? strlen(path) : 0);
+	folder_set(context->process, path, path ? strlen(path) : 0);
 	buf_free(&whole);
 }
 
-void effects_before(struct event_context *event_context)
+void effects_before(struct event_context *context)
 {
-	bool moves = event_context_is(event_context, "chdir") ||
-		     event_context_is(event_context, "fchdir");
+	bool moves = event_context_is(context, "chdir") || event_context_is(context, "fchdir");
 
-	if (!event_context->processes->has_descriptors && !moves &&
-	    !event_context_is_exec(event_context))
+	if (!context->processes->has_descriptors && !moves && !event_context_is_exec(context))
 		return;
-	if (event_context->event->type == EVENT_ENTER)
-		operands_learn(event_context);
-	if (!event_context->has_succeeded ||
-	    (event_context->call->results[RESULT_FAULTS] & FAULT_IN_RESULT))
+	if (context->event->type == EVENT_ENTER)
+		operands_learn(context);
+	if (!context->has_succeeded || (context->call->results[RESULT_FAULTS] & FAULT_IN_RESULT))
 		return;
-	descriptors_make(event_context);
-	if (is_fcntl(event_context) || event_context_is(event_context, "ioctl"))
-		flags_change(event_context);
-	else if (event_context_is(event_context, "close_range"))
-		range_close(event_context);
-	else if (event_context_is(event_context, "unshare") &&
-		 (event_context->call->regs[0] & CLONE_FILES))
-		effects_unshare(event_context->thread);
+	descriptors_make(context);
+	if (is_fcntl(context) || event_context_is(context, "ioctl"))
+		flags_change(context);
+	else if (event_context_is(context, "close_range"))
+		range_close(context);
+	else if (event_context_is(context, "unshare") && (context->call->regs[0] & CLONE_FILES))
+		effects_unshare(context->thread);
 	else if (moves)
-		folder_change(event_context);
+		folder_change(context);
 }
 
-void effects_after(struct event_context *event_context)
+void effects_after(struct event_context *context)
 {
-	if (event_context->event->type == EVENT_EXIT)
-		effects_release_operands(event_context->thread);
-	else if (event_context_is(event_context, "close"))
-		descriptors_close(event_context->thread->descriptors,
-				  (int)event_context->call->regs[0]);
+	if (context->event->type == EVENT_EXIT)
+		effects_release_operands(context->thread);
+	else if (event_context_is(context, "close"))
+		descriptors_close(context->thread->descriptors, (int)context->call->regs[0]);
 }

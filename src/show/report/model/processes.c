@@ -10,20 +10,19 @@
 #include "show/decode/decode.h"
 #include "show/report/model/effects.h"
 
-const struct arguments *event_context_arguments(struct event_context *event_context)
+const struct arguments *event_context_arguments(struct event_context *context)
 {
-	if (!event_context->has_arguments)
-		arguments_read(&event_context->arguments, event_context->processes->style,
-			       event_context->call, event_phase(event_context->event));
-	event_context->has_arguments = true;
-	return &event_context->arguments;
+	if (!context->has_arguments)
+		arguments_read(&context->arguments, context->processes->style, context->call,
+			       event_phase(context->event));
+	context->has_arguments = true;
+	return &context->arguments;
 }
 
-const struct argument *event_context_dirfd(struct event_context *event_context,
+const struct argument *event_context_dirfd(struct event_context *context,
 					   const struct argument *path)
 {
-	const struct argument *before =
-		path > event_context->arguments.list.items ? path - 1 : NULL;
+	const struct argument *before = path > context->arguments.list.items ? path - 1 : NULL;
 
 	return before && argument_is_descriptor(before) && before->format == NUMBER_DIRFD &&
 			       before->number != AT_FDCWD
@@ -32,16 +31,15 @@ const struct argument *event_context_dirfd(struct event_context *event_context,
 }
 
 /* The working folder may have changed since the call's entry, even by the call itself. */
-static struct view path_start(struct event_context *event_context, const struct argument *path)
+static struct view path_start(struct event_context *context, const struct argument *path)
 {
-	const struct argument *dirfd = event_context_dirfd(event_context, path);
-	const char *start = event_context->process->folder;
+	const struct argument *dirfd = event_context_dirfd(context, path);
+	const char *start = context->process->folder;
 
 	if (dirfd) {
 		start = dirfd->text;
 	} else {
-		struct view link =
-			fd_path_attribute(&event_context->call->captured, AT_ENTRY, AT_FDCWD);
+		struct view link = fd_path_attribute(&context->call->captured, AT_ENTRY, AT_FDCWD);
 
 		if (!link.error)
 			return link;
@@ -49,12 +47,12 @@ static struct view path_start(struct event_context *event_context, const struct 
 	return (struct view){ (const uint8_t *)start, start ? strlen(start) : 0, 0 };
 }
 
-const char *event_context_path(struct event_context *event_context, const struct argument *path,
+const char *event_context_path(struct event_context *context, const struct argument *path,
 			       struct buf *whole)
 {
 	whole->size = 0;
 	if (path->text[0] != '/') {
-		struct view start = path_start(event_context, path);
+		struct view start = path_start(context, path);
 		const char *link = (const char *)start.bytes;
 
 		if (!start.size || link[0] != '/') {
@@ -75,18 +73,17 @@ static void name_set(struct traced_process *process, const char *name, size_t si
 
 static void process_begin(struct processes *processes)
 {
-	struct event_context *event_context = &processes->event_context;
-	const struct event *event = event_context->event;
-	const struct traced_process *parent =
-		event_context->parent ? event_context->parent->process : NULL;
+	struct event_context *context = &processes->context;
+	const struct event *event = context->event;
+	const struct traced_process *parent = context->parent ? context->parent->process : NULL;
 	struct traced_process *process = xcalloc(1, sizeof *process);
 
 	process->pid = event->pid;
 	process->start_ns = event->time_ns;
 	process->name = xstrdup(parent ? parent->name : "?");
 	map_put(&processes->by_pid, event->pid, process);
-	event_context->process = process;
-	event_context->begins_process = true;
+	context->process = process;
+	context->begins_process = true;
 	if (parent) {
 		process->parent_pid = parent->pid;
 		process->folder = parent->folder ? xstrdup(parent->folder) : NULL;
@@ -98,19 +95,19 @@ static void process_begin(struct processes *processes)
 
 	if (name.size)
 		name_set(process, (const char *)name.bytes, name.size);
-	effects_learn_folder(event_context, event_phase(event));
+	effects_learn_folder(context, event_phase(event));
 }
 
 /* Threads that were there before the attach are taken to share their descriptors. */
 static struct descriptors *descriptors_at_birth(struct processes *processes)
 {
-	const struct event_context *event_context = &processes->event_context;
-	const struct traced_thread *source = event_context->parent;
+	const struct event_context *context = &processes->context;
+	const struct traced_thread *source = context->parent;
 
-	if (source && !(source->clone_flags & CLONE_FILES) && event_context->begins_process)
+	if (source && !(source->clone_flags & CLONE_FILES) && context->begins_process)
 		return descriptors_copy(source->descriptors);
-	if (!source && !event_context->begins_process)
-		source = map_get(&processes->threads, event_context->process->pid);
+	if (!source && !context->begins_process)
+		source = map_get(&processes->threads, context->process->pid);
 	if (!source)
 		return descriptors_new(&processes->watcher);
 	source->descriptors->references++;
@@ -119,17 +116,17 @@ static struct descriptors *descriptors_at_birth(struct processes *processes)
 
 static struct traced_thread *thread_begin(struct processes *processes)
 {
-	struct event_context *event_context = &processes->event_context;
-	const struct event *event = event_context->event;
+	struct event_context *context = &processes->context;
+	const struct event *event = context->event;
 	struct traced_thread *thread = xcalloc(1, sizeof *thread);
 
 	if (event->type == EVENT_ATTACH && event->attach.cause == ATTACH_BORN)
-		event_context->parent = map_get(&processes->threads, event->attach.parent_tid);
-	event_context->process = map_get(&processes->by_pid, event->pid);
-	if (!event_context->process)
+		context->parent = map_get(&processes->threads, event->attach.parent_tid);
+	context->process = map_get(&processes->by_pid, event->pid);
+	if (!context->process)
 		process_begin(processes);
 	thread->tid = event->tid;
-	thread->process = event_context->process;
+	thread->process = context->process;
 	thread->process->threads++;
 	thread->descriptors = descriptors_at_birth(processes);
 	map_put(&processes->threads, event->tid, thread);
@@ -158,59 +155,56 @@ static void thread_supersede(struct processes *processes, const struct event *ev
 
 	if (!heir)
 		return;
-	processes->event_context.ousted = map_remove(&processes->threads, event->tid);
+	processes->context.ousted = map_remove(&processes->threads, event->tid);
 	heir->tid = event->tid;
 	map_put(&processes->threads, event->tid, heir);
 }
 
-static void syscall_sight(struct event_context *event_context)
+static void syscall_sight(struct event_context *context)
 {
-	struct call *call = event_context->call;
+	struct call *call = context->call;
 
-	event_context->number = call_effective_number(call);
+	context->number = call_effective_number(call);
 
-	const char *name = syscall_name(call->abi, event_context->number);
+	const char *name = syscall_name(call->abi, context->number);
 
-	event_context->syscall = name ? name : "?";
-	if (event_context->event->type == EVENT_EXIT)
-		event_context->error = decode_error(call);
-	else if (event_context_is(event_context, "clone") ||
-		 event_context_is(event_context, "clone3"))
-		event_context->thread->clone_flags =
-			event_context_is(event_context, "clone")
+	context->syscall = name ? name : "?";
+	if (context->event->type == EVENT_EXIT)
+		context->error = decode_error(call);
+	else if (event_context_is(context, "clone") || event_context_is(context, "clone3"))
+		context->thread->clone_flags =
+			event_context_is(context, "clone")
 				? call->regs[0]
-				: (uint64_t)arguments_number(event_context_arguments(event_context),
+				: (uint64_t)arguments_number(event_context_arguments(context),
 							     "flags", 0);
-	else if (event_context_is(event_context, "fork") ||
-		 event_context_is(event_context, "vfork"))
-		event_context->thread->clone_flags =
-			event_context_is(event_context, "vfork") ? CLONE_VM : 0;
+	else if (event_context_is(context, "fork") || event_context_is(context, "vfork"))
+		context->thread->clone_flags = event_context_is(context, "vfork") ? CLONE_VM : 0;
 }
 
-static void program_name(struct event_context *event_context)
+static void program_name(struct event_context *context)
 {
-	const struct arguments *arguments = event_context_arguments(event_context);
+	const struct arguments *arguments = event_context_arguments(context);
 	const char *path = arguments_text(arguments, "pathname");
 
 	if (path && !path[0])
 		path = arguments_text(arguments, "dirfd");
 	if (path)
-		name_set(event_context->process, path_name(path), strlen(path_name(path)));
+		name_set(context->process, path_name(path), strlen(path_name(path)));
 }
 
-static void call_sight(struct event_context *event_context)
+static void call_sight(struct event_context *context)
 {
-	const struct event *event = event_context->event;
+	const struct event *event = context->event;
 
-	event_context->call = event->call;
+	context->call = event->call;
 	if (!event->call->symbol)
-		syscall_sight(event_context);
-	event_context->has_succeeded = event->type == EVENT_EXIT &&
-				       event->call->end == CALL_RETURNED && !event_context->error;
-	if (event_context->has_succeeded && event_context_is_exec(event_context))
-		program_name(event_context);
+		syscall_sight(context);
+	context->has_succeeded =
+		event->type == EVENT_EXIT && event->call->end == CALL_RETURNED && !context->error;
+	if (context->has_succeeded && event_context_is_exec(context))
+		program_name(context);
 	if (!event->call->symbol)
-		effects_before(event_context);
+		effects_before(context);
 }
 
 static bool ends_thread(const struct event *event)
@@ -220,41 +214,41 @@ static bool ends_thread(const struct event *event)
 
 struct event_context *processes_before(struct processes *processes, const struct event *event)
 {
-	struct event_context *event_context = &processes->event_context;
+	struct event_context *context = &processes->context;
 
-	*event_context = (struct event_context){
+	*context = (struct event_context){
 		.event = event,
 		.syscall = "",
-		.made = { event_context->made.items, 0, event_context->made.capacity },
+		.made = { context->made.items, 0, context->made.capacity },
 		.processes = processes,
-		.arguments = event_context->arguments,
+		.arguments = context->arguments,
 	};
 	if (event->type == EVENT_START || event->type == EVENT_END || event->type == EVENT_LOST)
-		return event_context;
+		return context;
 	if (event->type == EVENT_SUPERSEDED)
 		thread_supersede(processes, event);
-	event_context->thread = map_get(&processes->threads, event->tid);
-	if (!event_context->thread)
-		event_context->thread = thread_begin(processes);
-	event_context->process = event_context->thread->process;
-	event_context->ends_process = ends_thread(event) && event_context->process->threads == 1;
+	context->thread = map_get(&processes->threads, event->tid);
+	if (!context->thread)
+		context->thread = thread_begin(processes);
+	context->process = context->thread->process;
+	context->ends_process = ends_thread(event) && context->process->threads == 1;
 	if (event->type == EVENT_ENTER || event->type == EVENT_EXIT)
-		call_sight(event_context);
-	return event_context;
+		call_sight(context);
+	return context;
 }
 
 void processes_after(struct processes *processes)
 {
-	struct event_context *event_context = &processes->event_context;
-	const struct event *event = event_context->event;
+	struct event_context *context = &processes->context;
+	const struct event *event = context->event;
 
-	if (event_context->syscall[0]) {
-		effects_after(event_context);
-	} else if (event_context->ousted) {
-		thread_free(processes, event_context->ousted);
+	if (context->syscall[0]) {
+		effects_after(context);
+	} else if (context->ousted) {
+		thread_free(processes, context->ousted);
 	} else if (event->type == EVENT_EXEC) {
-		effects_unshare(event_context->thread);
-		descriptors_exec(event_context->thread->descriptors);
+		effects_unshare(context->thread);
+		descriptors_exec(context->thread->descriptors);
 	} else if (ends_thread(event)) {
 		thread_free(processes, map_remove(&processes->threads, event->tid));
 	} else if (event->type == EVENT_END) {

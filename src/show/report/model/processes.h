@@ -59,7 +59,7 @@ struct processes {
 	struct file_watcher watcher;
 	bool has_descriptors;       /* Some report needs them. If not, the tables mean nothing. */
 	struct map threads, by_pid; /* Of struct traced_thread and struct traced_process. */
-	struct event_context event_context;
+	struct event_context context;
 };
 
 /* Call these around showing each event to the reports. */
@@ -67,22 +67,20 @@ struct event_context *processes_before(struct processes *processes, const struct
 void processes_after(struct processes *processes);
 
 /* Of its call, as far as that has come. They are decoded when first asked for. */
-const struct arguments *event_context_arguments(struct event_context *event_context);
+const struct arguments *event_context_arguments(struct event_context *context);
 
-static inline bool event_context_is(const struct event_context *event_context, const char *syscall)
+static inline bool event_context_is(const struct event_context *context, const char *syscall)
 {
-	return event_context->syscall[0] == syscall[0] &&
-	       strcmp(event_context->syscall, syscall) == 0;
+	return context->syscall[0] == syscall[0] && strcmp(context->syscall, syscall) == 0;
 }
 
-static inline bool event_context_is_exec(const struct event_context *event_context)
+static inline bool event_context_is_exec(const struct event_context *context)
 {
-	return event_context_is(event_context, "execve") ||
-	       event_context_is(event_context, "execveat");
+	return event_context_is(context, "execve") || event_context_is(context, "execveat");
 }
 
 /* The descriptor at which a path among its arguments starts, or NULL for the working folder. */
-const struct argument *event_context_dirfd(struct event_context *event_context,
+const struct argument *event_context_dirfd(struct event_context *context,
 					   const struct argument *path);
 
 /*
@@ -90,7 +88,7 @@ const struct argument *event_context_dirfd(struct event_context *event_context,
  * working folder. It stays relative if that is not known. Links are not followed, so a ".."
  * after a name stays too.
  */
-const char *event_context_path(struct event_context *event_context, const struct argument *path,
+const char *event_context_path(struct event_context *context, const struct argument *path,
 			       struct buf *whole);
 
 #endif

@@ -149,13 +149,13 @@ static bool detail_ask(const struct event *event, int64_t fd, struct socket_attr
 	return true;
 }
 
-static void socket_ask(struct sockets *sockets, struct event_context *event_context,
+static void socket_ask(struct sockets *sockets, struct event_context *context,
 		       struct socket *socket, int64_t fd)
 {
-	const struct event *event = event_context->event;
+	const struct event *event = context->event;
 	struct view view =
 		captured_attribute(event->captured, event_phase(event), ATTRIBUTE_SOCKETS, fd);
-	bool is_stranger = socket->was_open && socket->family == AF_UNSPEC;
+	bool is_unknown = socket->was_open && socket->family == AF_UNSPEC;
 	struct socket_attribute attribute;
 	struct socket told;
 
@@ -163,16 +163,15 @@ static void socket_ask(struct sockets *sockets, struct event_context *event_cont
 	    !detail_ask(event, fd, &attribute, &told))
 		return;
 	socket_fill(socket, &told);
-	if (is_stranger && socket->role == ROLE_NONE)
+	if (is_unknown && socket->role == ROLE_NONE)
 		role_guess(sockets, socket, &attribute);
 }
 
 /* Listeners are taken first, since they tell which of the others were accepted. */
-static void sockets_survey(struct sockets *sockets, struct event_context *event_context,
-			   bool listeners)
+static void sockets_survey(struct sockets *sockets, struct event_context *context, bool listeners)
 {
-	struct view view = captured_attribute(event_context->event->captured, AT_ENTRY,
-					      ATTRIBUTE_SOCKETS, ALL_SOCKETS);
+	struct view view = captured_attribute(context->event->captured, AT_ENTRY, ATTRIBUTE_SOCKETS,
+					      ALL_SOCKETS);
 	struct socket_attribute attribute;
 	struct socket told;
 
@@ -182,10 +181,9 @@ static void sockets_survey(struct sockets *sockets, struct event_context *event_
 			continue;
 
 		char *link = xasprintf("socket:[%u]", attribute.inode);
-		struct socket *socket =
-			sockets_find(sockets, descriptors_learn(event_context->thread->descriptors,
-								attribute.fd, link)
-						      ->file);
+		struct socket *socket = sockets_find(
+			sockets,
+			descriptors_learn(context->thread->descriptors, attribute.fd, link)->file);
 
 		free(link);
 		socket_fill(socket, &told);
@@ -193,11 +191,11 @@ static void sockets_survey(struct sockets *sockets, struct event_context *event_
 	}
 }
 
-static void sockets_make(struct sockets *sockets, struct event_context *event_context)
+static void sockets_make(struct sockets *sockets, struct event_context *context)
 {
-	const struct arguments *arguments = event_context_arguments(event_context);
+	const struct arguments *arguments = event_context_arguments(context);
 
-	VEC_FOR_EACH (made, &event_context->made) {
+	VEC_FOR_EACH (made, &context->made) {
 		struct socket *socket = sockets_find(sockets, (*made)->file);
 
 		if (!socket)
@@ -205,89 +203,84 @@ static void sockets_make(struct sockets *sockets, struct event_context *event_co
 		socket->family = (int)arguments_number(arguments, "domain", AF_UNSPEC);
 		socket->type = (int)arguments_number(arguments, "type", 0) & SOCKET_TYPE_MASK;
 		socket->protocol = (int)arguments_number(arguments, "protocol", 0);
-		socket->role =
-			event_context_is(event_context, "socketpair") ? ROLE_PAIR : ROLE_NONE;
+		socket->role = event_context_is(context, "socketpair") ? ROLE_PAIR : ROLE_NONE;
 	}
 }
 
-static void socket_accept(struct sockets *sockets, struct event_context *event_context,
+static void socket_accept(struct sockets *sockets, struct event_context *context,
 			  const struct socket *listener)
 {
-	const struct descriptor *made =
-		event_context->made.count ? event_context->made.items[0] : NULL;
+	const struct descriptor *made = context->made.count ? context->made.items[0] : NULL;
 	struct socket *socket = made ? sockets_find(sockets, made->file) : NULL;
 
 	if (!socket)
 		return;
 	socket_fill(socket, listener);
 	socket->role = ROLE_ACCEPTED;
-	socket->peer = address_among(event_context_arguments(event_context));
+	socket->peer = address_among(event_context_arguments(context));
 	if (!address_is_set(&socket->peer) && socket->family != AF_UNIX)
-		socket_ask(sockets, event_context, socket, made->fd);
+		socket_ask(sockets, context, socket, made->fd);
 	socket->local = listener->local;
 }
 
-static void socket_entered(struct sockets *sockets, struct event_context *event_context)
+static void socket_entered(struct sockets *sockets, struct event_context *context)
 {
-	struct socket *socket = sockets_find(sockets, event_context->thread->operands[0]);
+	struct socket *socket = sockets_find(sockets, context->thread->operands[0]);
 
-	if (socket && event_context_is(event_context, "connect")) {
-		socket->peer = address_among(event_context_arguments(event_context));
+	if (socket && event_context_is(context, "connect")) {
+		socket->peer = address_among(event_context_arguments(context));
 		if (socket->role != ROLE_LISTENER)
 			socket->role = address_is_set(&socket->peer) ? ROLE_CLIENT : ROLE_NONE;
 	}
-	VEC_FOR_EACH (argument, &event_context_arguments(event_context)->list) {
-		struct descriptor *used =
-			argument_is_descriptor(argument)
-				? descriptors_get(event_context->thread->descriptors,
-						  (int)argument->number)
-				: NULL;
+	VEC_FOR_EACH (argument, &event_context_arguments(context)->list) {
+		struct descriptor *used = argument_is_descriptor(argument)
+						  ? descriptors_get(context->thread->descriptors,
+								    (int)argument->number)
+						  : NULL;
 
 		socket = used ? sockets_find(sockets, used->file) : NULL;
 		if (socket && socket->family == AF_UNSPEC)
-			socket_ask(sockets, event_context, socket, used->fd);
+			socket_ask(sockets, context, socket, used->fd);
 	}
 }
 
-static void socket_exited(struct sockets *sockets, struct event_context *event_context,
+static void socket_exited(struct sockets *sockets, struct event_context *context,
 			  struct socket *socket)
 {
-	bool binds = event_context->has_succeeded && event_context_is(event_context, "bind");
-	bool listens = event_context->has_succeeded && event_context_is(event_context, "listen");
+	bool binds = context->has_succeeded && event_context_is(context, "bind");
+	bool listens = context->has_succeeded && event_context_is(context, "listen");
 	bool lacks_name =
 		socket->local.is_inet ? !socket->local.port : !address_is_set(&socket->local);
 
-	if (binds || (lacks_name && event_context->has_succeeded &&
-		      event_context_is(event_context, "getsockname")))
-		socket->local = address_among(event_context_arguments(event_context));
+	if (binds ||
+	    (lacks_name && context->has_succeeded && event_context_is(context, "getsockname")))
+		socket->local = address_among(event_context_arguments(context));
 	if (binds && socket->role == ROLE_NONE && (socket->local.port || !socket->local.is_inet))
 		socket->role = ROLE_BOUND;
 	if (listens)
 		listener_add(sockets, socket);
-	if (binds || listens || event_context_is(event_context, "connect"))
-		socket_ask(sockets, event_context, socket,
-			   arguments_number(event_context_arguments(event_context), "sockfd", -1));
-	else if (event_context_is(event_context, "accept") ||
-		 event_context_is(event_context, "accept4"))
-		socket_accept(sockets, event_context, socket);
+	if (binds || listens || event_context_is(context, "connect"))
+		socket_ask(sockets, context, socket,
+			   arguments_number(event_context_arguments(context), "sockfd", -1));
+	else if (event_context_is(context, "accept") || event_context_is(context, "accept4"))
+		socket_accept(sockets, context, socket);
 }
 
-void sockets_take(struct sockets *sockets, struct event_context *event_context)
+void sockets_take(struct sockets *sockets, struct event_context *context)
 {
-	if (event_context->begins_process && !event_context->parent) {
-		sockets_survey(sockets, event_context, true);
-		sockets_survey(sockets, event_context, false);
+	if (context->begins_process && !context->parent) {
+		sockets_survey(sockets, context, true);
+		sockets_survey(sockets, context, false);
 	}
-	if (!event_context->syscall[0])
+	if (!context->syscall[0])
 		return;
 
-	struct socket *socket = sockets_find(sockets, event_context->thread->operands[0]);
+	struct socket *socket = sockets_find(sockets, context->thread->operands[0]);
 
-	if (event_context->event->type == EVENT_ENTER)
-		socket_entered(sockets, event_context);
-	else if (event_context_is(event_context, "socket") ||
-		 event_context_is(event_context, "socketpair"))
-		sockets_make(sockets, event_context);
+	if (context->event->type == EVENT_ENTER)
+		socket_entered(sockets, context);
+	else if (event_context_is(context, "socket") || event_context_is(context, "socketpair"))
+		sockets_make(sockets, context);
 	else if (socket)
-		socket_exited(sockets, event_context, socket);
+		socket_exited(sockets, context, socket);
 }

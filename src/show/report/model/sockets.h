@@ -36,7 +36,7 @@ struct sockets {
 };
 
 /* Call this first for each event. */
-void sockets_take(struct sockets *sockets, struct event_context *event_context);
+void sockets_take(struct sockets *sockets, struct event_context *context);
 void sockets_drop(struct sockets *sockets, struct open_file *file);
 
 /* NULL if `file` is NULL or no socket. */

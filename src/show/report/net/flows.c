@@ -70,10 +70,10 @@ static bool flow_has_trouble(const struct flow *flow)
 }
 
 /* The network before local sockets; in each, trouble first, and then by traffic. */
-static int flow_compare(const void *one_place, const void *other_place)
+static int flow_compare(const void *one_slot, const void *other_slot)
 {
-	const struct flow *one = *(struct flow *const *)one_place;
-	const struct flow *other = *(struct flow *const *)other_place;
+	const struct flow *one = *(struct flow *const *)one_slot;
+	const struct flow *other = *(struct flow *const *)other_slot;
 	int order = larger_first(one->peer.is_inet || one->local.is_inet,
 				 other->peer.is_inet || other->local.is_inet);
 

@@ -33,14 +33,14 @@ static struct lookup *lookup_of(struct lookups *lookups, const char *name, const
 	return lookup;
 }
 
-static const char **name_place(struct lookups *lookups, const char *host)
+static const char **name_slot(struct lookups *lookups, const char *host)
 {
 	return ledger_record(&lookups->by_host, host, sizeof(const char *));
 }
 
 const char *lookups_name_of(struct lookups *lookups, const char *host)
 {
-	return *name_place(lookups, host);
+	return *name_slot(lookups, host);
 }
 
 static void result_add(struct lookups *lookups, struct lookup *lookup, const char *result)
@@ -49,7 +49,7 @@ static void result_add(struct lookups *lookups, struct lookup *lookup, const cha
 		return;
 	result = intern_string(&lookups->texts, result);
 	if (address_is_numeric(result))
-		*name_place(lookups, result) = lookup->name;
+		*name_slot(lookups, result) = lookup->name;
 	VEC_FOR_EACH (known, &lookup->results)
 		if (*known == result)
 			return;
@@ -100,12 +100,12 @@ static void list_follow(struct lookups *lookups, struct lookup *lookup, struct c
 			const struct arguments *arguments)
 {
 	const size_t word = abi_word_size(call->abi);
-	uint64_t list = arguments_number(arguments, "h_addr_list", 0), place;
+	uint64_t list = arguments_number(arguments, "h_addr_list", 0), entry;
 	size_t size = arguments_number(arguments, "h_addrtype", 0) == AF_INET6 ? 16 : 4;
 
 	for (size_t i = 0;
-	     list && i < RESULTS_MAX && (place = number_at(call, list + i * word, word)); i++) {
-		struct view raw = captured_memory(&call->captured, AT_EXIT, place, size);
+	     list && i < RESULTS_MAX && (entry = number_at(call, list + i * word, word)); i++) {
+		struct view raw = captured_memory(&call->captured, AT_EXIT, entry, size);
 
 		if (raw.size != size)
 			break;
@@ -116,40 +116,38 @@ static void list_follow(struct lookups *lookups, struct lookup *lookup, struct c
 	}
 }
 
-static const char *failure_of(const struct event_context *event_context,
+static const char *failure_of(const struct event_context *context,
 			      const struct arguments *arguments)
 {
 	const struct argument *result = arguments_find(arguments, "ret");
 
-	if (event_context->call->end != CALL_RETURNED)
+	if (context->call->end != CALL_RETURNED)
 		return "unfinished";
-	if (!strstr(event_context->call->symbol->name, "info"))
+	if (!strstr(context->call->symbol->name, "info"))
 		return arguments_find(arguments, "h_name") ? NULL : "not found";
 	if (!result || !result->number)
 		return NULL;
 	return result->text ? result->text : "failed";
 }
 
-static void forward_take(struct lookups *lookups, struct event_context *event_context,
-			 const char *name)
+static void forward_take(struct lookups *lookups, struct event_context *context, const char *name)
 {
-	const struct arguments *arguments = event_context_arguments(event_context);
-	struct call *call = event_context->call;
+	const struct arguments *arguments = event_context_arguments(context);
+	struct call *call = context->call;
 	struct lookup *lookup = lookup_of(lookups, name, call->symbol->name);
 	struct address first = address_among(arguments);
 
-	lookup_end(lookups, lookup, failure_of(event_context, arguments),
-		   call->exit_ns - call->entry_ns);
+	lookup_end(lookups, lookup, failure_of(context, arguments), call->exit_ns - call->entry_ns);
 	result_add(lookups, lookup, first.host);
 	chain_follow(lookups, lookup, call, arguments_number(arguments, "ai_next", 0));
 	list_follow(lookups, lookup, call, arguments);
 }
 
-static void reverse_take(struct lookups *lookups, struct event_context *event_context)
+static void reverse_take(struct lookups *lookups, struct event_context *context)
 {
-	const struct arguments *arguments = event_context_arguments(event_context);
+	const struct arguments *arguments = event_context_arguments(context);
 	const struct argument *raw = arguments_find(arguments, "addr");
-	const struct call *call = event_context->call;
+	const struct call *call = context->call;
 	const char *name = arguments_text(arguments, raw ? "h_name" : "host");
 	struct address address =
 		raw && raw->text ? address_of_ip(raw->text, raw->size) : address_among(arguments);
@@ -159,8 +157,7 @@ static void reverse_take(struct lookups *lookups, struct event_context *event_co
 
 	struct lookup *lookup = lookup_of(lookups, address.host, call->symbol->name);
 
-	lookup_end(lookups, lookup, failure_of(event_context, arguments),
-		   call->exit_ns - call->entry_ns);
+	lookup_end(lookups, lookup, failure_of(context, arguments), call->exit_ns - call->entry_ns);
 	if (name && !address_is_numeric(name))
 		result_add(lookups, lookup, name);
 }
@@ -175,22 +172,22 @@ static bool is_lookup(const struct call *call)
 	return false;
 }
 
-void lookups_take_call(struct lookups *lookups, struct event_context *event_context)
+void lookups_take_call(struct lookups *lookups, struct event_context *context)
 {
-	if (!is_lookup(event_context->call) || is_lookup(event_context->call->parent))
+	if (!is_lookup(context->call) || is_lookup(context->call->parent))
 		return;
 
-	const struct arguments *arguments = event_context_arguments(event_context);
+	const struct arguments *arguments = event_context_arguments(context);
 	const struct argument *first = arguments->list.items;
 
 	/* With ERANGE, the caller tries again with more room. */
 	if (!arguments->list.count || arguments_number(arguments, "ret", 0) == ERANGE)
 		return;
 	if (strcmp(first->top, "addr") == 0)
-		reverse_take(lookups, event_context);
+		reverse_take(lookups, context);
 	else if (first->kind == VALUE_DATA && !address_is_numeric(first->text) &&
 		 !arguments_have_constant(arguments, "AI_NUMERICHOST"))
-		forward_take(lookups, event_context, first->text);
+		forward_take(lookups, context, first->text);
 }
 
 static void answer_take(struct lookups *lookups, struct questions *questions,

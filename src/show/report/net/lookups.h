@@ -23,7 +23,7 @@ struct questions {
 };
 
 /* At the exit of a library call. */
-void lookups_take_call(struct lookups *lookups, struct event_context *event_context);
+void lookups_take_call(struct lookups *lookups, struct event_context *context);
 
 /* Bytes that went to a DNS server, or came from one. */
 void lookups_take_message(struct lookups *lookups, struct questions *questions,

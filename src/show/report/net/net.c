@@ -94,13 +94,13 @@ static struct flow *flow_with(struct net *net, struct socket *socket, const stru
 }
 
 static struct flow *flow_of(struct net *net, struct socket *socket,
-			    const struct event_context *event_context)
+			    const struct event_context *context)
 {
 	struct membership *membership = membership_of(socket);
 
 	if (!membership->flow)
 		membership->flow = flow_with(net, socket, &socket->peer);
-	flow_add_program(&net->flows, membership->flow, event_context->process->name);
+	flow_add_program(&net->flows, membership->flow, context->process->name);
 	return membership->flow;
 }
 
@@ -124,38 +124,37 @@ static void connect_end(struct net *net, struct membership *membership, int erro
 }
 
 static void connect_begin(struct net *net, struct socket *socket,
-			  const struct event_context *event_context)
+			  const struct event_context *context)
 {
 	struct membership *membership = membership_of(socket);
 
 	if (membership->is_connecting)
 		return;
 	membership->flow = NULL;
-	flow_of(net, socket, event_context);
+	flow_of(net, socket, context);
 	membership->is_connecting = true;
-	membership->connect_start_ns = event_context->call->entry_ns;
+	membership->connect_start_ns = context->call->entry_ns;
 }
 
-static void connect_take(struct net *net, struct socket *socket,
-			 struct event_context *event_context)
+static void connect_take(struct net *net, struct socket *socket, struct event_context *context)
 {
 	struct membership *membership = membership_of(socket);
-	int error = event_context->error;
+	int error = context->error;
 
 	/* This only sets a datagram socket's peer. getaddrinfo does that to learn its routes. */
-	if ((socket->type == SOCK_DGRAM && (!error || event_context->call->parent)) ||
+	if ((socket->type == SOCK_DGRAM && (!error || context->call->parent)) ||
 	    !address_is_set(&socket->peer)) {
 		membership->flow = membership->is_connecting ? membership->flow : NULL;
 		return;
 	}
 	if (error == EISCONN && !membership->is_connecting)
 		return;
-	connect_begin(net, socket, event_context);
-	if (event_context->call->end == CALL_RETURNED && (!is_transient(error) || error == EAGAIN))
+	connect_begin(net, socket, context);
+	if (context->call->end == CALL_RETURNED && (!is_transient(error) || error == EAGAIN))
 		connect_end(net, membership, error == EISCONN ? 0 : error);
 }
 
-static void error_take(struct net *net, struct socket *socket, struct event_context *event_context,
+static void error_take(struct net *net, struct socket *socket, struct event_context *context,
 		       int error)
 {
 	struct membership *membership = membership_of(socket);
@@ -165,22 +164,21 @@ static void error_take(struct net *net, struct socket *socket, struct event_cont
 	if (membership->is_connecting)
 		connect_end(net, membership, error);
 	else if (error)
-		failures_add(&flow_of(net, socket, event_context)->errors, event_context->syscall,
-			     error);
+		failures_add(&flow_of(net, socket, context)->errors, context->syscall, error);
 }
 
-static void message_take(struct net *net, struct socket *socket,
-			 struct event_context *event_context, const struct message *message)
+static void message_take(struct net *net, struct socket *socket, struct event_context *context,
+			 const struct message *message)
 {
 	bool has_own_peer = address_is_set(&message->peer) && socket->type != SOCK_STREAM &&
 			    (socket->role != ROLE_CLIENT || message->direction == SENT);
 	const struct address *peer = has_own_peer ? &message->peer : &socket->peer;
 	struct flow *flow =
-		has_own_peer ? flow_with(net, socket, peer) : flow_of(net, socket, event_context);
+		has_own_peer ? flow_with(net, socket, peer) : flow_of(net, socket, context);
 
-	flow_add_program(&net->flows, flow, event_context->process->name);
-	if (event_context->error) {
-		failures_add(&flow->errors, event_context->syscall, event_context->error);
+	flow_add_program(&net->flows, flow, context->process->name);
+	if (context->error) {
+		failures_add(&flow->errors, context->syscall, context->error);
 		return;
 	}
 	flow->bytes[message->direction] += message->size;
@@ -190,14 +188,14 @@ static void message_take(struct net *net, struct socket *socket,
 }
 
 /* Each of the mmsg calls' messages ends with its length. Other calls have one message. */
-static void messages_take(struct net *net, struct socket *socket,
-			  struct event_context *event_context, enum flow_direction direction)
+static void messages_take(struct net *net, struct socket *socket, struct event_context *context,
+			  enum flow_direction direction)
 {
-	bool has_many = strstr(event_context->syscall, "mmsg") && !event_context->error;
+	bool has_many = strstr(context->syscall, "mmsg") && !context->error;
 	struct message message = { .direction = direction };
 
 	net->payload.size = 0;
-	VEC_FOR_EACH (argument, &event_context_arguments(event_context)->list) {
+	VEC_FOR_EACH (argument, &event_context_arguments(context)->list) {
 		address_take_part(&message.peer, argument);
 		if (argument->kind == VALUE_DATA && net->payload.size < DNS_BYTES_KEPT &&
 		    (argument_is(argument, "buf") || argument_is(argument, "iov_base")))
@@ -205,150 +203,143 @@ static void messages_take(struct net *net, struct socket *socket,
 		if (!has_many || !argument_is(argument, "msg_len"))
 			continue;
 		message.size = (uint32_t)argument->number;
-		message_take(net, socket, event_context, &message);
+		message_take(net, socket, context, &message);
 		message = (struct message){ .direction = direction };
 		net->payload.size = 0;
 	}
-	message.size = event_context->call->results[RESULT_INT];
+	message.size = context->call->results[RESULT_INT];
 	if (!has_many)
-		message_take(net, socket, event_context, &message);
+		message_take(net, socket, context, &message);
 }
 
-static void transfer_take(struct net *net, struct socket *socket,
-			  struct event_context *event_context, enum flow_direction direction)
+static void transfer_take(struct net *net, struct socket *socket, struct event_context *context,
+			  enum flow_direction direction)
 {
-	const struct arguments *arguments = event_context_arguments(event_context);
-	bool has_message_flags = starts_with(event_context->syscall, "recv") ||
-				 starts_with(event_context->syscall, "send");
+	const struct arguments *arguments = event_context_arguments(context);
+	bool has_message_flags =
+		starts_with(context->syscall, "recv") || starts_with(context->syscall, "send");
 	int64_t flags = has_message_flags ? arguments_number(arguments, "flags", 0) : 0;
 
 	if ((flags & MSG_FASTOPEN) && socket->type == SOCK_STREAM && socket->role == ROLE_NONE) {
 		socket->role = ROLE_CLIENT;
 		socket->peer = address_among(arguments);
 	}
-	if (event_context->call->end != CALL_RETURNED || is_transient(event_context->error) ||
+	if (context->call->end != CALL_RETURNED || is_transient(context->error) ||
 	    (flags & MSG_ERRQUEUE))
 		return;
 	if (membership_of(socket)->is_connecting) {
-		connect_end(net, socket->note, event_context->error);
-		if (event_context->error)
+		connect_end(net, socket->note, context->error);
+		if (context->error)
 			return;
 	}
-	if (!(flags & MSG_PEEK) || direction == SENT || event_context->error)
-		messages_take(net, socket, event_context, direction);
+	if (!(flags & MSG_PEEK) || direction == SENT || context->error)
+		messages_take(net, socket, context, direction);
 }
 
-static void mover_take(struct net *net, struct event_context *event_context,
-		       const struct mover *mover)
+static void mover_take(struct net *net, struct event_context *context, const struct mover *mover)
 {
 	for (enum flow_direction direction = SENT; direction <= RECEIVED; direction++) {
 		int operand = mover->operands[direction];
 		struct socket *socket =
-			operand == NOT_USED
-				? NULL
-				: socket_of(net, event_context->thread->operands[operand]);
+			operand == NOT_USED ? NULL
+					    : socket_of(net, context->thread->operands[operand]);
 
 		if (socket)
-			transfer_take(net, socket, event_context, direction);
+			transfer_take(net, socket, context, direction);
 	}
 }
 
-static void accept_take(struct net *net, struct socket *listener,
-			struct event_context *event_context)
+static void accept_take(struct net *net, struct socket *listener, struct event_context *context)
 {
-	error_take(net, listener, event_context, event_context->error);
-	VEC_FOR_EACH (made, &event_context->made) {
+	error_take(net, listener, context, context->error);
+	VEC_FOR_EACH (made, &context->made) {
 		struct socket *socket = socket_of(net, (*made)->file);
 
 		if (listener->role == ROLE_LISTENER)
-			flow_of(net, listener, event_context)->accepted++;
+			flow_of(net, listener, context)->accepted++;
 		if (socket)
-			flow_of(net, socket, event_context);
+			flow_of(net, socket, context);
 	}
 }
 
 /* It is shown as the listener that it was likely to become. */
 static void bind_failure_take(struct net *net, const struct socket *socket,
-			      struct event_context *event_context)
+			      struct event_context *context)
 {
 	struct socket wished = *socket;
 
 	wished.role = socket->type == SOCK_DGRAM ? ROLE_BOUND : ROLE_LISTENER;
-	wished.local = address_among(event_context_arguments(event_context));
+	wished.local = address_among(event_context_arguments(context));
 
 	struct flow *flow = flows_find(&net->flows, &wished, &wished.peer);
 
 	flow_join(flow, &wished, &wished.peer);
-	flow_add_program(&net->flows, flow, event_context->process->name);
-	failures_add(&flow->errors, "bind", event_context->error);
+	flow_add_program(&net->flows, flow, context->process->name);
+	failures_add(&flow->errors, "bind", context->error);
 }
 
-static void control_take(struct net *net, struct socket *socket,
-			 struct event_context *event_context)
+static void control_take(struct net *net, struct socket *socket, struct event_context *context)
 {
-	if (event_context_is(event_context, "connect")) {
-		connect_take(net, socket, event_context);
-	} else if (event_context_is(event_context, "accept") ||
-		   event_context_is(event_context, "accept4")) {
-		accept_take(net, socket, event_context);
-	} else if (event_context_is(event_context, "listen")) {
+	if (event_context_is(context, "connect")) {
+		connect_take(net, socket, context);
+	} else if (event_context_is(context, "accept") || event_context_is(context, "accept4")) {
+		accept_take(net, socket, context);
+	} else if (event_context_is(context, "listen")) {
 		membership_of(socket)->flow = NULL;
-		flow_of(net, socket, event_context);
-		error_take(net, socket, event_context, event_context->error);
-	} else if (event_context_is(event_context, "bind") && event_context->error) {
-		bind_failure_take(net, socket, event_context);
-	} else if (event_context_is(event_context, "getpeername") && event_context->has_succeeded) {
-		error_take(net, socket, event_context, 0);
-	} else if (event_context_is(event_context, "getsockopt") && event_context->has_succeeded &&
-		   arguments_have_constant(event_context_arguments(event_context), "SO_ERROR")) {
-		error_take(
-			net, socket, event_context,
-			(int)arguments_number(event_context_arguments(event_context), "optval", 0));
+		flow_of(net, socket, context);
+		error_take(net, socket, context, context->error);
+	} else if (event_context_is(context, "bind") && context->error) {
+		bind_failure_take(net, socket, context);
+	} else if (event_context_is(context, "getpeername") && context->has_succeeded) {
+		error_take(net, socket, context, 0);
+	} else if (event_context_is(context, "getsockopt") && context->has_succeeded &&
+		   arguments_have_constant(event_context_arguments(context), "SO_ERROR")) {
+		error_take(net, socket, context,
+			   (int)arguments_number(event_context_arguments(context), "optval", 0));
 	}
 }
 
-static void syscall_take(struct net *net, struct event_context *event_context)
+static void syscall_take(struct net *net, struct event_context *context)
 {
-	struct socket *socket = socket_of(net, event_context->thread->operands[0]);
+	struct socket *socket = socket_of(net, context->thread->operands[0]);
 
-	net->uses_io_uring |=
-		event_context->has_succeeded && event_context_is(event_context, "io_uring_enter");
-	if (!socket && !socket_of(net, event_context->thread->operands[1]))
+	net->uses_io_uring |= context->has_succeeded && event_context_is(context, "io_uring_enter");
+	if (!socket && !socket_of(net, context->thread->operands[1]))
 		return;
 	for (size_t i = 0; i < ARRAY_LENGTH(movers); i++)
-		if (event_context_is(event_context, movers[i].name))
-			mover_take(net, event_context, &movers[i]);
+		if (event_context_is(context, movers[i].name))
+			mover_take(net, context, &movers[i]);
 	if (socket)
-		control_take(net, socket, event_context);
+		control_take(net, socket, context);
 }
 
 /* What a running process has open belongs in the answer even if it stays idle. */
-static void open_sockets_take(struct net *net, const struct event_context *event_context)
+static void open_sockets_take(struct net *net, const struct event_context *context)
 {
-	MAP_FOR_EACH (entry, &event_context->thread->descriptors->by_fd) {
+	MAP_FOR_EACH (entry, &context->thread->descriptors->by_fd) {
 		struct socket *socket = socket_of(net, ((struct descriptor *)entry->value)->file);
 
 		if (socket && socket->role != ROLE_PAIR && socket->role != ROLE_NONE &&
 		    socket->role != ROLE_BOUND)
-			flow_of(net, socket, event_context);
+			flow_of(net, socket, context);
 	}
 }
 
-static void net_take(struct report *self, struct event_context *event_context)
+static void net_take(struct report *self, struct event_context *context)
 {
 	struct net *net = (struct net *)self;
-	const struct event *event = event_context->event;
+	const struct event *event = context->event;
 
 	net->now_ns = event->time_ns;
 	net->sockets.slot = self->slot;
-	sockets_take(&net->sockets, event_context);
+	sockets_take(&net->sockets, context);
 	if (event->type == EVENT_ATTACH && event->attach.cause == ATTACH_SEIZED &&
-	    event_context->begins_process)
-		open_sockets_take(net, event_context);
-	else if (event->type == EVENT_EXIT && event_context->syscall[0])
-		syscall_take(net, event_context);
+	    context->begins_process)
+		open_sockets_take(net, context);
+	else if (event->type == EVENT_EXIT && context->syscall[0])
+		syscall_take(net, context);
 	else if (event->type == EVENT_EXIT)
-		lookups_take_call(&net->lookups, event_context);
+		lookups_take_call(&net->lookups, context);
 }
 
 static void net_drop(struct report *self, struct open_file *file)

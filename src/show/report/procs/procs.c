@@ -35,12 +35,12 @@ static bool cpu_time_read(const struct event *event, uint64_t *time_ns)
 }
 
 static void command_at_attach(struct procs_report *procs, struct proc *proc,
-			      const struct event_context *event_context)
+			      const struct event_context *context)
 {
 	struct view line =
-		captured_attribute(event_context->event->captured, AT_ENTRY, ATTRIBUTE_COMMAND, 0);
+		captured_attribute(context->event->captured, AT_ENTRY, ATTRIBUTE_COMMAND, 0);
 	struct command command = { proc->start_ns, .name = proc->name,
-				   .folder = word_keep(procs, event_context->process->folder) };
+				   .folder = word_keep(procs, context->process->folder) };
 
 	procs->text.size = 0;
 	if (line.size)
@@ -65,23 +65,23 @@ static void proc_adopt(struct proc *parent, struct proc *child)
 		VEC_COPY(&child->environment, &parent->environment);
 }
 
-static void proc_begin(struct procs_report *procs, const struct event_context *event_context)
+static void proc_begin(struct procs_report *procs, const struct event_context *context)
 {
-	const struct event *event = event_context->event;
+	const struct event *event = context->event;
 	struct proc *proc = xcalloc(1, sizeof *proc);
 
 	proc->pid = event->pid;
 	proc->start_ns = event->time_ns;
-	proc->name = word_keep(procs, event_context->process->name);
-	event_context->process->notes[procs->report.slot] = proc;
+	proc->name = word_keep(procs, context->process->name);
+	context->process->notes[procs->report.slot] = proc;
 	VEC_PUSH(&procs->all, proc);
-	if (event_context->parent) {
-		proc_adopt(event_context->parent->process->notes[procs->report.slot], proc);
+	if (context->parent) {
+		proc_adopt(context->parent->process->notes[procs->report.slot], proc);
 		return;
 	}
 	cpu_time_read(event, &proc->cpu_before_ns);
 	if (event->type != EVENT_ATTACH || event->attach.cause == ATTACH_SEIZED)
-		command_at_attach(procs, proc, event_context);
+		command_at_attach(procs, proc, context);
 }
 
 static void proc_end(struct proc *proc, const struct event *event)
@@ -97,14 +97,14 @@ static void proc_end(struct proc *proc, const struct event *event)
 
 /* Exec always stops, so its strings are had whole whatever -s says, unless the run was saved. */
 static const struct arguments *exec_arguments(struct procs_report *procs,
-					      struct event_context *event_context)
+					      struct event_context *context)
 {
 	static const struct style whole = { ARGUMENT_SIZE_MAX, .verbose = true, .fd_paths = true };
 
-	arguments_read(&procs->arguments, &whole, event_context->call, AT_ENTRY);
+	arguments_read(&procs->arguments, &whole, context->call, AT_ENTRY);
 	VEC_FOR_EACH (argument, &procs->arguments.list)
 		if (argument->kind == VALUE_UNREADABLE)
-			return event_context_arguments(event_context);
+			return event_context_arguments(context);
 	return &procs->arguments;
 }
 
@@ -152,14 +152,12 @@ static void changes_find(struct command *command, const word_list *before, const
 	}
 }
 
-static const char *program_of(struct procs_report *procs, struct event_context *event_context)
+static const char *program_of(struct procs_report *procs, struct event_context *context)
 {
-	const struct argument *path =
-		arguments_find(event_context_arguments(event_context), "pathname");
+	const struct argument *path = arguments_find(event_context_arguments(context), "pathname");
 
-	return word_keep(procs, path && path->text
-					? event_context_path(event_context, path, &procs->text)
-					: "?");
+	return word_keep(procs, path && path->text ? event_context_path(context, path, &procs->text)
+						   : "?");
 }
 
 static bool command_relays(const struct command *command, const struct command *script)
@@ -175,24 +173,23 @@ static bool command_relays(const struct command *command, const struct command *
 	return true;
 }
 
-static void exec_take(struct procs_report *procs, struct proc *proc,
-		      struct event_context *event_context)
+static void exec_take(struct procs_report *procs, struct proc *proc, struct event_context *context)
 {
-	const char *program = program_of(procs, event_context);
+	const char *program = program_of(procs, context);
 
-	proc->missed_error = event_context->error;
-	proc->missed_program = event_context->error ? program : NULL;
-	if (!event_context->has_succeeded)
+	proc->missed_error = context->error;
+	proc->missed_program = context->error ? program : NULL;
+	if (!context->has_succeeded)
 		return;
 
-	const struct arguments *arguments = exec_arguments(procs, event_context);
+	const struct arguments *arguments = exec_arguments(procs, context);
 	word_list environment = words_of(procs, arguments, "envp");
 	struct command command = {
-		.time_ns = event_context->call->entry_ns,
+		.time_ns = context->call->entry_ns,
 		.program = program,
-		.name = word_keep(procs, event_context->process->name),
+		.name = word_keep(procs, context->process->name),
 		.argv = words_of(procs, arguments, "argv"),
-		.folder = word_keep(procs, event_context->process->folder),
+		.folder = word_keep(procs, context->process->folder),
 	};
 
 	if (environment.count)
@@ -224,31 +221,30 @@ static void folder_take(struct proc *proc, const char *folder)
 	VEC_PUSH(&proc->folders, (struct folder_change){ folder, commands });
 }
 
-static void procs_take(struct report *self, struct event_context *event_context)
+static void procs_take(struct report *self, struct event_context *context)
 {
 	struct procs_report *procs = (struct procs_report *)self;
-	const struct event *event = event_context->event;
+	const struct event *event = context->event;
 
-	if (!event_context->process)
+	if (!context->process)
 		return;
-	if (event_context->begins_process)
-		proc_begin(procs, event_context);
+	if (context->begins_process)
+		proc_begin(procs, context);
 
-	struct proc *proc = event_context->process->notes[self->slot];
-	bool is_exec = event_context_is_exec(event_context);
-	bool moves = event_context_is(event_context, "chdir") ||
-		     event_context_is(event_context, "fchdir");
+	struct proc *proc = context->process->notes[self->slot];
+	bool is_exec = event_context_is_exec(context);
+	bool moves = event_context_is(context, "chdir") || event_context_is(context, "fchdir");
 
 	proc->end_ns = event->time_ns;
 	proc->threads += event->type == EVENT_ATTACH;
-	if (event_context->ends_process)
+	if (context->ends_process)
 		proc_end(proc, event);
 	else if (is_exec && event->type == EVENT_ENTER)
-		exec_arguments(procs, event_context); /* They are gone by its exit. */
+		exec_arguments(procs, context); /* They are gone by its exit. */
 	else if (is_exec)
-		exec_take(procs, proc, event_context);
-	else if (moves && event_context->has_succeeded && event_context->process->folder)
-		folder_take(proc, word_keep(procs, event_context->process->folder));
+		exec_take(procs, proc, context);
+	else if (moves && context->has_succeeded && context->process->folder)
+		folder_take(proc, word_keep(procs, context->process->folder));
 }
 
 static void procs_print(struct report *self, struct answer *answer)

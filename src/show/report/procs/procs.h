@@ -18,8 +18,8 @@ struct command {
 	uint64_t time_ns;
 	const char *program; /* NULL if the exec was not seen. */
 	const char *name;
-	bool is_relay; /* It only runs the script before it, as #!/usr/bin/env does; it has its
-			  name. */
+	/* It only runs the script before it, as #!/usr/bin/env does; it has its name. */
+	bool is_relay;
 	word_list argv;
 	const char *folder; /* Or NULL. */
 	VEC(struct env_change) changes;

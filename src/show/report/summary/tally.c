@@ -42,22 +42,22 @@ struct tally {
 	bool has_losses;
 };
 
-struct speller {
+struct formatter {
 	struct subject_reader reader;
 	struct buf *out;
 	bool is_json, is_word;
 	size_t count;
 };
 
-static void data_format(const struct speller *speller, const struct value *value)
+static void data_format(const struct formatter *formatter, const struct value *value)
 {
-	struct buf *out = speller->out;
+	struct buf *out = formatter->out;
 
-	if (speller->is_json) {
+	if (formatter->is_json) {
 		buf_text(out, value->is_cut ? "{\"cut\":" : "");
 		format_json_string(out, value->bytes, value->size);
 		buf_text(out, value->is_cut ? "}" : "");
-	} else if (speller->is_word) {
+	} else if (formatter->is_word) {
 		format_name(out, (const char *)value->bytes);
 	} else {
 		format_data(out, value->bytes, value->size, value->is_cut, HEX_NONE);
@@ -69,26 +69,26 @@ static void real_format(struct buf *out, long double real)
 	buf_printf(out, isfinite(real) ? "%.20Lg" : "\"%Lg\"", real);
 }
 
-static void speller_read(struct subject_reader *self, const struct value *value, bool is_flags,
-			 bool is_part)
+static void formatter_read(struct subject_reader *self, const struct value *value, bool is_flags,
+			   bool is_part)
 {
-	struct speller *speller = (struct speller *)self;
-	struct buf *out = speller->out;
+	struct formatter *formatter = (struct formatter *)self;
+	struct buf *out = formatter->out;
 	long double real;
 
 	(void)is_flags, (void)is_part;
-	if (speller->count++)
-		buf_char(out, speller->is_json ? ',' : ' ');
+	if (formatter->count++)
+		buf_char(out, formatter->is_json ? ',' : ' ');
 	if (value->kind == VALUE_DATA)
-		data_format(speller, value);
+		data_format(formatter, value);
 	else if (value->kind == VALUE_CONSTANT)
-		buf_printf(out, speller->is_json ? "\"%s\"" : "%s", value->name);
-	else if (value->kind == VALUE_NUMBER && !speller->is_json)
+		buf_printf(out, formatter->is_json ? "\"%s\"" : "%s", value->name);
+	else if (value->kind == VALUE_NUMBER && !formatter->is_json)
 		format_integer(out, value->format, value->number, HEX_NONE);
 	else if (value_as_real(value, &real))
 		real_format(out, real);
 	else
-		buf_printf(out, speller->is_json ? "\"%#jx\"" : "%#jx", (uintmax_t)value->number);
+		buf_printf(out, formatter->is_json ? "\"%#jx\"" : "%#jx", (uintmax_t)value->number);
 }
 
 /* False if the call has none of the fields. */
@@ -98,18 +98,18 @@ static bool key_format(struct tally *tally, const struct event *event, bool *is_
 
 	tally->key.size = 0;
 	VEC_FOR_EACH (field, &tally->options->keys) {
-		struct speller speller = { .reader.read = speller_read,
-					   .out = &tally->key,
-					   .is_word = selector_is_word(field) };
+		struct formatter formatter = { .reader.read = formatter_read,
+					       .out = &tally->key,
+					       .is_word = selector_is_word(field) };
 
-		selector_read(field, tally->options->lens, event, AT_EXIT, &speller.reader);
-		if (speller.reader.is_incomplete)
-			buf_text(&tally->key, speller.count ? " ..." : "?");
-		else if (!speller.count)
+		selector_read(field, tally->options->lens, event, AT_EXIT, &formatter.reader);
+		if (formatter.reader.is_incomplete)
+			buf_text(&tally->key, formatter.count ? " ..." : "?");
+		else if (!formatter.count)
 			buf_char(&tally->key, '-');
 		buf_char(&tally->key, '\0');
-		has_any |= speller.count || speller.reader.is_incomplete;
-		*is_incomplete |= speller.reader.is_incomplete;
+		has_any |= formatter.count || formatter.reader.is_incomplete;
+		*is_incomplete |= formatter.reader.is_incomplete;
 	}
 	return has_any;
 }
@@ -119,16 +119,16 @@ static char *key_format_json(const struct tally_options *options, const struct e
 	struct buf out = { 0 }, values = { 0 };
 
 	VEC_FOR_EACH (field, &options->keys) {
-		struct speller speller = { .reader.read = speller_read,
-					   .out = &values,
-					   .is_json = true };
+		struct formatter formatter = { .reader.read = formatter_read,
+					       .out = &values,
+					       .is_json = true };
 
 		values.size = 0;
-		selector_read(field, options->lens, event, AT_EXIT, &speller.reader);
+		selector_read(field, options->lens, event, AT_EXIT, &formatter.reader);
 		buf_printf(&out, "%s\"%s%s\":", out.size ? "," : "",
 			   field->is_argument ? "args." : "", field->path);
-		buf_printf(&out, speller.count > 1 ? "[%s]" : "%s",
-			   speller.count ? buf_string(&values) : "null");
+		buf_printf(&out, formatter.count > 1 ? "[%s]" : "%s",
+			   formatter.count ? buf_string(&values) : "null");
 	}
 	buf_free(&values);
 	buf_string(&out);

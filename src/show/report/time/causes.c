@@ -76,37 +76,36 @@ static const struct manner *manner_named(const char *name)
 				return manner;
 }
 
-static const struct manner *manner_of(const struct event_context *event_context)
+static const struct manner *manner_of(const struct event_context *context)
 {
 	static const struct manner *known[ABI_COUNT][SYSCALL_LIMIT];
 
-	if (event_context->number >= SYSCALL_LIMIT)
-		return manner_named(event_context->syscall);
+	if (context->number >= SYSCALL_LIMIT)
+		return manner_named(context->syscall);
 
-	const struct manner **place = &known[event_context->call->abi][event_context->number];
+	const struct manner **slot = &known[context->call->abi][context->number];
 
-	if (!*place)
-		*place = manner_named(event_context->syscall);
-	return *place;
+	if (!*slot)
+		*slot = manner_named(context->syscall);
+	return *slot;
 }
 
-static bool was_notable(const struct event_context *event_context)
+static bool was_notable(const struct event_context *context)
 {
-	return event_context->event->time_ns - event_context->call->entry_ns >= NOTABLE_NS;
+	return context->event->time_ns - context->call->entry_ns >= NOTABLE_NS;
 }
 
 /* Once there are many, only a lock that held a thread up is named. */
-static const char *lock_name(struct causes *causes, struct event_context *event_context,
-			     uint64_t address)
+static const char *lock_name(struct causes *causes, struct event_context *context, uint64_t address)
 {
-	const struct event *event = event_context->event;
+	const struct event *event = context->event;
 	char key[WHAT_SIZE];
 
-	snprintf(key, sizeof key, "%jx %s", (uintmax_t)address, event_context->process->name);
+	snprintf(key, sizeof key, "%jx %s", (uintmax_t)address, context->process->name);
 
 	bool is_crowded = causes->locks.records.count >= LOCKS_NAMED_FREELY;
 
-	if (is_crowded && !was_notable(event_context))
+	if (is_crowded && !was_notable(context))
 		return "";
 
 	const char **name = ledger_record(&causes->locks, key, sizeof *name);
@@ -124,18 +123,17 @@ static const char *lock_name(struct causes *causes, struct event_context *event_
 	return *name = intern_string(&causes->names, key);
 }
 
-static struct cause cause_of_futex(struct causes *causes, struct event_context *event_context)
+static struct cause cause_of_futex(struct causes *causes, struct event_context *context)
 {
-	const uint64_t *regs = event_context->call->regs;
+	const uint64_t *regs = context->call->regs;
 	int operation = (int)regs[1] & FUTEX_CMD_MASK;
 
-	if (event_context_is(event_context, "futex_waitv"))
+	if (event_context_is(context, "futex_waitv"))
 		return (struct cause){ CAUSE_LOCK, RANK_INSIDE, "" };
-	if (event_context_is(event_context, "futex_wait"))
+	if (event_context_is(context, "futex_wait"))
 		return (struct cause){ CAUSE_LOCK, RANK_INSIDE,
-				       lock_name(causes, event_context, regs[0]) };
-	if (event_context_is(event_context, "futex_wake") ||
-	    event_context_is(event_context, "futex_requeue") ||
+				       lock_name(causes, context, regs[0]) };
+	if (event_context_is(context, "futex_wake") || event_context_is(context, "futex_requeue") ||
 	    (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET &&
 	     operation != FUTEX_LOCK_PI && operation != FUTEX_LOCK_PI2 &&
 	     operation != FUTEX_WAIT_REQUEUE_PI))
@@ -143,23 +141,23 @@ static struct cause cause_of_futex(struct causes *causes, struct event_context *
 
 	/* pthread_join waits for the kernel to clear a word that holds the thread's id. */
 	const struct traced_thread *joined =
-		map_get(&event_context->processes->threads, (uint32_t)regs[2]);
+		map_get(&context->processes->threads, (uint32_t)regs[2]);
 
-	if (joined && joined->process == event_context->process && !(regs[1] & FUTEX_PRIVATE_FLAG))
+	if (joined && joined->process == context->process && !(regs[1] & FUTEX_PRIVATE_FLAG))
 		return (struct cause){ CAUSE_THREAD, RANK_PARENT, "" };
 	return (struct cause){ CAUSE_LOCK, regs[3] ? RANK_IDLE : RANK_INSIDE,
-			       lock_name(causes, event_context, regs[0]) };
+			       lock_name(causes, context, regs[0]) };
 }
 
-static struct cause cause_of_wait(struct causes *causes, struct event_context *event_context)
+static struct cause cause_of_wait(struct causes *causes, struct event_context *context)
 {
-	const struct arguments *arguments = event_context_arguments(event_context);
+	const struct arguments *arguments = event_context_arguments(context);
 	int64_t pid = arguments_number(arguments, "si_pid", arguments_number(arguments, "ret", 0));
 
 	if (pid <= 0)
 		pid = arguments_number(arguments, "pid", 0);
 
-	const struct traced_process *child = map_get(&event_context->processes->by_pid, pid);
+	const struct traced_process *child = map_get(&context->processes->by_pid, pid);
 	const struct ended_child *ended =
 		&causes->ended[(uint32_t)pid % ARRAY_LENGTH(causes->ended)];
 
@@ -169,27 +167,27 @@ static struct cause cause_of_wait(struct causes *causes, struct event_context *e
 	return (struct cause){ CAUSE_CHILD, RANK_PARENT, pid > 0 ? "(not traced)" : "" };
 }
 
-static struct cause cause_of_file_lock(struct event_context *event_context)
+static struct cause cause_of_file_lock(struct event_context *context)
 {
-	const struct open_file *file = event_context->thread->operands[0];
+	const struct open_file *file = context->thread->operands[0];
 
-	if (!file || !(event_context_is(event_context, "flock") ||
-		       arguments_have_constant(event_context_arguments(event_context), "SETLKW")))
+	if (!file || !(event_context_is(context, "flock") ||
+		       arguments_have_constant(event_context_arguments(context), "SETLKW")))
 		return running;
 	return (struct cause){ CAUSE_LOCK, RANK_IDLE, file->name };
 }
 
-static struct cause cause_of_operands(struct causes *causes, struct event_context *event_context)
+static struct cause cause_of_operands(struct causes *causes, struct event_context *context)
 {
-	struct open_file **operands = event_context->thread->operands;
+	struct open_file **operands = context->thread->operands;
 
-	VEC_FOR_EACH (argument, &event_context_arguments(event_context)->list) {
+	VEC_FOR_EACH (argument, &event_context_arguments(context)->list) {
 		if (!argument_is_path(argument) || argument_is(argument, "sun_path"))
 			continue;
-		if (!was_notable(event_context) || !argument->text[0])
+		if (!was_notable(context) || !argument->text[0])
 			return (struct cause){ CAUSE_FILE, RANK_BUSY, "" };
 
-		const char *path = event_context_path(event_context, argument, &causes->text);
+		const char *path = event_context_path(context, argument, &causes->text);
 
 		causes->text.size = 0;
 		return (struct cause){ CAUSE_FILE, RANK_BUSY, path };
@@ -201,25 +199,25 @@ static struct cause cause_of_operands(struct causes *causes, struct event_contex
 	return operands[0] ? cause_of_file(causes, operands[0]) : running;
 }
 
-struct cause causes_of_call(struct causes *causes, struct event_context *event_context)
+struct cause causes_of_call(struct causes *causes, struct event_context *context)
 {
-	const struct manner *manner = manner_of(event_context);
+	const struct manner *manner = manner_of(context);
 
 	switch (manner->way) {
 	case BY_POLL:
-		return cause_of_poll(causes, event_context);
+		return cause_of_poll(causes, context);
 	case BY_EPOLL:
-		return cause_of_epoll(causes, event_context);
+		return cause_of_epoll(causes, context);
 	case BY_FUTEX:
-		return cause_of_futex(causes, event_context);
+		return cause_of_futex(causes, context);
 	case BY_WAIT:
-		return cause_of_wait(causes, event_context);
+		return cause_of_wait(causes, context);
 	case BY_FILE_LOCK:
-		return cause_of_file_lock(event_context);
+		return cause_of_file_lock(context);
 	case BY_OPERANDS:
-		return cause_of_operands(causes, event_context);
+		return cause_of_operands(causes, context);
 	default:
 		return (struct cause){ manner->kind, manner->rank,
-				       manner->kind == CAUSE_OTHER ? event_context->syscall : "" };
+				       manner->kind == CAUSE_OTHER ? context->syscall : "" };
 	}
 }

@@ -50,16 +50,16 @@ struct causes {
 };
 
 /* Call this first for each event. */
-void causes_take(struct causes *causes, struct event_context *event_context);
+void causes_take(struct causes *causes, struct event_context *context);
 void causes_drop(struct causes *causes, struct open_file *file);
 
 /* At a system call's entry the rank counts; the rest is better known at its exit. */
-struct cause causes_of_call(struct causes *causes, struct event_context *event_context);
+struct cause causes_of_call(struct causes *causes, struct event_context *context);
 
 /* channels.c: waits on descriptors. */
 struct cause cause_of_file(struct causes *causes, struct open_file *file);
-struct cause cause_of_poll(struct causes *causes, struct event_context *event_context);
-struct cause cause_of_epoll(struct causes *causes, struct event_context *event_context);
+struct cause cause_of_poll(struct causes *causes, struct event_context *context);
+struct cause cause_of_epoll(struct causes *causes, struct event_context *context);
 
 /* Its `what` is formatted into the causes' own text. */
 __attribute__((format(printf, 4, 5))) struct cause

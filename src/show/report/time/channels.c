@@ -32,7 +32,7 @@ struct watches {
 };
 
 /* Where the note of a pipe's or socket's end is, or NULL. */
-static void **end_place(struct causes *causes, struct open_file *file)
+static void **end_slot(struct causes *causes, struct open_file *file)
 {
 	struct socket *socket = sockets_find(&causes->sockets, file);
 
@@ -43,7 +43,7 @@ static void **end_place(struct causes *causes, struct open_file *file)
 
 static void ends_pair(struct causes *causes, struct descriptor **made)
 {
-	void **one = end_place(causes, made[0]->file), **other = end_place(causes, made[1]->file);
+	void **one = end_slot(causes, made[0]->file), **other = end_slot(causes, made[1]->file);
 
 	if (!one || !other || *one || *other)
 		return;
@@ -54,8 +54,8 @@ static void ends_pair(struct causes *causes, struct descriptor **made)
 
 static void end_use(struct causes *causes, struct open_file *file, const char *program)
 {
-	void **place = end_place(causes, file);
-	struct end *end = place ? *place : NULL;
+	void **slot = end_slot(causes, file);
+	struct end *end = slot ? *slot : NULL;
 
 	if (end && end->other)
 		end->other->other_user = intern_string(&causes->names, program);
@@ -89,9 +89,9 @@ static void watch_add(struct watches *watches, const struct descriptors *table, 
 }
 
 /* Those of the call's epoll descriptor, or NULL. */
-static struct watches *watches_of(struct causes *causes, struct event_context *event_context)
+static struct watches *watches_of(struct causes *causes, struct event_context *context)
 {
-	struct open_file *file = event_context->thread->operands[0];
+	struct open_file *file = context->thread->operands[0];
 
 	if (!file || file->kind != FILE_OTHER || !strstr(file->name, "eventpoll"))
 		return NULL;
@@ -105,33 +105,31 @@ static struct watches *watches_of(struct causes *causes, struct event_context *e
 	if (file->origin == ORIGIN_MADE)
 		return watches;
 
-	struct view view = captured_attribute(event_context->event->captured,
-					      event_phase(event_context->event), ATTRIBUTE_WATCHES,
-					      (uint32_t)event_context->call->regs[0]);
+	struct view view = captured_attribute(context->event->captured, event_phase(context->event),
+					      ATTRIBUTE_WATCHES, (uint32_t)context->call->regs[0]);
 
 	for (struct cursor in = { view.bytes, view.size };
 	     cursor_copy(&in, &attribute, sizeof attribute);)
-		watch_add(watches, event_context->thread->descriptors, attribute.fd,
-			  attribute.data);
+		watch_add(watches, context->thread->descriptors, attribute.fd, attribute.data);
 	return watches;
 }
 
-static void watches_change(struct causes *causes, struct event_context *event_context)
+static void watches_change(struct causes *causes, struct event_context *context)
 {
-	struct watches *watches = watches_of(causes, event_context);
-	const uint64_t *regs = event_context->call->regs;
+	struct watches *watches = watches_of(causes, context);
+	const uint64_t *regs = context->call->regs;
 
 	if (watches && (uint32_t)regs[1] == EPOLL_CTL_DEL)
 		watch_remove(watches, (int)regs[2]);
 	else if (watches)
-		watch_add(watches, event_context->thread->descriptors, (int)regs[2],
-			  arguments_number(event_context_arguments(event_context), "data", 0));
+		watch_add(watches, context->thread->descriptors, (int)regs[2],
+			  arguments_number(event_context_arguments(context), "data", 0));
 }
 
-static bool moves_bytes(const struct event_context *event_context)
+static bool moves_bytes(const struct event_context *context)
 {
-	return strstr(event_context->syscall, "read") || strstr(event_context->syscall, "write") ||
-	       strstr(event_context->syscall, "send") || strstr(event_context->syscall, "recv");
+	return strstr(context->syscall, "read") || strstr(context->syscall, "write") ||
+	       strstr(context->syscall, "send") || strstr(context->syscall, "recv");
 }
 
 /* Who closes such an end was given it to use. Others may be closed only to be rid of them. */
@@ -140,26 +138,24 @@ static bool is_standard(int fd)
 	return fd <= STDERR_FILENO;
 }
 
-void causes_take(struct causes *causes, struct event_context *event_context)
+void causes_take(struct causes *causes, struct event_context *context)
 {
-	const struct traced_process *process = event_context->process;
-	bool is_entry = event_context->event->type == EVENT_ENTER;
+	const struct traced_process *process = context->process;
+	bool is_entry = context->event->type == EVENT_ENTER;
 
-	sockets_take(&causes->sockets, event_context);
-	if (event_context->made.count == 2 && !moves_bytes(event_context))
-		ends_pair(causes, event_context->made.items);
-	if (is_entry &&
-	    (moves_bytes(event_context) || (event_context_is(event_context, "close") &&
-					    is_standard((int)event_context->call->regs[0]))))
-		end_use(causes, event_context->thread->operands[0], process->name);
-	if (event_context->has_succeeded && event_context_is(event_context, "epoll_ctl"))
-		watches_change(causes, event_context);
-	if (!event_context->ends_process &&
-	    !(is_entry && event_context_is(event_context, "exit_group")))
+	sockets_take(&causes->sockets, context);
+	if (context->made.count == 2 && !moves_bytes(context))
+		ends_pair(causes, context->made.items);
+	if (is_entry && (moves_bytes(context) || (event_context_is(context, "close") &&
+						  is_standard((int)context->call->regs[0]))))
+		end_use(causes, context->thread->operands[0], process->name);
+	if (context->has_succeeded && event_context_is(context, "epoll_ctl"))
+		watches_change(causes, context);
+	if (!context->ends_process && !(is_entry && event_context_is(context, "exit_group")))
 		return;
 
 	/* A reader may be waiting for nothing but the end of this process. */
-	MAP_FOR_EACH (entry, &event_context->thread->descriptors->by_fd)
+	MAP_FOR_EACH (entry, &context->thread->descriptors->by_fd)
 		if (is_standard(((struct descriptor *)entry->value)->fd))
 			end_use(causes, ((struct descriptor *)entry->value)->file, process->name);
 	causes->ended[(uint32_t)process->pid % ARRAY_LENGTH(causes->ended)] =
@@ -168,9 +164,9 @@ void causes_take(struct causes *causes, struct event_context *event_context)
 
 void causes_drop(struct causes *causes, struct open_file *file)
 {
-	void **place = end_place(causes, file);
-	struct end *end = place ? *place : NULL;
-	struct watches *watches = place ? NULL : file->notes[causes->sockets.slot];
+	void **slot = end_slot(causes, file);
+	struct end *end = slot ? *slot : NULL;
+	struct watches *watches = slot ? NULL : file->notes[causes->sockets.slot];
 
 	if (end && end->other)
 		end->other->other = NULL;
@@ -216,8 +212,8 @@ static bool is_terminal(const char *path)
 
 struct cause cause_of_file(struct causes *causes, struct open_file *file)
 {
-	void **place = end_place(causes, file);
-	const struct end *end = place ? *place : NULL;
+	void **slot = end_slot(causes, file);
+	const struct end *end = slot ? *slot : NULL;
 
 	if (end && end->other_user)
 		return cause_make(causes, CAUSE_PIPE, RANK_INSIDE, "with %s", end->other_user);
@@ -256,7 +252,7 @@ static void choice_consider(struct causes *causes, struct choice *choice, struct
 	}
 }
 
-static struct cause choice_cause(struct causes *causes, const struct event_context *event_context,
+static struct cause choice_cause(struct causes *causes, const struct event_context *context,
 				 const struct choice *choice)
 {
 	if (choice->ready)
@@ -265,8 +261,7 @@ static struct cause choice_cause(struct causes *causes, const struct event_conte
 		return (struct cause){ CAUSE_SLEEP, RANK_OUTSIDE, "" };
 
 	struct cause cause = cause_of_file(causes, choice->nearest);
-	bool has_timed_out =
-		event_context->has_succeeded && !event_context->call->results[RESULT_INT];
+	bool has_timed_out = context->has_succeeded && !context->call->results[RESULT_INT];
 	char *what = xstrdup(cause.what);
 
 	cause = cause_make(causes, cause.kind, MAX(cause.rank, RANK_OUTSIDE), "%s%s%s", what,
@@ -277,17 +272,17 @@ static struct cause choice_cause(struct causes *causes, const struct event_conte
 	return cause;
 }
 
-struct cause cause_of_poll(struct causes *causes, struct event_context *event_context)
+struct cause cause_of_poll(struct causes *causes, struct event_context *context)
 {
 	struct choice choice = { 0 };
 
-	VEC_FOR_EACH (argument, &event_context_arguments(event_context)->list) {
+	VEC_FOR_EACH (argument, &event_context_arguments(context)->list) {
 		bool is_ready = strcmp(argument->top, "notes") == 0 &&
 				(argument_is(argument, "fd") || argument_is(argument, "in") ||
 				 argument_is(argument, "out") || argument_is(argument, "except"));
 		struct descriptor *descriptor =
 			is_ready || argument_is_descriptor(argument)
-				? descriptors_get(event_context->thread->descriptors,
+				? descriptors_get(context->thread->descriptors,
 						  (int)argument->number)
 				: NULL;
 
@@ -296,34 +291,32 @@ struct cause cause_of_poll(struct causes *causes, struct event_context *event_co
 		else if (descriptor && !is_ready && choice.count < WATCHES_LOOKED_AT)
 			choice_consider(causes, &choice, descriptor->file);
 	}
-	return choice_cause(causes, event_context, &choice);
+	return choice_cause(causes, context, &choice);
 }
 
-static struct open_file *watched_file(const struct event_context *event_context,
+static struct open_file *watched_file(const struct event_context *context,
 				      const struct watch *watch)
 {
 	const struct descriptor *descriptor =
-		watch ? descriptors_get(event_context->thread->descriptors, watch->fd) : NULL;
+		watch ? descriptors_get(context->thread->descriptors, watch->fd) : NULL;
 
 	return descriptor && (!watch->identity || identity_of(descriptor) == watch->identity)
 		       ? descriptor->file
 		       : NULL;
 }
 
-struct cause cause_of_epoll(struct causes *causes, struct event_context *event_context)
+struct cause cause_of_epoll(struct causes *causes, struct event_context *context)
 {
-	const struct watches *watches = watches_of(causes, event_context);
-	const struct argument *data =
-		arguments_find(event_context_arguments(event_context), "data");
+	const struct watches *watches = watches_of(causes, context);
+	const struct argument *data = arguments_find(event_context_arguments(context), "data");
 	struct choice choice = { 0 };
 
 	if (watches && data)
-		choice.ready =
-			watched_file(event_context, map_get(&watches->by_data, data->number));
+		choice.ready = watched_file(context, map_get(&watches->by_data, data->number));
 	if (!watches || (data && !choice.ready))
 		return (struct cause){ CAUSE_OTHER, RANK_IDLE, "epoll" };
 	MAP_FOR_EACH (entry, &watches->by_fd) {
-		struct open_file *file = watched_file(event_context, entry->value);
+		struct open_file *file = watched_file(context, entry->value);
 
 		if (choice.ready || choice.count == WATCHES_LOOKED_AT)
 			break;
@@ -332,5 +325,5 @@ struct cause cause_of_epoll(struct causes *causes, struct event_context *event_c
 	}
 	if (!choice.ready && !choice.nearest && watches->by_fd.count)
 		return (struct cause){ CAUSE_OTHER, RANK_IDLE, "epoll" };
-	return choice_cause(causes, event_context, &choice);
+	return choice_cause(causes, context, &choice);
 }

@@ -136,15 +136,15 @@ static void schedule_sample(struct timing *timing, const struct event *event,
 }
 
 /* The kernel's figures go with a thread, so they are read whenever threads may be about to end. */
-static void process_sample(struct timing *timing, const struct event_context *event_context)
+static void process_sample(struct timing *timing, const struct event_context *context)
 {
-	if (event_context->process->threads == 1) {
-		schedule_sample(timing, event_context->event, event_context->thread);
+	if (context->process->threads == 1) {
+		schedule_sample(timing, context->event, context->thread);
 		return;
 	}
-	MAP_FOR_EACH (entry, &event_context->processes->threads)
-		if (((struct traced_thread *)entry->value)->process == event_context->process)
-			schedule_sample(timing, event_context->event, entry->value);
+	MAP_FOR_EACH (entry, &context->processes->threads)
+		if (((struct traced_thread *)entry->value)->process == context->process)
+			schedule_sample(timing, context->event, entry->value);
 }
 
 static struct stint *stint_begin(struct timing *timing, struct traced_process *process)
@@ -216,24 +216,23 @@ static void stint_end(struct timing *timing, struct stint *stint)
 		      longest_first);
 }
 
-static struct activity *thread_begin(struct timing *timing,
-				     const struct event_context *event_context)
+static struct activity *thread_begin(struct timing *timing, const struct event_context *context)
 {
 	struct activity *activity = xcalloc(1, sizeof *activity);
-	const struct event *event = event_context->event;
+	const struct event *event = context->event;
 
-	if (event_context->begins_process) {
-		stint_begin(timing, event_context->process);
+	if (context->begins_process) {
+		stint_begin(timing, context->process);
 		timing->accounts.processes++;
 	}
-	activity->stint = event_context->process->notes[timing->report.slot];
+	activity->stint = context->process->notes[timing->report.slot];
 	activity->stint->threads++;
 	activity->interrupted =
 		(struct cause){ CAUSE_OTHER, RANK_OUTSIDE, "a wait from before the attach" };
-	if (!event_context->parent)
+	if (!context->parent)
 		schedule_ask(event, event->tid, &activity->schedule);
 	activity_begin(timing, activity, running);
-	return event_context->thread->notes[timing->report.slot] = activity;
+	return context->thread->notes[timing->report.slot] = activity;
 }
 
 static void thread_end(struct timing *timing, struct traced_thread *thread)
@@ -243,17 +242,17 @@ static void thread_end(struct timing *timing, struct traced_thread *thread)
 	thread->notes[timing->report.slot] = NULL;
 }
 
-static void exec_take(struct timing *timing, struct event_context *event_context,
+static void exec_take(struct timing *timing, struct event_context *context,
 		      struct activity *activity)
 {
 	timing->accounts.execs++;
 	if (activity->stint->has_execed) {
 		stint_end(timing, activity->stint);
-		activity->stint = stint_begin(timing, event_context->process);
+		activity->stint = stint_begin(timing, context->process);
 		activity->stint->threads = 1;
 	}
 	activity->stint->has_execed = true;
-	activity->stint->program = intern_string(&timing->texts, event_context->process->name);
+	activity->stint->program = intern_string(&timing->texts, context->process->name);
 }
 
 static char *call_text(struct call *call)
@@ -270,61 +269,61 @@ static char *call_text(struct call *call)
 	return text.bytes;
 }
 
-static void slow_call_offer(struct timing *timing, struct event_context *event_context,
+static void slow_call_offer(struct timing *timing, struct event_context *context,
 			    const struct activity *activity, uint64_t time_ns)
 {
 	struct slow_call *slowest = timing->accounts.slowest;
-	size_t place = SLOW_CALLS_KEPT - 1;
+	size_t rank = SLOW_CALLS_KEPT - 1;
 
-	if (time_ns <= slowest[place].time_ns)
+	if (time_ns <= slowest[rank].time_ns)
 		return;
-	free(slowest[place].text);
-	for (; place && slowest[place - 1].time_ns < time_ns; place--)
-		slowest[place] = slowest[place - 1];
-	slowest[place] = (struct slow_call){ time_ns, event_context->thread->tid, activity->stint,
-					     call_text(event_context->call) };
+	free(slowest[rank].text);
+	for (; rank && slowest[rank - 1].time_ns < time_ns; rank--)
+		slowest[rank] = slowest[rank - 1];
+	slowest[rank] = (struct slow_call){ time_ns, context->thread->tid, activity->stint,
+					    call_text(context->call) };
 }
 
-static struct cause cause_now(struct timing *timing, struct event_context *event_context,
+static struct cause cause_now(struct timing *timing, struct event_context *context,
 			      const struct activity *activity)
 {
-	if (event_context_is(event_context, "restart_syscall"))
+	if (event_context_is(context, "restart_syscall"))
 		return activity->interrupted;
-	return causes_of_call(&timing->causes, event_context);
+	return causes_of_call(&timing->causes, context);
 }
 
-static void call_enter(struct timing *timing, struct event_context *event_context,
+static void call_enter(struct timing *timing, struct event_context *context,
 		       struct activity *activity)
 {
-	activity_change(timing, activity, cause_now(timing, event_context, activity));
-	if (event_context_is(event_context, "exit_group") || event_context_is_exec(event_context))
-		process_sample(timing, event_context);
-	else if (event_context_is(event_context, "exit"))
-		schedule_sample(timing, event_context->event, event_context->thread);
+	activity_change(timing, activity, cause_now(timing, context, activity));
+	if (event_context_is(context, "exit_group") || event_context_is_exec(context))
+		process_sample(timing, context);
+	else if (event_context_is(context, "exit"))
+		schedule_sample(timing, context->event, context->thread);
 }
 
-static void call_exit(struct timing *timing, struct event_context *event_context,
+static void call_exit(struct timing *timing, struct event_context *context,
 		      struct activity *activity)
 {
 	/* By now a thread that was joined is gone, and its wait would look like that for a lock. */
 	struct cause cause = activity->kind == CAUSE_THREAD
 				     ? (struct cause){ CAUSE_THREAD, RANK_PARENT, "" }
-				     : cause_now(timing, event_context, activity);
+				     : cause_now(timing, context, activity);
 	uint64_t time_ns = timing->now_ns - activity->since_ns;
 
 	activity->kind = cause.kind;
 
 	uint64_t share_ns = activity_end(timing, activity, cause.what);
 
-	if (event_context->error)
+	if (context->error)
 		activity->interrupted = (struct cause){ cause.kind, activity->rank,
 							intern_string(&timing->texts, cause.what) };
-	if (event_context->has_succeeded && event_context_is_exec(event_context))
-		exec_take(timing, event_context, activity);
+	if (context->has_succeeded && event_context_is_exec(context))
+		exec_take(timing, context, activity);
 
 	/* A call that only waited for traced threads is slow through no fault of its own. */
 	if (activity->rank <= RANK_OUTSIDE || share_ns >= time_ns / 2)
-		slow_call_offer(timing, event_context, activity, time_ns);
+		slow_call_offer(timing, context, activity, time_ns);
 	activity_begin(timing, activity, running);
 }
 
@@ -338,14 +337,13 @@ static void parent_hold(struct timing *timing, const struct traced_thread *paren
 				(struct cause){ CAUSE_STARTING, RANK_PARENT, "" });
 }
 
-static void thread_take(struct timing *timing, struct event_context *event_context,
+static void thread_take(struct timing *timing, struct event_context *context,
 			struct activity *activity)
 {
-	const struct event *event = event_context->event;
+	const struct event *event = context->event;
 
-	if (event_context->syscall[0]) {
-		(event->type == EVENT_ENTER ? call_enter : call_exit)(timing, event_context,
-								      activity);
+	if (context->syscall[0]) {
+		(event->type == EVENT_ENTER ? call_enter : call_exit)(timing, context, activity);
 	} else if (event->type == EVENT_STOPPED) {
 		activity_change(timing, activity, (struct cause){ CAUSE_STOPPED, RANK_IDLE, "" });
 	} else if (event->type == EVENT_SIGNAL) {
@@ -353,13 +351,13 @@ static void thread_take(struct timing *timing, struct event_context *event_conte
 			activity_change(timing, activity, running);
 		if (event->signal != SIGCHLD &&
 		    timing->now_ns - activity->sampled_ns >= SIGNAL_SAMPLE_NS)
-			process_sample(timing, event_context);
+			process_sample(timing, context);
 	} else if (event->type == EVENT_EXITED || event->type == EVENT_DETACH) {
 		struct stint *stint = activity->stint;
 
-		schedule_sample(timing, event, event_context->thread);
-		thread_end(timing, event_context->thread);
-		if (event_context->ends_process)
+		schedule_sample(timing, event, context->thread);
+		thread_end(timing, context->thread);
+		if (context->ends_process)
 			stint_end(timing, stint);
 	}
 }
@@ -374,26 +372,25 @@ static void threads_abandon(struct timing *timing, const struct processes *proce
 			  ((struct traced_process *)entry->value)->notes[timing->report.slot]);
 }
 
-static void time_take(struct report *self, struct event_context *event_context)
+static void time_take(struct report *self, struct event_context *context)
 {
 	struct timing *timing = (struct timing *)self;
 
-	clock_advance(timing, MAX(event_context->event->time_ns, timing->now_ns));
+	clock_advance(timing, MAX(context->event->time_ns, timing->now_ns));
 	timing->causes.sockets.slot = self->slot;
-	if (event_context->event->type == EVENT_END)
-		threads_abandon(timing, event_context->processes);
-	if (!event_context->thread)
+	if (context->event->type == EVENT_END)
+		threads_abandon(timing, context->processes);
+	if (!context->thread)
 		return;
-	causes_take(&timing->causes, event_context);
-	if (event_context->ousted)
-		thread_end(timing, event_context->ousted);
-	if (event_context->parent)
-		parent_hold(timing, event_context->parent);
+	causes_take(&timing->causes, context);
+	if (context->ousted)
+		thread_end(timing, context->ousted);
+	if (context->parent)
+		parent_hold(timing, context->parent);
 
-	struct activity *activity = event_context->thread->notes[self->slot];
+	struct activity *activity = context->thread->notes[self->slot];
 
-	thread_take(timing, event_context,
-		    activity ? activity : thread_begin(timing, event_context));
+	thread_take(timing, context, activity ? activity : thread_begin(timing, context));
 }
 
 static void time_drop(struct report *self, struct open_file *file)

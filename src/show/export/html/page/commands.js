@@ -8,7 +8,7 @@ function commandItem({ name, pid, command }) {
     getSelection().selectAllChildren(text);
     copy.textContent = document.execCommand("copy") ? "Copied" : "Selected";
   };
-  return element("li", {}, element("p", {}, spellThread({ name, pid, tid: pid })), copy, text);
+  return element("li", {}, element("p", {}, formatThread({ name, pid, tid: pid })), copy, text);
 }
 
 /** Those of the processes that `tracks` belong to. */

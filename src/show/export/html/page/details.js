@@ -26,7 +26,7 @@ function showPath(state) {
   const { track } = trace.placeOf(selected);
   const link = (slice) => linkButton(trace.nameOf(slice).name, () => state.select(slice, true));
   const showCommand = () => showCommands(trace.tracks.filter(({ pid }) => pid === track.pid));
-  const thread = track.tid ? linkButton(spellThread(track), showCommand, "Show its command line") : track.name;
+  const thread = track.tid ? linkButton(formatThread(track), showCommand, "Show its command line") : track.name;
   const steps = [thread, ...trace.around(selected, PATH_LENGTH_MAX).map(link)];
   byId("details-path").replaceChildren(...steps.map((step) => element("li", {}, step)));
 }
@@ -47,13 +47,13 @@ function showCallees(state) {
   const { trace, selected } = state;
   const rows = totalsOf(trace, trace.calleesOf(selected)).sort((a, b) => b.total - a.total);
   const item = ({ name, layer, calls, errors, total, longestSlice }) => {
-    const count = spellMany(calls, layer === trace.sampleLayer ? "sample" : "call");
-    const figures = [calls && count, errors && `${spellCount(errors)} failed`, spellDuration(total)];
+    const count = formatMany(calls, layer === trace.sampleLayer ? "sample" : "call");
+    const figures = [calls && count, errors && `${formatCount(errors)} failed`, formatDuration(total)];
     const link = linkButton(name, () => state.select(longestSlice, true));
     return element("li", {}, layerSwatch(layer), link, element("small", {}, figures.filter(Boolean).join(" · ")));
   };
   const items = rows.slice(0, CALLEES_MAX).map(item);
-  if (rows.length > CALLEES_MAX) items.push(element("li", {}, `and ${spellCount(rows.length - CALLEES_MAX)} more`));
+  if (rows.length > CALLEES_MAX) items.push(element("li", {}, `and ${formatCount(rows.length - CALLEES_MAX)} more`));
   byId("details-called").hidden = !rows.length;
   byId("details-called-title").textContent = trace.run.thinning ? "Called, as far as the thinned timeline has it" : "Called";
   byId("details-callees").replaceChildren(...items);
@@ -63,7 +63,7 @@ function factsOf({ trace, selected, slow }) {
   const { layer, module, mark, calls, total } = trace.nameOf(selected);
   const start = trace.start[selected];
   const clock = new Date(trace.run.wall_ms + start / 1e6).toISOString().slice(11, -1);
-  const when = ["Start", element("span", { title: `${clock} UTC` }, spellMoment(start))];
+  const when = ["Start", element("span", { title: `${clock} UTC` }, formatMoment(start))];
   if (mark) return [["Event", mark], when];
   const duration = trace.timeOf(selected);
   const verdicts = [trace.failed.has(selected) && "failed", slow.has(selected) && "slow"];
@@ -71,8 +71,8 @@ function factsOf({ trace, selected, slow }) {
   return [
     ["Call", element("span", {}, layerSwatch(layer), words)],
     when,
-    [trace.isSample(selected) ? "CPU time" : "Duration", spellDuration(duration)],
-    ["In itself", !trace.isSample(selected) && trace.self[selected] < duration && spellDuration(trace.self[selected])],
-    ["Mean", calls > 1 && `${spellDuration(total / calls)} over ${spellCount(calls)} calls`],
+    [trace.isSample(selected) ? "CPU time" : "Duration", formatDuration(duration)],
+    ["In itself", !trace.isSample(selected) && trace.self[selected] < duration && formatDuration(trace.self[selected])],
+    ["Mean", calls > 1 && `${formatDuration(total / calls)} over ${formatCount(calls)} calls`],
   ];
 }

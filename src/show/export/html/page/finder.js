@@ -82,8 +82,8 @@ class Finder {
     const rank = matches && this.#state.rank();
     byId("next").disabled = byId("previous").disabled = !matches?.size;
     if (!matches) byId("count").value = "";
-    else if (rank) byId("count").value = `${spellCount(rank)} of ${spellCount(matches.size)}`;
-    else byId("count").value = spellMany(matches.size, "match", "matches");
+    else if (rank) byId("count").value = `${formatCount(rank)} of ${formatCount(matches.size)}`;
+    else byId("count").value = formatMany(matches.size, "match", "matches");
   }
 }
 

@@ -69,12 +69,12 @@ class Flame {
   }
 
   #describe(node) {
-    const share = spellShare(node[this.measure], this.root[this.measure]);
-    const calls = node.calls ? spellMany(node.calls, "call") : node.callsInside && `${spellMany(node.callsInside, "call")} inside`;
-    const samples = node.samples && spellMany(node.samples, "sample");
-    const self = node.self && node.children.length && `${spellDuration(node.self)} in itself`;
-    const errors = node.errors && `${spellCount(node.errors)} failed`;
-    return [share, spellDuration(node.total), self, calls, errors, samples].filter(Boolean).join(" · ");
+    const share = formatShare(node[this.measure], this.root[this.measure]);
+    const calls = node.calls ? formatMany(node.calls, "call") : node.callsInside && `${formatMany(node.callsInside, "call")} inside`;
+    const samples = node.samples && formatMany(node.samples, "sample");
+    const self = node.self && node.children.length && `${formatDuration(node.self)} in itself`;
+    const errors = node.errors && `${formatCount(node.errors)} failed`;
+    return [share, formatDuration(node.total), self, calls, errors, samples].filter(Boolean).join(" · ");
   }
 
   #choose(node) {

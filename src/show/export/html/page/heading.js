@@ -16,12 +16,12 @@ function showHeading({ run }) {
   showText("title", title);
   byId("title").title = title;
   const facts = [
-    spellDuration(run.duration),
-    (calls.length || !samples) && spellMany(sumOf(calls, "calls"), "call"),
-    samples && spellMany(samples, "sample"),
-    errors && `${spellCount(errors)} failed`,
-    spellMany(processCount, "process", "processes"),
-    tracks.length > processCount && spellMany(tracks.length, "thread"),
+    formatDuration(run.duration),
+    (calls.length || !samples) && formatMany(sumOf(calls, "calls"), "call"),
+    samples && formatMany(samples, "sample"),
+    errors && `${formatCount(errors)} failed`,
+    formatMany(processCount, "process", "processes"),
+    tracks.length > processCount && formatMany(tracks.length, "thread"),
     run.wall_ms && `${new Date(run.wall_ms).toISOString().slice(0, 19).replace("T", " ")} UTC`,
   ];
   showText("facts", facts.filter(Boolean).join(" · "));
@@ -32,16 +32,16 @@ function showThinning({ slices, thinning }) {
   const { offered, quota, failed_quota: failedQuota, slow } = thinning;
   showText(
     "thinning",
-    `Thinned: the timeline and the search have ${spellCount(slices)} of ${spellCount(offered)} events. ` +
-      `They have every call that took ${spellDuration(slow)} or more. Of the others, each name keeps its longest and up to ` +
-      `${spellCount(failedQuota)} that failed and ${spellCount(quota)} that did not, evenly spaced, ` +
+    `Thinned: the timeline and the search have ${formatCount(slices)} of ${formatCount(offered)} events. ` +
+      `They have every call that took ${formatDuration(slow)} or more. Of the others, each name keeps its longest and up to ` +
+      `${formatCount(failedQuota)} that failed and ${formatCount(quota)} that did not, evenly spaced, ` +
       "so rarer ones are all here. The flame graph counts every call, as does the summary without a search.",
   );
 }
 
 function showLosses({ names }) {
   const tell = ({ name, calls }) =>
-    `Events were ${name} in ${spellMany(calls, "place")}, and no view counts them. ` +
+    `Events were ${name} in ${formatMany(calls, "place")}, and no view counts them. ` +
     `Search for “^${name}” to see where and why.`;
   const losses = names.filter(({ mark }) => mark === "lost");
   if (losses.length) showText("losses", losses.map(tell).join(" "));

@@ -77,10 +77,10 @@ class Steering {
     const { track, slice } = this.timeline.at(event.offsetX, event.offsetY);
     const isOnName = track && event.offsetX < this.span.left;
     this.stage.canvas.style.cursor = isOnName || slice !== NONE ? "pointer" : "grab";
-    if (isOnName) showTip(event, track.command || track.name, spellThread(track));
+    if (isOnName) showTip(event, track.command || track.name, formatThread(track));
     else if (slice === NONE) hideTip();
-    else if (trace.nameOf(slice).mark) showTip(event, trace.lineOf(slice, TIP_LENGTH_MAX), `at ${spellMoment(trace.start[slice])}`);
-    else showTip(event, trace.lineOf(slice, TIP_LENGTH_MAX), spellDuration(trace.timeOf(slice)));
+    else if (trace.nameOf(slice).mark) showTip(event, trace.lineOf(slice, TIP_LENGTH_MAX), `at ${formatMoment(trace.start[slice])}`);
+    else showTip(event, trace.lineOf(slice, TIP_LENGTH_MAX), formatDuration(trace.timeOf(slice)));
   }
 
   #click(event) {

@@ -16,11 +16,11 @@ class Summary {
   #columns = [
     { title: "Name", isText: true, value: (row) => row.name, cell: (row) => this.#nameCell(row) },
     { title: "Layer", isText: true, value: (row) => this.#layerOf(row), cell: (row) => [layerSwatch(row.layer), this.#layerOf(row)] },
-    { title: "Calls", value: (row) => row.calls, cell: (row) => [spellCount(row.calls)] },
+    { title: "Calls", value: (row) => row.calls, cell: (row) => [formatCount(row.calls)] },
     { title: "Failed", value: (row) => row.errors, cell: (row) => this.#failedCell(row) },
-    { title: "Total", value: (row) => row.total, cell: (row) => [spellDuration(row.total)] },
-    { title: "In itself", value: (row) => row.self, cell: (row) => [spellDuration(row.self), this.#shareBar(row)] },
-    { title: "Mean", value: meanOf, cell: (row) => [spellDuration(meanOf(row))] },
+    { title: "Total", value: (row) => row.total, cell: (row) => [formatDuration(row.total)] },
+    { title: "In itself", value: (row) => row.self, cell: (row) => [formatDuration(row.self), this.#shareBar(row)] },
+    { title: "Mean", value: meanOf, cell: (row) => [formatDuration(meanOf(row))] },
     { title: "Longest", value: (row) => row.longest, cell: (row) => this.#longestCell(row) },
   ];
   #order = this.#columns.find(({ title }) => title === "In itself");
@@ -92,12 +92,12 @@ class Summary {
 
   #failedCell(row) {
     if (!row.errors) return [];
-    const link = linkButton(spellCount(row.errors), () => this.finder.findName(row.index, true), "Find them in the timeline");
+    const link = linkButton(formatCount(row.errors), () => this.finder.findName(row.index, true), "Find them in the timeline");
     return [element("span", { className: "bad" }, link)];
   }
 
   #longestCell(row) {
-    return [linkButton(spellDuration(row.longest), () => this.#seekLongest(row), "Find it in the timeline")];
+    return [linkButton(formatDuration(row.longest), () => this.#seekLongest(row), "Find it in the timeline")];
   }
 
   #seekLongest(row) {
@@ -108,7 +108,7 @@ class Summary {
   }
 
   #shareBar(row) {
-    const share = spellShare(row.self, this.allSelf);
+    const share = formatShare(row.self, this.allSelf);
     const bar = element("span", { className: "share", title: share });
     bar.style.background = `linear-gradient(90deg, var(${layerProperty(row.layer)}) ${share}, var(--panel) 0)`;
     return bar;
@@ -134,6 +134,6 @@ class Summary {
     }
     if (!rows.length) body.append(element("tr", {}, element("td", { colSpan: this.#columns.length }, "No call matches.")));
     byId("summary-more").hidden = rows.length <= this.#shown;
-    byId("summary-more").textContent = `Show more of the other ${spellCount(rows.length - this.#shown)}`;
+    byId("summary-more").textContent = `Show more of the other ${formatCount(rows.length - this.#shown)}`;
   }
 }

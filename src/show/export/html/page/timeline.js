@@ -132,11 +132,11 @@ class Timeline {
     stage.fill(theme.panel, 0, 0, stage.width, RULER_HEIGHT);
     stage.fill(theme.line, 0, RULER_HEIGHT - 1, stage.width, 1);
     stage.setFont(400, 11);
-    stage.write(theme.faint, `${spellDuration(span.length)} shown`, 22, RULER_HEIGHT / 2, span.left - 22);
+    stage.write(theme.faint, `${formatDuration(span.length)} shown`, 22, RULER_HEIGHT / 2, span.left - 22);
     for (const time of times) {
       const x = Math.floor(span.xOf(time));
       stage.fill(theme.plain, x, 6, 1, RULER_HEIGHT - 6);
-      const label = spellMoment(time, step, span.end);
+      const label = formatMoment(time, step, span.end);
       const fits = x + 5 + stage.pen.measureText(label).width <= stage.width;
       if (fits) stage.write(theme.faint, label, x + 5, RULER_HEIGHT / 2);
     }
@@ -145,7 +145,7 @@ class Timeline {
 
 const rowTop = (track, level) => track.top + (level && MARKS_HEIGHT + (level - 1) * ROW_HEIGHT + 1);
 
-function spellThread({ name, pid, tid }) {
+function formatThread({ name, pid, tid }) {
   if (!tid) return name;
   const ids = pid === tid ? `pid ${pid}` : `tid ${tid} of pid ${pid}`;
   return name ? `${name}, ${ids}` : ids;

@@ -1,6 +1,6 @@
 /* Where a value is at a function's first instruction, or a result at its return. */
-#ifndef STRATA_SYMBOLS_PLACE_H
-#define STRATA_SYMBOLS_PLACE_H
+#ifndef STRATA_SYMBOLS_LOCATION_H
+#define STRATA_SYMBOLS_LOCATION_H
 
 #include "capture/symbols/die.h"
 #include "capture/symbols/parts.h"
@@ -23,12 +23,12 @@ struct piece {
 	int64_t offset;
 };
 
-struct place {
+struct location {
 	enum {
-		PLACE_UNKNOWN,
-		PLACE_FRAME,  /* Nowhere yet: the prologue will store it, so DWARF is no help. */
-		PLACE_VALUE,  /* Its bytes are those of the pieces, lowest first. */
-		PLACE_MEMORY, /* The one piece is its address. */
+		LOCATION_UNKNOWN,
+		LOCATION_FRAME,  /* Nowhere yet: the prologue will store it, so DWARF is no help. */
+		LOCATION_VALUE,  /* Its bytes are those of the pieces, lowest first. */
+		LOCATION_MEMORY, /* The one piece is its address. */
 	} kind;
 	bool is_by_reference; /* What is there is a pointer to it. */
 	byte_set missing;     /* The bytes of the value that are not known after all. */
@@ -36,34 +36,35 @@ struct place {
 	struct piece pieces[MOST_PIECES];
 };
 
-static inline struct place place_in_memory(unsigned base, int64_t offset)
+static inline struct location location_in_memory(unsigned base, int64_t offset)
 {
-	return (struct place){ .kind = PLACE_MEMORY,
-			       .count = 1,
-			       .pieces = { { base, 0, offset } } };
+	return (struct location){ .kind = LOCATION_MEMORY,
+				  .count = 1,
+				  .pieces = { { base, 0, offset } } };
 }
 
-static inline bool is_located(const struct place *place)
+static inline bool is_located(const struct location *location)
 {
-	return place->kind == PLACE_VALUE || place->kind == PLACE_MEMORY;
+	return location->kind == LOCATION_VALUE || location->kind == LOCATION_MEMORY;
 }
 
 /* Appends a piece to a value. False if it is more than a trace captures. */
-bool place_add(struct place *place, unsigned base, int64_t offset, uint64_t size);
+bool location_add(struct location *location, unsigned base, int64_t offset, uint64_t size);
 
 /* Appends `size` bytes that are not known to a value that has `done` bytes so far. */
-bool place_add_gap(struct place *place, uint64_t done, uint64_t size);
+bool location_add_gap(struct location *location, uint64_t done, uint64_t size);
 
-/* Makes gaps of the pieces of a value whose bits are in `pieces`. If none is left, it is unknown.
+/*
+ * Makes gaps of the pieces of a value whose bits are in `pieces`. If none is left, it is unknown.
  */
-void place_forget(struct place *place, uint32_t pieces);
+void location_forget(struct location *location, uint32_t pieces);
 
 /* The registers that a value is in, a bit for each. */
-uint64_t place_registers(const struct place *place);
+uint64_t location_registers(const struct location *location);
 
 /* What DWARF says of a parameter at its function's first instruction. */
 struct statement {
-	struct place place;
+	struct location location;
 	uint64_t registers; /* All that it mentions, also in expressions that are not understood. */
 	enum {
 		STATED_NOWHERE,
@@ -75,10 +76,10 @@ struct statement {
 	bool is_moved;       /* Later, the function keeps it somewhere else. */
 };
 
-struct statement place_of_parameter(struct image *image, Dwarf_Die *function, uint64_t entry,
-				    Dwarf_Die *parameter, uint64_t size);
+struct statement location_of_parameter(struct image *image, Dwarf_Die *function, uint64_t entry,
+				       Dwarf_Die *parameter, uint64_t size);
 
 /* Appends the location of a field in the description language. */
-void place_write(const struct place *place, bool is_scalar, struct buf *out);
+void location_write(const struct location *location, bool is_scalar, struct buf *out);
 
 #endif

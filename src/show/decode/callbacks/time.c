@@ -47,41 +47,41 @@ static void emit_date_comment(struct walk *walk, int64_t seconds, uint64_t fract
 }
 
 /* date(fraction, digits), on seconds. */
-HOOK(date)
+CALLBACK(date)
 {
-	walk_number(walk, hooked->type, hooked->number);
-	emit_date_comment(walk, hooked->number, hooked->args[0], hooked->args[1]);
+	walk_number(walk, via->type, via->number);
+	emit_date_comment(walk, via->number, via->args[0], via->args[1]);
 }
 
 /* dated(size of seconds, size of fraction, digits), on a struct that starts with those two. */
-HOOK(dated)
+CALLBACK(dated)
 {
-	uint32_t size = hooked->args[0];
+	uint32_t size = via->args[0];
 
-	walk_value(walk, hooked->type, hooked->place);
-	emit_date_comment(walk, number_narrow(place_uint(hooked->place, 0, size), size, true),
-			  place_uint(hooked->place, size, hooked->args[1]), hooked->args[2]);
+	walk_value(walk, via->type, via->region);
+	emit_date_comment(walk, number_narrow(region_uint(via->region, 0, size), size, true),
+			  region_uint(via->region, size, via->args[1]), via->args[2]);
 }
 
-HOOK(date_alone)
+CALLBACK(date_alone)
 {
 	char text[DATE_SIZE];
 
-	if (date_format(walk, text, hooked->number, 0, 0))
-		emit_name(walk, text, hooked->number);
+	if (date_format(walk, text, via->number, 0, 0))
+		emit_name(walk, text, via->number);
 	else
-		walk_number(walk, hooked->type, hooked->number);
+		walk_number(walk, via->type, via->number);
 }
 
-HOOK(ticks)
+CALLBACK(ticks)
 {
 	char text[32];
 
-	walk_number(walk, hooked->type, hooked->number);
-	if (!hooked->number || walk->style->constants == CONSTANTS_RAW)
+	walk_number(walk, via->type, via->number);
+	if (!via->number || walk->style->constants == CONSTANTS_RAW)
 		return;
 	snprintf(text, sizeof text, "%llu.%02u s",
-		 (unsigned long long)hooked->number / TICKS_PER_SECOND,
-		 (unsigned)(hooked->number % TICKS_PER_SECOND));
+		 (unsigned long long)via->number / TICKS_PER_SECOND,
+		 (unsigned)(via->number % TICKS_PER_SECOND));
 	emit_comment(walk, text);
 }

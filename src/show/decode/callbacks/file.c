@@ -15,13 +15,13 @@ static bool mode_has_names(mode_t mode)
 }
 
 /* With no names, or a file type that has none, the whole mode is one octal number. */
-HOOK(file_mode)
+CALLBACK(file_mode)
 {
-	mode_t mode = hooked->number;
+	mode_t mode = via->number;
 	char octal[16];
 
 	if (mode_has_names(mode) || (!(mode & S_IFMT) && !walk->sink->glue)) {
-		walk_number(walk, hooked->type, mode);
+		walk_number(walk, via->type, mode);
 		return;
 	}
 	emit_number(walk, NUMBER_OCTAL, mode);
@@ -30,31 +30,30 @@ HOOK(file_mode)
 		emit_comment(walk, octal);
 }
 
-HOOK(device)
+CALLBACK(device)
 {
 	emit_open(walk, GROUP_FORMULA);
 	emit_term(walk, "makedev(", "major");
-	emit_number(walk, NUMBER_HEX, major(hooked->number));
+	emit_number(walk, NUMBER_HEX, major(via->number));
 	emit_term(walk, ", ", "minor");
-	emit_number(walk, NUMBER_HEX, minor(hooked->number));
+	emit_number(walk, NUMBER_HEX, minor(via->number));
 	emit_glue(walk, ")");
 	emit_close(walk, GROUP_FORMULA);
 }
 
 /* file_handle(size): -s does not cut it, but the kernel's own limit does. */
-HOOK(file_handle)
+CALLBACK(file_handle)
 {
 	enum { HANDLE_SIZE_MAX = 128 };
-	uint64_t size = MIN(hooked->args[0], HANDLE_SIZE_MAX);
+	uint64_t size = MIN(via->args[0], HANDLE_SIZE_MAX);
 
-	if (!place_load(walk, hooked->place, size)) {
-		emit_missing(walk, hooked->place);
+	if (!region_load(walk, via->region, size)) {
+		emit_missing(walk, via->region);
 		return;
 	}
-	emit_value(walk,
-		   &(struct value){ .kind = VALUE_DATA,
-				    .format = DATA_BLOB,
-				    .bytes = size ? hooked->place->bytes : (const uint8_t *)"",
-				    .size = size,
-				    .is_cut = hooked->args[0] > HANDLE_SIZE_MAX });
+	emit_value(walk, &(struct value){ .kind = VALUE_DATA,
+					  .format = DATA_BLOB,
+					  .bytes = size ? via->region->bytes : (const uint8_t *)"",
+					  .size = size,
+					  .is_cut = via->args[0] > HANDLE_SIZE_MAX });
 }

@@ -9,23 +9,23 @@
 enum { POINTERS_AHEAD = 512 };
 
 /* Loads the next pointer of a list, with some more so that one read serves many. */
-static bool list_load(struct walk *walk, struct place *rest, const struct type *pointer)
+static bool list_load(struct walk *walk, struct region *rest, const struct type *pointer)
 {
 	if (rest->loaded < pointer->size)
-		place_fetch(walk, rest, POINTERS_AHEAD);
+		region_fetch(walk, rest, POINTERS_AHEAD);
 	return rest->loaded >= pointer->size;
 }
 
-static bool list_has_more(struct walk *walk, struct place *rest, const struct type *pointer)
+static bool list_has_more(struct walk *walk, struct region *rest, const struct type *pointer)
 {
-	return list_load(walk, rest, pointer) && place_uint(rest, 0, pointer->size);
+	return list_load(walk, rest, pointer) && region_uint(rest, 0, pointer->size);
 }
 
 /* string_list(type(pointer)): pointers up to a NULL. */
-HOOK(string_list)
+CALLBACK(string_list)
 {
-	const struct type *pointer = walk_type(walk, hooked->args[0]);
-	struct place rest = *hooked->place;
+	const struct type *pointer = walk_type(walk, via->args[0]);
+	struct region rest = *via->region;
 
 	if (!list_load(walk, &rest, pointer)) {
 		emit_unreadable(walk, &rest);
@@ -35,7 +35,7 @@ HOOK(string_list)
 	for (uint64_t left = walk_element_limit(walk); left && list_has_more(walk, &rest, pointer);
 	     left--) {
 		walk_value(walk, pointer, &rest);
-		rest = place_after(&rest, pointer->size);
+		rest = region_after(&rest, pointer->size);
 	}
 	if (!list_load(walk, &rest, pointer))
 		emit_more(walk, &rest);
@@ -45,20 +45,20 @@ HOOK(string_list)
 }
 
 /* environment(type(pointer)): without -v, just how many variables there are. */
-HOOK(environment)
+CALLBACK(environment)
 {
-	const struct type *pointer = walk_type(walk, hooked->args[0]);
-	struct place rest = *hooked->place;
+	const struct type *pointer = walk_type(walk, via->args[0]);
+	struct region rest = *via->region;
 	unsigned count = 0;
 	char comment[48];
 
 	if (walk->style->verbose || !list_load(walk, &rest, pointer)) {
-		hook_string_list(walk, hooked);
+		callback_string_list(walk, via);
 		return;
 	}
 	for (; list_has_more(walk, &rest, pointer); count++)
-		rest = place_after(&rest, pointer->size);
-	emit_number(walk, NUMBER_POINTER, hooked->place->address);
+		rest = region_after(&rest, pointer->size);
+	emit_number(walk, NUMBER_POINTER, via->region->address);
 	snprintf(comment, sizeof comment, "%u var%s%s", count, count == 1 ? "" : "s",
 		 rest.loaded < pointer->size ? ", unterminated" : "");
 	emit_comment(walk, comment);
@@ -89,9 +89,9 @@ static uint32_t emit_wait_cause(struct walk *walk, uint32_t status, const struct
 }
 
 /* wait_status(type(signal), type(ptrace event)) */
-HOOK(wait_status)
+CALLBACK(wait_status)
 {
-	uint32_t status = hooked->number;
+	uint32_t status = via->number;
 
 	if ((status & 0xff) == 0xff && !WIFCONTINUED(status)) {
 		emit_number(walk, NUMBER_HEX, status);
@@ -100,12 +100,12 @@ HOOK(wait_status)
 	emit_open(walk, GROUP_FORMULA);
 	emit_glue(walk, "{");
 
-	uint32_t rest = emit_wait_cause(walk, status, walk_type(walk, hooked->args[0]));
+	uint32_t rest = emit_wait_cause(walk, status, walk_type(walk, via->args[0]));
 
 	emit_glue(walk, "}");
 	if (rest >> 16) {
 		emit_term(walk, "|", "event");
-		walk_number(walk, walk_type(walk, hooked->args[1]), rest >> 16);
+		walk_number(walk, walk_type(walk, via->args[1]), rest >> 16);
 		emit_glue(walk, "<<16");
 	}
 	if (rest & 0xffff) {
@@ -116,14 +116,14 @@ HOOK(wait_status)
 }
 
 /* On chars[]: a name that fills its room is marked as cut, since the kernel takes no more. */
-HOOK(thread_name)
+CALLBACK(thread_name)
 {
-	struct place *place = hooked->place;
-	uint64_t limit = walk->style->string_limit, size = MIN(place->room, limit + 1);
-	struct view name = captured_string(walk->captured, place->phase, place->address, size);
+	struct region *region = via->region;
+	uint64_t limit = walk->style->string_limit, size = MIN(region->room, limit + 1);
+	struct view name = captured_string(walk->captured, region->phase, region->address, size);
 
 	if (name.error || name.size < size) {
-		walk_value(walk, hooked->type, place);
+		walk_value(walk, via->type, region);
 		return;
 	}
 	emit_value(walk, &(struct value){ .kind = VALUE_DATA,
@@ -134,7 +134,7 @@ HOOK(thread_name)
 }
 
 /* namespaces(flags, pid): with -e namespace, those of these kinds that a thread is now in. */
-HOOK(namespaces)
+CALLBACK(namespaces)
 {
 	char label[16];
 
@@ -142,12 +142,12 @@ HOOK(namespaces)
 		const struct namespace_kind *kind = &namespace_kinds[i];
 		uint64_t inode;
 
-		if (!(hooked->args[0] & kind->flag))
+		if (!(via->args[0] & kind->flag))
 			continue;
 
 		struct view attribute =
 			captured_attribute(walk->captured, AT_EXIT, ATTRIBUTE_NAMESPACE,
-					   (uint64_t)hooked->args[1] << 32 | kind->flag);
+					   (uint64_t)via->args[1] << 32 | kind->flag);
 
 		snprintf(label, sizeof label, "%s:[", kind->name);
 		walk->sink->key(walk->sink, kind->name, FIELD_BARE);

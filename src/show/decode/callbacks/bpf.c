@@ -13,16 +13,16 @@ enum { ATTR_SIZE_MAX = 4096, BATCH_COUNT_OFFSET = 32 };
  * Where the fields end that apply and begin within `given` bytes. A struct with no `min` came
  * into the kernel at once, so all of it counts as given.
  */
-static uint64_t fields_end(struct walk *walk, const struct type *type, struct place place,
+static uint64_t fields_end(struct walk *walk, const struct type *type, struct region region,
 			   uint64_t given)
 {
-	if (type->kind == TYPE_HOOK)
+	if (type->kind == TYPE_CALLBACK)
 		type = walk_type(walk, type->inner);
 	if (type->kind != TYPE_STRUCT)
 		return type->size;
 
 	const struct scope *outer = walk->scope;
-	struct scope scope = { tables_fields(walk->tables, type), place };
+	struct scope scope = { tables_fields(walk->tables, type), region };
 	uint64_t end = 0;
 
 	if (type->min_size == type->size)
@@ -37,7 +37,7 @@ static uint64_t fields_end(struct walk *walk, const struct type *type, struct pl
 			continue;
 
 		uint64_t size = fields_end(walk, walk_type(walk, field->type),
-					   place_after(&place, at), given - at);
+					   region_after(&region, at), given - at);
 
 		end = MAX(end, at + size);
 	}
@@ -45,12 +45,12 @@ static uint64_t fields_end(struct walk *walk, const struct type *type, struct pl
 	return end;
 }
 
-static void emit_extra_data(struct walk *walk, const struct place *attr, uint64_t start)
+static void emit_extra_data(struct walk *walk, const struct region *attr, uint64_t start)
 {
-	struct place extra = place_after(attr, start);
+	struct region extra = region_after(attr, start);
 	char comment[48];
 
-	if (place_is_zero(&extra, extra.room))
+	if (region_is_zero(&extra, extra.room))
 		return;
 	if (walk->sink->glue && !walk->style->verbose) {
 		emit_more(walk, NULL);
@@ -64,18 +64,18 @@ static void emit_extra_data(struct walk *walk, const struct place *attr, uint64_
 }
 
 /* `padded` has the bytes of `given`, and then zeros. */
-static void attr_emit(struct walk *walk, const struct type *type, const struct place *given,
-		      struct place padded)
+static void attr_emit(struct walk *walk, const struct type *type, const struct region *given,
+		      struct region padded)
 {
 	const struct scope *outer = walk->scope;
 	struct scope scope = { tables_fields(walk->tables, type), padded };
 	uint64_t known = fields_end(walk, type, padded, UINT64_MAX);
 	bool has_returned = walk->has_returned;
 
-	scope.place.room = MAX(given->room, fields_end(walk, type, padded, given->room));
+	scope.region.room = MAX(given->room, fields_end(walk, type, padded, given->room));
 	/* No field may look for its other phase in memory that the call was not given. */
-	if (scope.place.room > given->room) {
-		scope.place.phase = AT_ENTRY;
+	if (scope.region.room > given->room) {
+		scope.region.phase = AT_ENTRY;
 		walk->has_returned &= given->phase == AT_EXIT;
 	}
 	walk->scope = &scope;
@@ -88,16 +88,16 @@ static void attr_emit(struct walk *walk, const struct type *type, const struct p
 	walk->has_returned = has_returned;
 }
 
-static void attr_walk(struct walk *walk, const struct type *type, struct place *given)
+static void attr_walk(struct walk *walk, const struct type *type, struct region *given)
 {
 	uint8_t bytes[ATTR_SIZE_MAX] = { 0 };
-	struct place padded = *given;
+	struct region padded = *given;
 
 	if (!given->room || given->room > sizeof bytes) {
 		emit_number(walk, NUMBER_POINTER, given->address);
 		return;
 	}
-	if (!place_load(walk, given, given->room)) {
+	if (!region_load(walk, given, given->room)) {
 		emit_unreadable(walk, given);
 		return;
 	}
@@ -107,37 +107,37 @@ static void attr_walk(struct walk *walk, const struct type *type, struct place *
 }
 
 /* On one command's view of the union. */
-HOOK(bpf_attr)
+CALLBACK(bpf_attr)
 {
-	attr_walk(walk, hooked->type, hooked->place);
+	attr_walk(walk, via->type, via->region);
 }
 
 /* After the argument of a batch command: how many elements were done, unless it was all. */
-HOOK(bpf_batch_after)
+CALLBACK(bpf_batch_after)
 {
-	struct place before = place_at(walk, hooked->number + BATCH_COUNT_OFFSET, sizeof(uint32_t));
-	struct place after = before;
+	struct region before = region_at(walk, via->number + BATCH_COUNT_OFFSET, sizeof(uint32_t));
+	struct region after = before;
 
 	after.phase = AT_EXIT;
-	if (!place_load(walk, &before, before.room) || !place_load(walk, &after, after.room) ||
+	if (!region_load(walk, &before, before.room) || !region_load(walk, &after, after.room) ||
 	    !memcmp(before.bytes, after.bytes, after.room))
 		return;
 	walk->sink->key(walk->sink, "attr_after", FIELD_AFTER);
-	walk_value(walk, hooked->type, hooked->place);
+	walk_value(walk, via->type, via->region);
 }
 
 /* bpf_text(size): a string in a buffer, which is cut if it fills it. */
-HOOK(bpf_text)
+CALLBACK(bpf_text)
 {
-	const struct place *place = hooked->place;
-	uint64_t size = hooked->args[0], limit = walk->style->string_limit;
+	const struct region *region = via->region;
+	uint64_t size = via->args[0], limit = walk->style->string_limit;
 	struct view text = { .bytes = (const uint8_t *)"" };
 
 	if (size)
-		text = captured_string(walk->captured, place->phase, place->address,
+		text = captured_string(walk->captured, region->phase, region->address,
 				       MIN(size, limit + 1));
 	if (text.error) {
-		walk_value(walk, hooked->type, hooked->place);
+		walk_value(walk, via->type, via->region);
 		return;
 	}
 	emit_value(walk,
@@ -154,18 +154,18 @@ static bool view_equals(struct view view, const char *text)
 }
 
 /* bpf_info(fd, size, type(for a map), type(for a program)): only /proc tells which it is. */
-HOOK(bpf_info)
+CALLBACK(bpf_info)
 {
-	struct place info = place_at(walk, hooked->number, hooked->args[1]);
+	struct region info = region_at(walk, via->number, via->args[1]);
 	struct view path = { 0 };
 
 	if (walk->style->verbose && info.address)
 		path = captured_attribute(walk->captured, AT_ENTRY, ATTRIBUTE_FD_PATH,
-					  hooked->args[0]);
+					  via->args[0]);
 	if (view_equals(path, "anon_inode:bpf-map"))
-		attr_walk(walk, walk_type(walk, hooked->args[2]), &info);
+		attr_walk(walk, walk_type(walk, via->args[2]), &info);
 	else if (view_equals(path, "anon_inode:bpf-prog"))
-		attr_walk(walk, walk_type(walk, hooked->args[3]), &info);
+		attr_walk(walk, walk_type(walk, via->args[3]), &info);
 	else
 		emit_number(walk, NUMBER_POINTER, info.address);
 }

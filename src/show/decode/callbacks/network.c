@@ -10,41 +10,41 @@
 enum { UNIX_PATH_SIZE = 108, HARDWARE_ADDRESS_MAX = 32 };
 
 /* On 4 bytes or 16. */
-HOOK(ip_address)
+CALLBACK(ip_address)
 {
 	char text[INET6_ADDRSTRLEN] = "";
 	struct in6_addr address;
 
-	memcpy(&address, hooked->place->bytes, hooked->type->size);
-	inet_ntop(hooked->type->size == 4 ? AF_INET : AF_INET6, &address, text, sizeof text);
+	memcpy(&address, via->region->bytes, via->type->size);
+	inet_ntop(via->type->size == 4 ? AF_INET : AF_INET6, &address, text, sizeof text);
 	emit_data(walk, DATA_TEXT, text, strlen(text));
 }
 
 /* A name that starts with a NUL is abstract, and every byte of it counts. */
-HOOK(unix_path)
+CALLBACK(unix_path)
 {
-	struct place *place = hooked->place;
-	uint64_t size = MIN(place->room, UNIX_PATH_SIZE);
+	struct region *region = via->region;
+	uint64_t size = MIN(region->room, UNIX_PATH_SIZE);
 
-	if (!place_load(walk, place, size)) {
-		emit_unreadable(walk, place);
-	} else if (size == 0 || place->bytes[0]) {
-		walk_data(walk, DATA_PATH, place, size);
+	if (!region_load(walk, region, size)) {
+		emit_unreadable(walk, region);
+	} else if (size == 0 || region->bytes[0]) {
+		walk_data(walk, DATA_PATH, region, size);
 	} else {
 		emit_open(walk, GROUP_FORMULA);
 		emit_term(walk, "@", "abstract");
-		emit_data(walk, DATA_TEXT, place->bytes + 1, size - 1);
+		emit_data(walk, DATA_TEXT, region->bytes + 1, size - 1);
 		emit_close(walk, GROUP_FORMULA);
 	}
 }
 
-HOOK(interface)
+CALLBACK(interface)
 {
-	struct view name = captured_attribute(walk->captured, walk->phase, ATTRIBUTE_INTERFACE,
-					      hooked->number);
+	struct view name =
+		captured_attribute(walk->captured, walk->phase, ATTRIBUTE_INTERFACE, via->number);
 
 	if (name.error || name.size == 0) {
-		walk_number(walk, hooked->type, hooked->number);
+		walk_number(walk, via->type, via->number);
 		return;
 	}
 	emit_wrap_open(walk, "if_nametoindex(");
@@ -53,66 +53,66 @@ HOOK(interface)
 }
 
 /* link_address(most): bytes between colons. Text shows no more than `most`, as strace's does. */
-HOOK(link_address)
+CALLBACK(link_address)
 {
-	struct place *place = hooked->place;
-	uint64_t size = hooked->type->size ? hooked->type->size : place->room;
+	struct region *region = via->region;
+	uint64_t size = via->type->size ? via->type->size : region->room;
 	enum constant_style style = walk->style->constants;
 	char text[3 * HARDWARE_ADDRESS_MAX + 1] = ":";
 
-	if (size > HARDWARE_ADDRESS_MAX || !place_load(walk, place, size)) {
-		walk_data(walk, DATA_BLOB, place, size);
+	if (size > HARDWARE_ADDRESS_MAX || !region_load(walk, region, size)) {
+		walk_data(walk, DATA_BLOB, region, size);
 		return;
 	}
-	for (uint64_t i = 0; i < size && (!walk->sink->glue || (int64_t)i < hooked->args[0]); i++)
-		snprintf(text + 3 * i, sizeof text - 3 * i, ":%02x", place->bytes[i]);
+	for (uint64_t i = 0; i < size && (!walk->sink->glue || (int64_t)i < via->args[0]); i++)
+		snprintf(text + 3 * i, sizeof text - 3 * i, ":%02x", region->bytes[i]);
 	if (style == CONSTANTS_ABBREV || (style == CONSTANTS_VERBOSE && !walk->sink->glue)) {
 		emit_name(walk, text + 1, 0);
 		return;
 	}
-	emit_data(walk, DATA_BLOB, place->bytes, size);
+	emit_data(walk, DATA_BLOB, region->bytes, size);
 	if (style == CONSTANTS_VERBOSE)
 		emit_comment(walk, text + 1);
 }
 
 /* The lowest port is in the lower half and the highest in the upper. Zero is no bound. */
-HOOK(port_range)
+CALLBACK(port_range)
 {
-	unsigned low = hooked->number & UINT16_MAX, high = hooked->number >> 16 & UINT16_MAX;
+	unsigned low = via->number & UINT16_MAX, high = via->number >> 16 & UINT16_MAX;
 	char text[16];
 
-	walk_number(walk, hooked->type, hooked->number);
+	walk_number(walk, via->type, via->number);
 	snprintf(text, sizeof text, "%.0u..%.0u", low, high);
-	if (hooked->number && (!high || low <= high) && walk->style->constants != CONSTANTS_RAW)
+	if (via->number && (!high || low <= high) && walk->style->constants != CONSTANTS_RAW)
 		emit_comment(walk, text);
 }
 
 /* icmp_filter(type(enum)): a bit for each type of message. Missing bytes count as all ones. */
-HOOK(icmp_filter)
+CALLBACK(icmp_filter)
 {
 	uint32_t bits = UINT32_MAX;
-	uint64_t size = MIN(hooked->place->room, sizeof bits);
+	uint64_t size = MIN(via->region->room, sizeof bits);
 
-	if (size == 0 || !place_load(walk, hooked->place, size)) {
-		emit_number(walk, NUMBER_POINTER, hooked->place->address);
+	if (size == 0 || !region_load(walk, via->region, size)) {
+		emit_number(walk, NUMBER_POINTER, via->region->address);
 		return;
 	}
-	memcpy(&bits, hooked->place->bytes, size);
+	memcpy(&bits, via->region->bytes, size);
 
 	bool is_inverted = __builtin_popcount(bits) > 16;
 	enum group_kind kind = is_inverted ? GROUP_SET_EXCEPT : GROUP_SET;
 
 	emit_open(walk, kind);
 	for (uint32_t left = is_inverted ? ~bits : bits; left; left &= left - 1)
-		walk_number(walk, walk_type(walk, hooked->args[0]), __builtin_ctz(left));
+		walk_number(walk, walk_type(walk, via->args[0]), __builtin_ctz(left));
 	emit_close(walk, kind);
 }
 
 /* counted_from(type(enum), first, last): `first` has a name, and the others count from it. */
-HOOK(counted_from)
+CALLBACK(counted_from)
 {
-	uint64_t first = hooked->args[1], last = hooked->args[2], number = hooked->number;
-	const struct type *names = walk_type(walk, hooked->args[0]);
+	uint64_t first = via->args[1], last = via->args[2], number = via->number;
+	const struct type *names = walk_type(walk, via->args[0]);
 	char text[64];
 
 	if (number <= first || number >= last) {
@@ -160,11 +160,11 @@ static enum call_sign call_sign_format(const uint8_t *bytes, char text[CALL_SIGN
 	return kind;
 }
 
-HOOK(ax25_address)
+CALLBACK(ax25_address)
 {
 	enum constant_style style = walk->style->constants;
 	char text[CALL_SIGN_TEXT_SIZE];
-	enum call_sign kind = call_sign_format(hooked->place->bytes, text);
+	enum call_sign kind = call_sign_format(via->region->bytes, text);
 
 	if (kind == CALL_SIGN_SOUND && style == CONSTANTS_ABBREV) {
 		emit_name(walk, text, 0);
@@ -172,25 +172,25 @@ HOOK(ax25_address)
 	}
 	emit_open(walk, GROUP_STRUCT);
 	emit_key(walk, "ax25_call");
-	emit_data(walk, DATA_BLOB, hooked->place->bytes, hooked->type->size);
+	emit_data(walk, DATA_BLOB, via->region->bytes, via->type->size);
 	emit_close(walk, GROUP_STRUCT);
 	if (kind == CALL_SIGN_ODD || (kind == CALL_SIGN_SOUND && style == CONSTANTS_VERBOSE))
 		emit_comment(walk, text);
 }
 
 /* digipeaters(type(address)), on their count, inline: as many as follow it within the room. */
-HOOK(digipeaters)
+CALLBACK(digipeaters)
 {
-	const struct type *address = walk_type(walk, hooked->args[0]);
-	struct place rest = place_after(hooked->place, hooked->type->size);
-	int64_t left = MIN((int64_t)hooked->number, DIGIPEATERS_MAX);
+	const struct type *address = walk_type(walk, via->args[0]);
+	struct region rest = region_after(via->region, via->type->size);
+	int64_t left = MIN((int64_t)via->number, DIGIPEATERS_MAX);
 
 	emit_key(walk, "fsa_digipeater");
 	emit_open(walk, GROUP_ARRAY);
 	for (uint64_t most = walk_element_limit(walk);
 	     left > 0 && most && rest.room >= address->size; left--, most--) {
 		walk_value(walk, address, &rest);
-		rest = place_after(&rest, address->size);
+		rest = region_after(&rest, address->size);
 	}
 	if (left > 0)
 		emit_more(walk, NULL);

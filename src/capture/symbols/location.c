@@ -2,7 +2,7 @@
  * Of DWARF's expressions, those are understood that come to a register or an address plus a
  * constant, which at a first instruction is nearly all of them.
  */
-#include "capture/symbols/place.h"
+#include "capture/symbols/location.h"
 
 #include <inttypes.h>
 
@@ -13,65 +13,67 @@ struct reader {
 	Dwarf_Die *function;
 	uint64_t site; /* Where the entry is watched. */
 	Dwarf_Attribute *attribute;
-	bool is_for_entry; /* The expression is from a list, which says that it holds at the entry.
-			    */
+	/* The expression is from a list, which says that it holds at the entry. */
+	bool is_for_entry;
 };
 
-static const struct place UNKNOWN = { .kind = PLACE_UNKNOWN }, IN_FRAME = { .kind = PLACE_FRAME };
+static const struct location UNKNOWN = { .kind = LOCATION_UNKNOWN },
+			     IN_FRAME = { .kind = LOCATION_FRAME };
 
-bool place_add(struct place *place, unsigned base, int64_t offset, uint64_t size)
+bool location_add(struct location *location, unsigned base, int64_t offset, uint64_t size)
 {
-	if (place->count == MOST_PIECES || size > 8)
+	if (location->count == MOST_PIECES || size > 8)
 		return false;
-	place->kind = PLACE_VALUE;
-	place->pieces[place->count++] = (struct piece){ base, size, offset };
+	location->kind = LOCATION_VALUE;
+	location->pieces[location->count++] = (struct piece){ base, size, offset };
 	return true;
 }
 
-bool place_add_gap(struct place *place, uint64_t done, uint64_t size)
+bool location_add_gap(struct location *location, uint64_t done, uint64_t size)
 {
 	if (done > BYTE_SET_SIZE || size > BYTE_SET_SIZE - done)
 		return false;
-	place->missing |= byte_range(done, size);
+	location->missing |= byte_range(done, size);
 	for (uint64_t part; size; size -= part) {
 		part = MIN(size, sizeof(uint64_t));
-		if (!place_add(place, BASE_ZERO, 0, part))
+		if (!location_add(location, BASE_ZERO, 0, part))
 			return false;
 	}
 	return true;
 }
 
-void place_forget(struct place *place, uint32_t pieces)
+void location_forget(struct location *location, uint32_t pieces)
 {
 	uint64_t done = 0;
 
-	if (place->kind != PLACE_VALUE)
+	if (location->kind != LOCATION_VALUE)
 		return;
-	for (unsigned i = 0; i < place->count; done += place->pieces[i++].size) {
+	for (unsigned i = 0; i < location->count; done += location->pieces[i++].size) {
 		if (!(pieces >> i & 1))
 			continue;
-		place->pieces[i] = (struct piece){ BASE_ZERO, place->pieces[i].size, 0 };
-		place->missing |= byte_range(done, place->pieces[i].size);
+		location->pieces[i] = (struct piece){ BASE_ZERO, location->pieces[i].size, 0 };
+		location->missing |= byte_range(done, location->pieces[i].size);
 	}
-	if (place->missing == byte_range(0, done) || (place->missing && place->is_by_reference))
-		*place = UNKNOWN;
+	if (location->missing == byte_range(0, done) ||
+	    (location->missing && location->is_by_reference))
+		*location = UNKNOWN;
 }
 
-uint64_t place_registers(const struct place *place)
+uint64_t location_registers(const struct location *location)
 {
 	uint64_t registers = 0;
 
-	for (unsigned i = 0; place->kind == PLACE_VALUE && i < place->count; i++)
-		if (place->pieces[i].base < BASE_IP)
-			registers |= 1ULL << place->pieces[i].base;
+	for (unsigned i = 0; location->kind == LOCATION_VALUE && i < location->count; i++)
+		if (location->pieces[i].base < BASE_IP)
+			registers |= 1ULL << location->pieces[i].base;
 	return registers;
 }
 
-static struct place value_of(unsigned base, int64_t offset, uint64_t size)
+static struct location value_of(unsigned base, int64_t offset, uint64_t size)
 {
-	struct place place = UNKNOWN;
+	struct location location = UNKNOWN;
 
-	return place_add(&place, base, offset, size) ? place : UNKNOWN;
+	return location_add(&location, base, offset, size) ? location : UNKNOWN;
 }
 
 /*
@@ -87,7 +89,7 @@ static bool can_pass_arguments(enum abi abi, uint64_t reg)
 	return registers[abi] >> reg & 1;
 }
 
-static struct place in_register(const struct reader *reader, uint64_t reg, uint64_t size)
+static struct location in_register(const struct reader *reader, uint64_t reg, uint64_t size)
 {
 	uint64_t vector = reg - abi_registers(reader->abi)->first_vector;
 
@@ -107,7 +109,7 @@ static bool names_register(const Dwarf_Op *op, uint64_t *reg)
 }
 
 /* Only what is above the return address is there already. */
-static struct place in_frame(const struct reader *reader, int64_t offset)
+static struct location in_frame(const struct reader *reader, int64_t offset)
 {
 	int64_t pushed = abi_registers(reader->abi)->pushed;
 	Dwarf_Attribute attribute;
@@ -120,15 +122,15 @@ static struct place in_frame(const struct reader *reader, int64_t offset)
 	    count != 1 || offset < 0 || offset > INT32_MAX)
 		return IN_FRAME;
 	if (base->atom == DW_OP_call_frame_cfa)
-		return place_in_memory(dwarf_sp(reader->abi), offset + pushed);
+		return location_in_memory(dwarf_sp(reader->abi), offset + pushed);
 	/* Where no return address is pushed, the frame pointer is at no fixed distance from it. */
 	if (pushed && names_register(base, &reg) && reg == dwarf_fp(reader->abi) &&
 	    offset >= 2 * pushed)
-		return place_in_memory(dwarf_sp(reader->abi), offset - pushed);
+		return location_in_memory(dwarf_sp(reader->abi), offset - pushed);
 	return IN_FRAME;
 }
 
-static struct place from_register(const struct reader *reader, uint64_t reg, int64_t offset)
+static struct location from_register(const struct reader *reader, uint64_t reg, int64_t offset)
 {
 	if (reg >= dwarf_register_count(reader->abi))
 		return UNKNOWN;
@@ -138,10 +140,11 @@ static struct place from_register(const struct reader *reader, uint64_t reg, int
 		return IN_FRAME;
 	if (!reader->is_for_entry && !can_pass_arguments(reader->abi, reg))
 		return IN_FRAME;
-	return register_slot(reader->abi, reg) == NO_SLOT ? UNKNOWN : place_in_memory(reg, offset);
+	return register_slot(reader->abi, reg) == NO_SLOT ? UNKNOWN
+							  : location_in_memory(reg, offset);
 }
 
-static struct place from_entry_value(const struct reader *reader, const Dwarf_Op *op)
+static struct location from_entry_value(const struct reader *reader, const Dwarf_Op *op)
 {
 	Dwarf_Attribute inner;
 	Dwarf_Op *ops;
@@ -156,21 +159,22 @@ static struct place from_entry_value(const struct reader *reader, const Dwarf_Op
 }
 
 /* The number that one operation pushes, as an address. */
-static struct place pushed_by(const struct reader *reader, const Dwarf_Op *op)
+static struct location pushed_by(const struct reader *reader, const Dwarf_Op *op)
 {
 	switch (op->atom) {
 	case DW_OP_lit0 ... DW_OP_lit31:
-		return place_in_memory(BASE_ZERO, op->atom - DW_OP_lit0);
+		return location_in_memory(BASE_ZERO, op->atom - DW_OP_lit0);
 	case DW_OP_const1u ... DW_OP_consts:
-		return place_in_memory(BASE_ZERO, (int64_t)op->number);
+		return location_in_memory(BASE_ZERO, (int64_t)op->number);
 	case DW_OP_addr:
-		return place_in_memory(BASE_IP, (int64_t)(op->number - reader->site));
+		return location_in_memory(BASE_IP, (int64_t)(op->number - reader->site));
 	case DW_OP_breg0 ... DW_OP_breg31:
 		return from_register(reader, op->atom - DW_OP_breg0, (int64_t)op->number);
 	case DW_OP_fbreg:
 		return in_frame(reader, (int64_t)op->number);
 	case DW_OP_call_frame_cfa:
-		return place_in_memory(dwarf_sp(reader->abi), abi_registers(reader->abi)->pushed);
+		return location_in_memory(dwarf_sp(reader->abi),
+					  abi_registers(reader->abi)->pushed);
 	case DW_OP_entry_value:
 	case DW_OP_GNU_entry_value:
 		return from_entry_value(reader, op);
@@ -179,7 +183,8 @@ static struct place pushed_by(const struct reader *reader, const Dwarf_Op *op)
 	}
 }
 
-static struct place implicit_value(const struct reader *reader, const Dwarf_Op *op, uint64_t size)
+static struct location implicit_value(const struct reader *reader, const Dwarf_Op *op,
+				      uint64_t size)
 {
 	Dwarf_Block block;
 
@@ -199,8 +204,8 @@ static bool is_low_byte(const Dwarf_Op *ops, size_t count)
 	       ops[count - 2].atom == DW_OP_convert && ops[count - 1].atom == DW_OP_stack_value;
 }
 
-static struct place read_simple(const struct reader *reader, const Dwarf_Op *ops, size_t count,
-				uint64_t size)
+static struct location read_simple(const struct reader *reader, const Dwarf_Op *ops, size_t count,
+				   uint64_t size)
 {
 	uint64_t reg;
 
@@ -211,38 +216,41 @@ static struct place read_simple(const struct reader *reader, const Dwarf_Op *ops
 	if (count == 1 && ops->atom == DW_OP_implicit_value)
 		return implicit_value(reader, ops, size);
 
-	struct place place = pushed_by(reader, ops);
+	struct location location = pushed_by(reader, ops);
 
-	if (count == 1 || place.kind != PLACE_MEMORY)
-		return place;
+	if (count == 1 || location.kind != LOCATION_MEMORY)
+		return location;
 	if ((count == 2 && ops[1].atom == DW_OP_stack_value) ||
 	    (size == 1 && is_low_byte(ops, count)))
-		return value_of(place.pieces->base, place.pieces->offset, size);
-	place.is_by_reference = true;
-	return count == 2 && ops[1].atom == DW_OP_deref ? place : UNKNOWN;
+		return value_of(location.pieces->base, location.pieces->offset, size);
+	location.is_by_reference = true;
+	return count == 2 && ops[1].atom == DW_OP_deref ? location : UNKNOWN;
 }
 
-static bool append_part(struct place *whole, const struct place *part, uint64_t done, uint64_t size)
+static bool append_part(struct location *whole, const struct location *part, uint64_t done,
+			uint64_t size)
 {
 	const struct piece *piece = part->pieces;
 
-	if (whole->kind == PLACE_MEMORY) {
-		if (part->kind != PLACE_MEMORY || part->is_by_reference ||
+	if (whole->kind == LOCATION_MEMORY) {
+		if (part->kind != LOCATION_MEMORY || part->is_by_reference ||
 		    piece->base != whole->pieces->base ||
 		    (uint64_t)piece->offset != whole->pieces->offset + done)
 			whole->missing |= byte_range(done, size);
 		return true;
 	}
-	if (part->kind == PLACE_VALUE)
-		return place_add(whole, piece->base, piece->offset, piece->size);
-	return place_add_gap(whole, done, size);
+	if (part->kind == LOCATION_VALUE)
+		return location_add(whole, piece->base, piece->offset, piece->size);
+	return location_add_gap(whole, done, size);
 }
 
-/* Pieces make a place if they are values, or in memory one after another. Any others are gaps. */
-static struct place read_pieces(const struct reader *reader, const Dwarf_Op *ops, size_t count,
-				uint64_t size)
+/*
+ * Pieces make a location if they are values, or in memory one after another. Any others are gaps.
+ */
+static struct location read_pieces(const struct reader *reader, const Dwarf_Op *ops, size_t count,
+				   uint64_t size)
 {
-	struct place whole = UNKNOWN;
+	struct location whole = UNKNOWN;
 	uint64_t done = 0;
 
 	for (size_t first = 0, end = 0; end < count; end++) {
@@ -251,11 +259,12 @@ static struct place read_pieces(const struct reader *reader, const Dwarf_Op *ops
 		if (ops[end].atom != DW_OP_piece)
 			continue;
 
-		struct place part = read_simple(reader, ops + first, end - first, ops[end].number);
+		struct location part =
+			read_simple(reader, ops + first, end - first, ops[end].number);
 
-		if (part.kind == PLACE_FRAME)
+		if (part.kind == LOCATION_FRAME)
 			return IN_FRAME;
-		if (!first && part.kind == PLACE_MEMORY && !part.is_by_reference)
+		if (!first && part.kind == LOCATION_MEMORY && !part.is_by_reference)
 			whole = part;
 		if (ops[end].number > size - done ||
 		    !append_part(&whole, &part, done, ops[end].number))
@@ -265,11 +274,11 @@ static struct place read_pieces(const struct reader *reader, const Dwarf_Op *ops
 	}
 	if (!append_part(&whole, &UNKNOWN, done, size - done))
 		return UNKNOWN;
-	place_forget(&whole, 0);
+	location_forget(&whole, 0);
 	return whole;
 }
 
-static struct place read_constant(Dwarf_Attribute *attribute, uint64_t size)
+static struct location read_constant(Dwarf_Attribute *attribute, uint64_t size)
 {
 	Dwarf_Block block;
 	Dwarf_Word value;
@@ -309,22 +318,22 @@ static bool has_entry_value(const Dwarf_Op *ops, size_t count)
 	return false;
 }
 
-struct statement place_of_parameter(struct image *image, Dwarf_Die *function, uint64_t entry,
-				    Dwarf_Die *parameter, uint64_t size)
+struct statement location_of_parameter(struct image *image, Dwarf_Die *function, uint64_t entry,
+				       Dwarf_Die *parameter, uint64_t size)
 {
 	Dwarf_Attribute attribute;
 	struct reader reader = { image_abi(image), function, image_entry_site(image, entry),
 				 &attribute, false };
-	struct statement statement = { .place = IN_FRAME, .when = STATED_LATER };
+	struct statement statement = { .location = IN_FRAME, .when = STATED_LATER };
 	Dwarf_Addr base, start, end;
 	Dwarf_Op *ops;
 	size_t count;
 
 	if (dwarf_attr(parameter, DW_AT_const_value, &attribute))
-		return (struct statement){ .place = read_constant(&attribute, size),
+		return (struct statement){ .location = read_constant(&attribute, size),
 					   .when = STATED_ONCE };
 	if (!die_location(parameter, DW_AT_location, &attribute))
-		return (struct statement){ .place = UNKNOWN, .when = STATED_NOWHERE };
+		return (struct statement){ .location = UNKNOWN, .when = STATED_NOWHERE };
 
 	/*
 	 * A parameter that is changed before any instruction runs has an empty range for the value
@@ -339,9 +348,9 @@ struct statement place_of_parameter(struct image *image, Dwarf_Die *function, ui
 					      registers != statement.registers;
 		} else if (start == entry || (entry >= start && entry < end)) {
 			reader.is_for_entry = end != (Dwarf_Addr)-1;
-			statement.place = count && ops[count - 1].atom == DW_OP_piece
-						  ? read_pieces(&reader, ops, count, size)
-						  : read_simple(&reader, ops, count, size);
+			statement.location = count && ops[count - 1].atom == DW_OP_piece
+						     ? read_pieces(&reader, ops, count, size)
+						     : read_simple(&reader, ops, count, size);
 			statement.registers = registers;
 			statement.when = reader.is_for_entry ? STATED_AT_ENTRY : STATED_ONCE;
 			statement.is_entry_value = has_entry_value(ops, count);
@@ -366,17 +375,17 @@ static void write_piece(const struct piece *piece, struct buf *out)
 		buf_printf(out, " + %" PRId64, piece->offset);
 }
 
-void place_write(const struct place *place, bool is_scalar, struct buf *out)
+void location_write(const struct location *location, bool is_scalar, struct buf *out)
 {
-	if (place->kind == PLACE_MEMORY || (is_scalar && place->count == 1)) {
-		buf_text(out, place->kind == PLACE_MEMORY ? " @ " : " = ");
-		write_piece(place->pieces, out);
+	if (location->kind == LOCATION_MEMORY || (is_scalar && location->count == 1)) {
+		buf_text(out, location->kind == LOCATION_MEMORY ? " @ " : " = ");
+		write_piece(location->pieces, out);
 		return;
 	}
-	for (unsigned i = 0; i < place->count; i++) {
+	for (unsigned i = 0; i < location->count; i++) {
 		buf_text(out, i ? ", " : " = {");
-		write_piece(&place->pieces[i], out);
-		buf_printf(out, ": %u", place->pieces[i].size);
+		write_piece(&location->pieces[i], out);
+		buf_printf(out, ": %u", location->pieces[i].size);
 	}
 	buf_char(out, '}');
 }

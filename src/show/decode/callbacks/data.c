@@ -12,145 +12,145 @@ enum {
 };
 
 /* Shows a struct as if it had `room` bytes, of which those past its own room were zero. */
-static void walk_padded(struct walk *walk, const struct hooked *hooked, uint64_t room)
+static void walk_padded(struct walk *walk, const struct via *via, uint64_t room)
 {
 	uint8_t bytes[PADDED_SIZE_MAX] = { 0 };
-	struct place place = *hooked->place;
+	struct region region = *via->region;
 
-	if (place.room < room && room <= sizeof bytes && place_load(walk, &place, place.room)) {
-		place.bytes = memcpy(bytes, place.bytes, place.room);
-		place.loaded = place.room = room;
+	if (region.room < room && room <= sizeof bytes && region_load(walk, &region, region.room)) {
+		region.bytes = memcpy(bytes, region.bytes, region.room);
+		region.loaded = region.room = room;
 	}
-	walk_value(walk, hooked->type, &place);
+	walk_value(walk, via->type, &region);
 }
 
 /* The struct, with zeros for what a short buffer lacks. */
-HOOK(zero_padded)
+CALLBACK(zero_padded)
 {
-	walk_padded(walk, hooked, hooked->type->size);
+	walk_padded(walk, via, via->type->size);
 }
 
 /* The struct, with zeros for the rest of a number within which its room ends. */
-HOOK(field_padded)
+CALLBACK(field_padded)
 {
-	const struct field *fields = tables_fields(walk->tables, hooked->type);
-	uint64_t room = hooked->place->room;
+	const struct field *fields = tables_fields(walk->tables, via->type);
+	uint64_t room = via->region->room;
 
-	for (const struct field *field = fields; field < fields + hooked->type->count; field++) {
+	for (const struct field *field = fields; field < fields + via->type->count; field++) {
 		uint64_t size = walk_type(walk, field->type)->size;
 
-		if (field->site == SITE_OFFSET && field->location < hooked->place->room &&
+		if (field->site == SITE_OFFSET && field->location < via->region->room &&
 		    size <= sizeof(uint64_t))
 			room = MAX(room, field->location + size);
 	}
-	walk_padded(walk, hooked, room);
+	walk_padded(walk, via, room);
 }
 
 /* On a fixed array: it is shown only if all of it can be read, and yet -s cuts it. */
-HOOK(whole)
+CALLBACK(whole)
 {
-	struct place unloaded = *hooked->place;
+	struct region unloaded = *via->region;
 
 	if (unloaded.address)
 		unloaded.loaded = 0;
-	walk_value(walk, hooked->type, &unloaded);
+	walk_value(walk, via->type, &unloaded);
 }
 
 /* On a msgbuf, whose room is one byte too large: its address, unless its text starts readable. */
-HOOK(ipc_message)
+CALLBACK(ipc_message)
 {
-	uint64_t size = MIN(hooked->place->room - 1, 2 * (uint64_t)hooked->type->size);
+	uint64_t size = MIN(via->region->room - 1, 2 * (uint64_t)via->type->size);
 
-	if (place_load(walk, hooked->place, size))
-		walk_value(walk, hooked->type, hooked->place);
+	if (region_load(walk, via->region, size))
+		walk_value(walk, via->type, via->region);
 	else
-		emit_unreadable(walk, hooked->place);
+		emit_unreadable(walk, via->region);
 }
 
 /* terminated, terminated(size): text that is marked as cut, a byte early, if it has no NUL. */
-HOOK(terminated)
+CALLBACK(terminated)
 {
-	struct place text = *hooked->place;
+	struct region text = *via->region;
 
-	if (hooked->type->size)
-		text.room = hooked->type->size;
-	if (hooked->args[0])
-		text.room = MIN(text.room, (uint64_t)hooked->args[0]);
-	if (text.room > PAGE_BYTES || !place_load(walk, &text, text.room) ||
+	if (via->type->size)
+		text.room = via->type->size;
+	if (via->args[0])
+		text.room = MIN(text.room, (uint64_t)via->args[0]);
+	if (text.room > PAGE_BYTES || !region_load(walk, &text, text.room) ||
 	    (text.room && memchr(text.bytes, '\0', text.room))) {
-		walk_value(walk, hooked->type, hooked->place);
+		walk_value(walk, via->type, via->region);
 		return;
 	}
 	emit_value(walk, &(struct value){ .kind = VALUE_DATA,
-					  .format = hooked->type->format,
+					  .format = via->type->format,
 					  .bytes = text.room ? text.bytes : (const uint8_t *)"",
 					  .size = text.room ? text.room - 1 : 0,
 					  .is_cut = true });
 }
 
 /* all_or_none(most): the kernel copies all the room, up to `most` bytes, or none of it. */
-HOOK(all_or_none)
+CALLBACK(all_or_none)
 {
-	struct place *place = hooked->place;
+	struct region *region = via->region;
 
 	/* A saved run may have only the parts that are shown. */
-	if (place_load(walk, place, MIN(place->room, (uint64_t)hooked->args[0])) ||
-	    place->error == NOT_CAPTURED)
-		walk_value(walk, hooked->type, place);
+	if (region_load(walk, region, MIN(region->room, (uint64_t)via->args[0])) ||
+	    region->error == NOT_CAPTURED)
+		walk_value(walk, via->type, region);
 	else
-		emit_unreadable(walk, place);
+		emit_unreadable(walk, region);
 }
 
 /* For an inline field: the struct goes on, but is not decoded. */
-HOOK(left_out)
+CALLBACK(left_out)
 {
-	(void)hooked;
+	(void)via;
 	emit_more(walk, NULL);
 }
 
 /* uncut(most): data that -s does not cut. */
-HOOK(uncut)
+CALLBACK(uncut)
 {
-	uint64_t size = MIN(hooked->place->room, (uint64_t)hooked->args[0]);
+	uint64_t size = MIN(via->region->room, (uint64_t)via->args[0]);
 
-	if (size && place_load(walk, hooked->place, size))
-		emit_data(walk, hooked->type->format, hooked->place->bytes, size);
+	if (size && region_load(walk, via->region, size))
+		emit_data(walk, via->type->format, via->region->bytes, size);
 	else
-		walk_data(walk, hooked->type->format, hooked->place, size);
+		walk_data(walk, via->type->format, via->region, size);
 }
 
 /* Data that may be a C string with its NUL. */
-HOOK(without_last_nul)
+CALLBACK(without_last_nul)
 {
-	struct place *place = hooked->place;
-	uint64_t size = place->room;
+	struct region *region = via->region;
+	uint64_t size = region->room;
 	enum hex_strings hex = walk->style->hex;
 	bool ends_in_nul = size && size - 1 <= walk->style->string_limit &&
-			   place_load(walk, place, size) && place->bytes[size - 1] == '\0';
+			   region_load(walk, region, size) && region->bytes[size - 1] == '\0';
 
 	/* Only text drops it, and not in hexadecimal. */
 	if (ends_in_nul && walk->sink->glue && hex != HEX_NON_ASCII && hex != HEX_ALL)
 		size--;
-	walk_data(walk, DATA_BYTES, place, size);
+	walk_data(walk, DATA_BYTES, region, size);
 }
 
-static bool tail_is_zero(struct walk *walk, struct place *place, uint64_t size)
+static bool tail_is_zero(struct walk *walk, struct region *region, uint64_t size)
 {
-	return place_load(walk, place, size) && place_is_zero(place, size);
+	return region_load(walk, region, size) && region_is_zero(region, size);
 }
 
 /*
  * unknown_tail(offset): what a newer program put past the known end of a struct, unless all zero.
  */
-HOOK(unknown_tail)
+CALLBACK(unknown_tail)
 {
-	struct place *place = hooked->place;
-	uint64_t offset = hooked->args[0], size = MIN(place->room, PAGE_BYTES - offset);
+	struct region *region = via->region;
+	uint64_t offset = via->args[0], size = MIN(region->room, PAGE_BYTES - offset);
 	char label[64];
 
-	if (tail_is_zero(walk, place, size))
+	if (tail_is_zero(walk, region, size))
 		return;
-	if (place->loaded < size && walk->sink->glue) {
+	if (region->loaded < size && walk->sink->glue) {
 		walk->sink->key(walk->sink, "extra", FIELD_BARE);
 		emit_name(walk, "???", 0);
 		return;
@@ -158,62 +158,62 @@ HOOK(unknown_tail)
 	snprintf(label, sizeof label, "/* bytes %llu..%llu */ ", (unsigned long long)offset,
 		 (unsigned long long)(offset + size - 1));
 	walk->sink->key(walk->sink, "extra", FIELD_BARE);
-	if (place->loaded < size) {
-		emit_missing(walk, place);
+	if (region->loaded < size) {
+		emit_missing(walk, region);
 		return;
 	}
 	emit_wrap_open(walk, label);
-	walk_data(walk, DATA_BLOB, place, size);
+	walk_data(walk, DATA_BLOB, region, size);
 	emit_wrap_close(walk, "");
 }
 
 /* clone_results(has ids, size, known size), after clone3's argument: unless they say nothing. */
-HOOK(clone_results)
+CALLBACK(clone_results)
 {
-	uint64_t size = MIN((uint64_t)hooked->args[1], PAGE_BYTES);
-	struct place whole = { .room = size, .address = hooked->number, .phase = AT_EXIT };
-	struct place tail = place_after(&whole, hooked->args[2]);
+	uint64_t size = MIN((uint64_t)via->args[1], PAGE_BYTES);
+	struct region whole = { .room = size, .address = via->number, .phase = AT_EXIT };
+	struct region tail = region_after(&whole, via->args[2]);
 
-	if (!hooked->args[0] && tail_is_zero(walk, &tail, tail.room))
+	if (!via->args[0] && tail_is_zero(walk, &tail, tail.room))
 		return;
 	walk->sink->key(walk->sink, "cl_args_after", FIELD_AFTER);
-	walk_value(walk, hooked->type, hooked->place);
+	walk_value(walk, via->type, via->region);
 }
 
 /* indexed(type(enum)): a fixed array, with the name of each index. */
-HOOK(indexed)
+CALLBACK(indexed)
 {
-	const struct type *element = walk_type(walk, hooked->type->inner);
+	const struct type *element = walk_type(walk, via->type->inner);
 
 	emit_open(walk, GROUP_ARRAY);
-	for (uint32_t i = 0; i < hooked->type->size / element->size; i++) {
-		struct place place = place_after(hooked->place, i * element->size);
+	for (uint32_t i = 0; i < via->type->size / element->size; i++) {
+		struct region region = region_after(via->region, i * element->size);
 
-		walk_indexed(walk, walk_type(walk, hooked->args[0]), i, element, &place);
+		walk_indexed(walk, walk_type(walk, via->args[0]), i, element, &region);
 	}
 	emit_close(walk, GROUP_ARRAY);
 }
 
 /* The numbers of the first `most` bits that are set, each as `type`. Returns how many they were. */
-static uint64_t emit_bits(struct walk *walk, const struct place *place, uint64_t bits,
+static uint64_t emit_bits(struct walk *walk, const struct region *region, uint64_t bits,
 			  const struct type *type, uint64_t most)
 {
 	uint64_t shown = 0;
 
 	for (uint64_t bit = 0; bit < bits && shown < most; bit++)
-		if (place->bytes[bit / 8] >> bit % 8 & 1) {
+		if (region->bytes[bit / 8] >> bit % 8 & 1) {
 			walk_number(walk, type, bit);
 			shown++;
 		}
 	return shown;
 }
 
-static uint64_t emit_bitmap(struct walk *walk, const struct place *place, uint64_t bits,
+static uint64_t emit_bitmap(struct walk *walk, const struct region *region, uint64_t bits,
 			    const struct type *type, uint64_t most)
 {
 	emit_open(walk, GROUP_SET);
 
-	uint64_t shown = emit_bits(walk, place, bits, type, most);
+	uint64_t shown = emit_bits(walk, region, bits, type, most);
 
 	emit_close(walk, GROUP_SET);
 	return shown;
@@ -222,12 +222,12 @@ static uint64_t emit_bitmap(struct walk *walk, const struct place *place, uint64
 static const struct type bit_number = { .kind = TYPE_NUMBER, .format = NUMBER_UNSIGNED, .size = 4 };
 
 /* Text marks a set that is larger than libc's as going on, though none of its bits is left out. */
-HOOK(cpu_numbers)
+CALLBACK(cpu_numbers)
 {
-	struct place *set = hooked->place;
+	struct region *set = via->region;
 	uint64_t size = MIN(set->room, BITMAP_BYTES_MAX);
 
-	if (!place_load(walk, set, size) && set->loaded < CPU_SET_BYTES) {
+	if (!region_load(walk, set, size) && set->loaded < CPU_SET_BYTES) {
 		emit_unreadable(walk, set);
 		return;
 	}
@@ -240,7 +240,7 @@ HOOK(cpu_numbers)
 }
 
 /* The kernel reads whole words. A saved run may have only the bytes that count. */
-static bool fd_set_load(struct walk *walk, struct place *set, int64_t *count)
+static bool fd_set_load(struct walk *walk, struct region *set, int64_t *count)
 {
 	uint32_t word = abi_word_size(walk->tables->abi);
 
@@ -250,18 +250,18 @@ static bool fd_set_load(struct walk *walk, struct place *set, int64_t *count)
 
 	uint64_t size = (*count + 7) / 8;
 
-	return place_fetch(walk, set, align_up(size, word)) ||
-	       (set->error == NOT_CAPTURED && place_fetch(walk, set, size));
+	return region_fetch(walk, set, align_up(size, word)) ||
+	       (set->error == NOT_CAPTURED && region_fetch(walk, set, size));
 }
 
 /* fd_set(nfds, type(fd)), on a pointer. */
-HOOK(fd_set)
+CALLBACK(fd_set)
 {
-	struct place set = place_at(walk, hooked->number, UINT64_MAX);
-	int64_t count = hooked->args[0];
+	struct region set = region_at(walk, via->number, UINT64_MAX);
+	int64_t count = via->args[0];
 
 	if (fd_set_load(walk, &set, &count))
-		emit_bitmap(walk, &set, count, walk_type(walk, hooked->args[1]), UINT64_MAX);
+		emit_bitmap(walk, &set, count, walk_type(walk, via->args[1]), UINT64_MAX);
 	else if (set.error)
 		emit_unreadable(walk, &set);
 	else
@@ -269,14 +269,14 @@ HOOK(fd_set)
 }
 
 /* select_ready(nfds, readfds, writefds, exceptfds): as many descriptors as the result counts. */
-HOOK(select_ready)
+CALLBACK(select_ready)
 {
 	static const char *const names[] = { "in", "out", "except" };
 	uint64_t left = walk->call->results[RESULT_INT];
 
 	for (size_t i = 0; i < ARRAY_LENGTH(names) && left; i++) {
-		struct place set = place_at(walk, hooked->args[i + 1], UINT64_MAX);
-		int64_t count = hooked->args[0], bit = 0;
+		struct region set = region_at(walk, via->args[i + 1], UINT64_MAX);
+		int64_t count = via->args[0], bit = 0;
 
 		if (!fd_set_load(walk, &set, &count))
 			continue;

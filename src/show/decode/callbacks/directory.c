@@ -19,36 +19,36 @@ static void emit_length_comment(struct walk *walk, const char *lead, uint64_t le
 }
 
 /* entry_length(where the name starts) */
-HOOK(entry_length)
+CALLBACK(entry_length)
 {
-	walk_number(walk, hooked->type, hooked->number);
-	emit_length_comment(walk, "", hooked->number, hooked->args[0], walk->scope->place.room);
+	walk_number(walk, via->type, via->number);
+	emit_length_comment(walk, "", via->number, via->args[0], walk->scope->region.room);
 }
 
 /* entry_type(type(T)), on the rest of an old record: its last byte. */
-HOOK(entry_type)
+CALLBACK(entry_type)
 {
-	struct place last = place_after(hooked->place, hooked->place->room - 1);
+	struct region last = region_after(via->region, via->region->room - 1);
 
-	walk_value(walk, walk_type(walk, hooked->args[0]), &last);
+	walk_value(walk, walk_type(walk, via->args[0]), &last);
 }
 
 /* Goes past the next record. False if there is no telling where the one after it lies. */
-static bool entry_skip(struct walk *walk, const struct type *entry, struct place *rest)
+static bool entry_skip(struct walk *walk, const struct type *entry, struct region *rest)
 {
 	uint64_t length = record_length(walk, entry, rest);
 
 	if (length >= entry->size)
-		*rest = place_after(rest, length);
+		*rest = region_after(rest, length);
 	return length >= entry->size;
 }
 
-static bool entry_load(struct walk *walk, const struct type *entry, struct place *rest)
+static bool entry_load(struct walk *walk, const struct type *entry, struct region *rest)
 {
-	return rest->room >= entry->size && place_load(walk, rest, entry->size);
+	return rest->room >= entry->size && region_load(walk, rest, entry->size);
 }
 
-static void emit_entry_count(struct walk *walk, const struct type *entry, struct place rest)
+static void emit_entry_count(struct walk *walk, const struct type *entry, struct region rest)
 {
 	unsigned long long count = 0;
 	char comment[32];
@@ -65,7 +65,7 @@ static void emit_entry_count(struct walk *walk, const struct type *entry, struct
 	emit_comment(walk, comment);
 }
 
-static void emit_entries(struct walk *walk, const struct type *entry, struct place rest)
+static void emit_entries(struct walk *walk, const struct type *entry, struct region rest)
 {
 	bool goes_on = true;
 
@@ -82,17 +82,17 @@ static void emit_entries(struct walk *walk, const struct type *entry, struct pla
 }
 
 /* directory(type(entry), size), on the buffer's address. Without -v, just how many there are. */
-HOOK(directory)
+CALLBACK(directory)
 {
-	const struct type *entry = walk_type(walk, hooked->args[0]);
+	const struct type *entry = walk_type(walk, via->args[0]);
 	uint64_t filled = walk->has_returned ? walk->call->results[RESULT_INT] : UINT64_MAX;
-	struct place all = { .room = filled, .address = hooked->number, .phase = AT_EXIT };
+	struct region all = { .room = filled, .address = via->number, .phase = AT_EXIT };
 	bool is_text = walk->sink->glue;
 
-	if (filled > (uint64_t)hooked->args[1] || walk->style->is_shallow ||
+	if (filled > (uint64_t)via->args[1] || walk->style->is_shallow ||
 	    (!all.address && filled && walk->style->verbose))
 		emit_number(walk, NUMBER_POINTER, all.address);
-	else if (all.address && !place_load(walk, &all, filled) && all.loaded < entry->size &&
+	else if (all.address && !region_load(walk, &all, filled) && all.loaded < entry->size &&
 		 (walk->style->verbose || !is_text || all.error != EFAULT))
 		emit_unreadable(walk, &all);
 	else if (!walk->style->verbose)

@@ -22,33 +22,34 @@ static void emit_signal_set(struct walk *walk, uint64_t set, uint32_t size)
 	emit_close(walk, kind);
 }
 
-HOOK(signal_set)
+CALLBACK(signal_set)
 {
-	uint32_t size = hooked->type->size;
+	uint32_t size = via->type->size;
 
-	emit_signal_set(walk, place_uint(hooked->place, 0, size), size);
+	emit_signal_set(walk, region_uint(via->region, 0, size), size);
 }
 
 /* On as much of a set as there is room for. */
-HOOK(partial_signal_set)
+CALLBACK(partial_signal_set)
 {
-	struct place *place = hooked->place;
+	struct region *region = via->region;
 
-	if (place->room == 0 || place->room > sizeof(uint64_t))
-		emit_number(walk, NUMBER_POINTER, place->address);
-	else if (place_load(walk, place, place->room))
-		emit_signal_set(walk, place_uint(place, 0, place->room), (place->room + 3) / 4 * 4);
+	if (region->room == 0 || region->room > sizeof(uint64_t))
+		emit_number(walk, NUMBER_POINTER, region->address);
+	else if (region_load(walk, region, region->room))
+		emit_signal_set(walk, region_uint(region, 0, region->room),
+				(region->room + 3) / 4 * 4);
 	else
-		emit_unreadable(walk, place);
+		emit_unreadable(walk, region);
 }
 
 /* What sigreturn restores. */
-HOOK(signal_frame_mask)
+CALLBACK(signal_frame_mask)
 {
 	struct view mask = captured_attribute(walk->captured, AT_ENTRY, ATTRIBUTE_SIGNAL_FRAME, 0);
 	uint64_t set;
 
-	(void)hooked;
+	(void)via;
 	if (mask.error || mask.size != sizeof set) {
 		emit_value(walk, &(struct value){ .kind = VALUE_UNKNOWN });
 		return;
@@ -57,11 +58,11 @@ HOOK(signal_frame_mask)
 	emit_signal_set(walk, set, sizeof set);
 }
 
-HOOK(resumed_call)
+CALLBACK(resumed_call)
 {
 	const char *name = syscall_name(walk->call->abi, walk->call->resumes);
 
-	(void)hooked;
+	(void)via;
 	emit_wrap_open(walk, "<... resuming interrupted ");
 	emit_name(walk, name ? name : "system call", walk->call->resumes);
 	emit_wrap_close(walk, " ...>");
@@ -80,23 +81,23 @@ static enum abi abi_of_audit(uint32_t arch)
 }
 
 /* syscall_macro(audit_arch): a number as __NR_name. */
-HOOK(syscall_macro)
+CALLBACK(syscall_macro)
 {
-	enum abi abi = abi_of_audit(hooked->args[0]);
-	const char *name = abi < ABI_COUNT ? syscall_name(abi, hooked->number) : NULL;
+	enum abi abi = abi_of_audit(via->args[0]);
+	const char *name = abi < ABI_COUNT ? syscall_name(abi, via->number) : NULL;
 	char macro[64];
 
 	if (!name) {
-		walk_number(walk, hooked->type, hooked->number);
+		walk_number(walk, via->type, via->number);
 		return;
 	}
 	/* The program's own macros have the numbers of its own ABI. */
 	if (walk->sink->glue && walk->call && walk->call->abi != abi) {
-		walk_number(walk, hooked->type, hooked->number);
+		walk_number(walk, via->type, via->number);
 		if (walk->style->constants != CONSTANTS_RAW)
 			emit_comment(walk, name);
 		return;
 	}
 	snprintf(macro, sizeof macro, "%s%s", walk->sink->glue ? "__NR_" : "", name);
-	emit_constant(walk, macro, hooked->number);
+	emit_constant(walk, macro, via->number);
 }

@@ -22,33 +22,30 @@ static void code_format(const struct walk *walk, char text[NAME_SIZE], uint32_t 
 			 tables_text(walk->tables, type->text));
 }
 
-static bool evdev_format(const struct walk *walk, const struct hooked *hooked, char *text,
-			 size_t size)
+static bool evdev_format(const struct walk *walk, const struct via *via, char *text, size_t size)
 {
-	uint32_t request = hooked->number, number = _IOC_NR(request);
+	uint32_t request = via->number, number = _IOC_NR(request);
 	bool reads = _IOC_DIR(request) == _IOC_READ, writes = _IOC_DIR(request) == _IOC_WRITE;
 	char code[NAME_SIZE] = "0";
 
 	if (reads && number >= EVDEV_BITS && number < EVDEV_GET_AXIS) {
 		if (number > EVDEV_BITS)
-			code_format(walk, code, hooked->args[PART_EVENT_TYPES],
-				    number - EVDEV_BITS);
+			code_format(walk, code, via->args[PART_EVENT_TYPES], number - EVDEV_BITS);
 		snprintf(text, size, "EVIOCGBIT(%s, %u)", code, _IOC_SIZE(request));
 		return true;
 	}
 	if (!(reads || writes) || number - (reads ? EVDEV_GET_AXIS : EVDEV_SET_AXIS) >= EVDEV_AXES)
 		return false;
-	code_format(walk, code, hooked->args[PART_AXES], number % EVDEV_AXES);
+	code_format(walk, code, via->args[PART_AXES], number % EVDEV_AXES);
 	snprintf(text, size, "%s(%s)", reads ? "EVIOCGABS" : "EVIOCSABS", code);
 	return true;
 }
 
 /* Some headers make requests with a macro that takes arguments. False if this is none of those. */
-static bool macro_format(const struct walk *walk, const struct hooked *hooked, char *text,
-			 size_t size)
+static bool macro_format(const struct walk *walk, const struct via *via, char *text, size_t size)
 {
-	uint32_t request = hooked->number, direction = _IOC_DIR(request);
-	const char *name = enum_name(walk->tables, walk_type(walk, hooked->args[PART_SIZED_NAMES]),
+	uint32_t request = via->number, direction = _IOC_DIR(request);
+	const char *name = enum_name(walk->tables, walk_type(walk, via->args[PART_SIZED_NAMES]),
 				     request & ~IOCSIZE_MASK);
 
 	if (name)
@@ -57,23 +54,23 @@ static bool macro_format(const struct walk *walk, const struct hooked *hooked, c
 		snprintf(text, size, "MIXER_%s(%u)", direction == _IOC_READ ? "READ" : "WRITE",
 			 _IOC_NR(request));
 	else
-		return _IOC_TYPE(request) == 'E' && evdev_format(walk, hooked, text, size);
+		return _IOC_TYPE(request) == 'E' && evdev_format(walk, via, text, size);
 	return true;
 }
 
 /* ioctl_parts(type(direction), type(sized names), type(event), type(axis)): one with no name. */
-HOOK(ioctl_parts)
+CALLBACK(ioctl_parts)
 {
-	uint64_t request = hooked->number;
+	uint64_t request = via->number;
 	char text[2 * NAME_SIZE];
 
-	if (macro_format(walk, hooked, text, sizeof text)) {
+	if (macro_format(walk, via, text, sizeof text)) {
 		emit_name(walk, text, request);
 		return;
 	}
 	emit_open(walk, GROUP_FORMULA);
 	emit_term(walk, "_IOC(", "dir");
-	walk_number(walk, walk_type(walk, hooked->args[PART_DIRECTION]), _IOC_DIR(request));
+	walk_number(walk, walk_type(walk, via->args[PART_DIRECTION]), _IOC_DIR(request));
 	emit_term(walk, ", ", "type");
 	emit_number(walk, NUMBER_HEX, _IOC_TYPE(request));
 	emit_term(walk, ", ", "nr");
@@ -102,20 +99,20 @@ static bool descriptor_is_terminal(struct walk *walk, int fd)
 }
 
 /* terminal_request(fd): on a terminal, only the last of the request's names. */
-HOOK(terminal_request)
+CALLBACK(terminal_request)
 {
-	const char *names = enum_name(walk->tables, hooked->type, hooked->number);
+	const char *names = enum_name(walk->tables, via->type, via->number);
 	const char *last = names ? strrchr(names, ' ') : NULL;
 
-	if (last && descriptor_is_terminal(walk, (int)hooked->args[0]))
-		emit_constant_as(walk, last + 1, NUMBER_HEX, hooked->number);
+	if (last && descriptor_is_terminal(walk, (int)via->args[0]))
+		emit_constant_as(walk, last + 1, NUMBER_HEX, via->number);
 	else
-		walk_number(walk, hooked->type, hooked->number);
+		walk_number(walk, via->type, via->number);
 }
 
-static struct place place_in_phase(uint64_t address, uint64_t size, enum phase phase)
+static struct region region_in_phase(uint64_t address, uint64_t size, enum phase phase)
 {
-	return (struct place){ .room = size, .address = address, .phase = phase };
+	return (struct region){ .room = size, .address = address, .phase = phase };
 }
 
 /* The types of request of which strace decodes some. It shows no bytes for the others of them. */
@@ -128,19 +125,19 @@ static bool type_is_decoded(uint8_t type)
 }
 
 /* ioctl_data(request), on a pointer: the bytes that the request's size and direction speak of. */
-HOOK(ioctl_data)
+CALLBACK(ioctl_data)
 {
-	uint32_t request = hooked->args[0], size = _IOC_SIZE(request);
-	struct place before = place_in_phase(hooked->number, size, AT_ENTRY);
-	struct place after = place_in_phase(hooked->number, size, AT_EXIT);
+	uint32_t request = via->args[0], size = _IOC_SIZE(request);
+	struct region before = region_in_phase(via->number, size, AT_ENTRY);
+	struct region after = region_in_phase(via->number, size, AT_EXIT);
 
-	if (!hooked->number || !size || (walk->sink->glue && type_is_decoded(_IOC_TYPE(request))) ||
+	if (!via->number || !size || (walk->sink->glue && type_is_decoded(_IOC_TYPE(request))) ||
 	    (_IOC_DIR(request) == _IOC_READ && !walk->has_returned)) {
-		emit_number(walk, NUMBER_ADDRESS, hooked->number);
+		emit_number(walk, NUMBER_ADDRESS, via->number);
 	} else if (_IOC_DIR(request) == _IOC_READ) {
 		walk_data(walk, DATA_BLOB, &after, size);
 	} else if (_IOC_DIR(request) == _IOC_WRITE || !walk->has_returned ||
-		   !place_load(walk, &before, MIN(size, walk->style->string_limit))) {
+		   !region_load(walk, &before, MIN(size, walk->style->string_limit))) {
 		walk_data(walk, DATA_BLOB, &before, size);
 	} else {
 		emit_open(walk, GROUP_CHANGE);
@@ -156,18 +153,18 @@ HOOK(ioctl_data)
  * zeroed_beforehand(alone), on an `out` pointer to what must be zero at entry: if it was not, it is
  * shown as it was too, or with `alone` only so.
  */
-HOOK(zeroed_beforehand)
+CALLBACK(zeroed_beforehand)
 {
-	const struct type *target = walk_type(walk, hooked->type->inner);
+	const struct type *target = walk_type(walk, via->type->inner);
 	uint64_t size =
 		target->kind == TYPE_SIZED ? walk_evaluate(walk, target->expr) : target->size;
-	struct place before = place_in_phase(hooked->number, size, AT_ENTRY);
+	struct region before = region_in_phase(via->number, size, AT_ENTRY);
 
-	if (!hooked->number || !place_load(walk, &before, size) || place_is_zero(&before, size)) {
-		walk_value(walk, hooked->type, hooked->place);
+	if (!via->number || !region_load(walk, &before, size) || region_is_zero(&before, size)) {
+		walk_value(walk, via->type, via->region);
 		return;
 	}
-	if (hooked->args[0]) {
+	if (via->args[0]) {
 		walk_value(walk, target, &before);
 		return;
 	}
@@ -175,6 +172,6 @@ HOOK(zeroed_beforehand)
 	emit_key(walk, "before");
 	walk_value(walk, target, &before);
 	emit_key(walk, "after");
-	walk_value(walk, hooked->type, hooked->place);
+	walk_value(walk, via->type, via->region);
 	emit_close(walk, GROUP_CHANGE);
 }

@@ -15,7 +15,7 @@
 /* A kind of record. It starts with its length, which counts its header. */
 struct run {
 	uint32_t header_size, length_size;
-	void (*show)(struct walk *walk, const struct hooked *hooked, struct place *record);
+	void (*show)(struct walk *walk, const struct via *via, struct region *record);
 };
 
 static void group_open(struct walk *walk, enum group_kind kind, bool has_brackets)
@@ -36,52 +36,52 @@ static void part_begin(struct walk *walk, const char *name)
 	walk->sink->key(walk->sink, name, FIELD_BARE);
 }
 
-static void blob_walk(struct walk *walk, struct place *place)
+static void blob_walk(struct walk *walk, struct region *region)
 {
-	walk_data(walk, DATA_BLOB, place, place->room);
+	walk_data(walk, DATA_BLOB, region, region->room);
 }
 
 /* Shows the arm of a switch for `key`, or its default. What fits neither is shown as bytes. */
 static void arm_walk(struct walk *walk, const struct type *choice, uint64_t key,
-		     struct place *place)
+		     struct region *region)
 {
 	const struct entry *arm = tables_find(walk->tables, choice->owner, key);
 	const struct type *type = walk_type(walk, arm ? arm->value : choice->inner);
 
-	type = type_resolve(walk, type, place);
-	if (type->kind == TYPE_VOID || type->min_size > place->room ||
-	    (type->kind == TYPE_ARRAY && walk_type(walk, type->inner)->size > place->room))
-		blob_walk(walk, place);
+	type = type_resolve(walk, type, region);
+	if (type->kind == TYPE_VOID || type->min_size > region->room ||
+	    (type->kind == TYPE_ARRAY && walk_type(walk, type->inner)->size > region->room))
+		blob_walk(walk, region);
 	else
-		walk_value(walk, type, place);
+		walk_value(walk, type, region);
 }
 
 /* Cuts a record's room to its length. Returns the distance to the next, or 0 if there is none. */
-static uint64_t record_bound(const struct run *run, struct place *record)
+static uint64_t record_bound(const struct run *run, struct region *record)
 {
-	uint64_t length = place_uint(record, 0, run->length_size), room = record->room;
+	uint64_t length = region_uint(record, 0, run->length_size), room = record->room;
 	uint64_t stride = align_up(length, NLA_ALIGNTO);
 
 	record->room = MIN(room, MAX(length, run->header_size));
 	return length >= run->header_size && stride < room ? stride : 0;
 }
 
-static void run_walk(struct walk *walk, const struct hooked *hooked, const struct run *run)
+static void run_walk(struct walk *walk, const struct via *via, const struct run *run)
 {
-	struct place rest = *hooked->place;
+	struct region rest = *via->region;
 
 	if (rest.room < run->header_size) {
 		blob_walk(walk, &rest);
 		return;
 	}
 	/* One read serves all the records, as far as it gets. */
-	place_load(walk, &rest, MIN(rest.room, UINT16_MAX));
+	region_load(walk, &rest, MIN(rest.room, UINT16_MAX));
 	if (rest.loaded < run->header_size) {
 		emit_unreadable(walk, &rest);
 		return;
 	}
 
-	struct place record = rest;
+	struct region record = rest;
 	uint64_t left = walk_element_limit(walk), stride = record_bound(run, &record);
 	bool has_brackets = stride && left;
 
@@ -93,13 +93,13 @@ static void run_walk(struct walk *walk, const struct hooked *hooked, const struc
 			emit_more(walk, NULL);
 		} else if (rest.room < run->header_size) {
 			blob_walk(walk, &rest);
-		} else if (!place_load(walk, &record, run->header_size)) {
+		} else if (!region_load(walk, &record, run->header_size)) {
 			emit_more(walk, &record);
 		} else {
 			stride = record_bound(run, &record);
-			run->show(walk, hooked, &record);
+			run->show(walk, via, &record);
 		}
-		rest = place_after(&rest, stride);
+		rest = region_after(&rest, stride);
 	} while (stride);
 	group_close(walk, GROUP_ARRAY, has_brackets);
 }
@@ -117,36 +117,36 @@ static void attribute_type_walk(struct walk *walk, const struct type *names, uin
 	walk->sink->close(walk->sink, &flags);
 }
 
-static void attribute_show(struct walk *walk, const struct hooked *hooked, struct place *record)
+static void attribute_show(struct walk *walk, const struct via *via, struct region *record)
 {
-	struct place value = place_after(record, sizeof(struct nlattr));
-	uint64_t type = place_uint(record, offsetof(struct nlattr, nla_type), sizeof(uint16_t));
+	struct region value = region_after(record, sizeof(struct nlattr));
+	uint64_t type = region_uint(record, offsetof(struct nlattr, nla_type), sizeof(uint16_t));
 	bool has_value = value.room != 0;
 
 	group_open(walk, GROUP_STRUCT, has_value);
 	part_begin(walk, "header");
 	emit_open(walk, GROUP_STRUCT);
 	emit_key(walk, "nla_len");
-	emit_number(walk, NUMBER_UNSIGNED, place_uint(record, 0, sizeof(uint16_t)));
+	emit_number(walk, NUMBER_UNSIGNED, region_uint(record, 0, sizeof(uint16_t)));
 	emit_key(walk, "nla_type");
-	attribute_type_walk(walk, walk_type(walk, hooked->args[0]), type);
+	attribute_type_walk(walk, walk_type(walk, via->args[0]), type);
 	emit_close(walk, GROUP_STRUCT);
 	if (has_value) {
 		part_begin(walk, "value");
-		arm_walk(walk, hooked->type, type & NLA_TYPE_MASK, &value);
+		arm_walk(walk, via->type, type & NLA_TYPE_MASK, &value);
 	}
 	group_close(walk, GROUP_STRUCT, has_value);
 }
 
 /* attributes(type(enum)), on a switch that has an arm for each type of attribute. */
-HOOK(attributes)
+CALLBACK(attributes)
 {
-	run_walk(walk, hooked,
+	run_walk(walk, via,
 		 &(struct run){ sizeof(struct nlattr), sizeof(uint16_t), attribute_show });
 }
 
 /* A struct whose last field is the payload, and whose others are the header. */
-static void record_show(struct walk *walk, const struct type *type, const struct place *record)
+static void record_show(struct walk *walk, const struct type *type, const struct region *record)
 {
 	const struct scope *outer = walk->scope;
 	struct scope scope = { tables_fields(walk->tables, type), *record };
@@ -165,27 +165,28 @@ static void record_show(struct walk *walk, const struct type *type, const struct
 	walk->scope = outer;
 }
 
-static void listed_record_show(struct walk *walk, const struct hooked *hooked, struct place *record)
+static void listed_record_show(struct walk *walk, const struct via *via, struct region *record)
 {
-	record_show(walk, walk_type(walk, hooked->type->inner), record);
+	record_show(walk, walk_type(walk, via->type->inner), record);
 }
 
 /* On an array of structs that start with their length and end with a payload. */
-HOOK(records)
+CALLBACK(records)
 {
-	const struct type *record = walk_type(walk, hooked->type->inner);
+	const struct type *record = walk_type(walk, via->type->inner);
 	const struct field *fields = tables_fields(walk->tables, record);
 
-	run_walk(walk, hooked,
+	run_walk(walk, via,
 		 &(struct run){ fields[record->count - 1].location,
 				walk_type(walk, fields[0].type)->size, listed_record_show });
 }
 
-static void first_field_show(struct walk *walk, const struct type *type, const struct place *place)
+static void first_field_show(struct walk *walk, const struct type *type,
+			     const struct region *region)
 {
 	const struct scope *outer = walk->scope;
 
-	walk->scope = &(struct scope){ tables_fields(walk->tables, type), *place };
+	walk->scope = &(struct scope){ tables_fields(walk->tables, type), *region };
 	emit_open(walk, GROUP_STRUCT);
 	walk_field(walk, walk->scope->fields);
 	emit_more(walk, NULL);
@@ -193,147 +194,147 @@ static void first_field_show(struct walk *walk, const struct type *type, const s
 	walk->scope = outer;
 }
 
-static void parts_show(struct walk *walk, const struct hooked *hooked, const char *rest_name)
+static void parts_show(struct walk *walk, const struct via *via, const char *rest_name)
 {
-	struct place rest = place_after(hooked->place, align_up(hooked->type->size, NLA_ALIGNTO));
+	struct region rest = region_after(via->region, align_up(via->type->size, NLA_ALIGNTO));
 
 	group_open(walk, GROUP_STRUCT, false);
 	part_begin(walk, "body");
-	if (hooked->place->room < hooked->type->size)
-		first_field_show(walk, hooked->type, hooked->place);
+	if (via->region->room < via->type->size)
+		first_field_show(walk, via->type, via->region);
 	else
-		walk_value(walk, hooked->type, hooked->place);
-	if (rest.room && hooked->args[0]) {
+		walk_value(walk, via->type, via->region);
+	if (rest.room && via->args[0]) {
 		part_begin(walk, rest_name);
-		walk_value(walk, walk_type(walk, hooked->args[0]), &rest);
+		walk_value(walk, walk_type(walk, via->args[0]), &rest);
 	}
 	group_close(walk, GROUP_STRUCT, false);
 }
 
 /* followed_by(type(T)), on a struct: the rest of the room, if there is any, holds T. */
-HOOK(followed_by)
+CALLBACK(followed_by)
 {
-	parts_show(walk, hooked, "rest");
+	parts_show(walk, via, "rest");
 }
 
 /* message_body(type(attributes)), on a struct that starts with an address family. */
-HOOK(message_body)
+CALLBACK(message_body)
 {
-	walk->netlink.family = hooked->place->loaded ? hooked->place->bytes[0] : 0;
+	walk->netlink.family = via->region->loaded ? via->region->bytes[0] : 0;
 	walk->netlink.link_kind = 0;
 	walk->netlink.is_about_control = false;
-	parts_show(walk, hooked, "attributes");
+	parts_show(walk, via, "attributes");
 }
 
 /* These four choose the arm of a switch. */
-HOOK(by_protocol)
+CALLBACK(by_protocol)
 {
-	arm_walk(walk, hooked->type, walk->netlink.protocol, hooked->place);
+	arm_walk(walk, via->type, walk->netlink.protocol, via->region);
 }
 
-HOOK(by_family)
+CALLBACK(by_family)
 {
-	arm_walk(walk, hooked->type, walk->netlink.family, hooked->place);
+	arm_walk(walk, via->type, walk->netlink.family, via->region);
 }
 
-HOOK(by_link_kind)
+CALLBACK(by_link_kind)
 {
-	arm_walk(walk, hooked->type, walk->netlink.link_kind, hooked->place);
+	arm_walk(walk, via->type, walk->netlink.link_kind, via->region);
 }
 
-HOOK(if_about_control)
+CALLBACK(if_about_control)
 {
-	arm_walk(walk, hooked->type, walk->netlink.is_about_control, hooked->place);
+	arm_walk(walk, via->type, walk->netlink.is_about_control, via->region);
 }
 
 /* Text that ends with a NUL where its room does; else it looks cut. */
-static void text_show(struct walk *walk, struct place *place)
+static void text_show(struct walk *walk, struct region *region)
 {
-	uint64_t size = place->room;
+	uint64_t size = region->room;
 
-	if (size == 0 || size - 1 > walk->style->string_limit || !place_load(walk, place, size)) {
-		walk_data(walk, DATA_BYTES, place, size);
+	if (size == 0 || size - 1 > walk->style->string_limit || !region_load(walk, region, size)) {
+		walk_data(walk, DATA_BYTES, region, size);
 		return;
 	}
 
-	bool is_whole = place->bytes[size - 1] == '\0';
+	bool is_whole = region->bytes[size - 1] == '\0';
 
 	emit_value(walk, &(struct value){ .kind = VALUE_DATA,
 					  .format = DATA_BYTES,
-					  .bytes = place->bytes,
+					  .bytes = region->bytes,
 					  .size = MIN(size - is_whole, walk->style->string_limit),
 					  .is_cut = !is_whole });
 }
 
-HOOK(attribute_text)
+CALLBACK(attribute_text)
 {
-	text_show(walk, hooked->place);
+	text_show(walk, via->region);
 }
 
 /* The name of a link's kind, which says how to read the attributes that follow. */
-HOOK(link_kind)
+CALLBACK(link_kind)
 {
-	struct place *place = hooked->place;
+	struct region *region = via->region;
 
 	walk->netlink.link_kind = 0;
-	if (place->room && place_load(walk, place, place->room)) {
-		uint64_t length = strnlen((const char *)place->bytes, place->room);
+	if (region->room && region_load(walk, region, region->room)) {
+		uint64_t length = strnlen((const char *)region->bytes, region->room);
 
 		if (length < sizeof walk->netlink.link_kind)
-			walk->netlink.link_kind = place_uint(place, 0, length);
-		place->room = MIN(place->room, length + 1);
+			walk->netlink.link_kind = region_uint(region, 0, length);
+		region->room = MIN(region->room, length + 1);
 	}
-	text_show(walk, place);
+	text_show(walk, region);
 }
 
 /* The name of a generic family, which says whose operations follow. */
-HOOK(generic_family_name)
+CALLBACK(generic_family_name)
 {
 	static const char control[] = "nlctrl";
-	struct place *place = hooked->place;
+	struct region *region = via->region;
 
-	walk->netlink.is_about_control = place->room >= sizeof control &&
-					 place_load(walk, place, sizeof control) &&
-					 memcmp(place->bytes, control, sizeof control) == 0;
-	text_show(walk, place);
+	walk->netlink.is_about_control = region->room >= sizeof control &&
+					 region_load(walk, region, sizeof control) &&
+					 memcmp(region->bytes, control, sizeof control) == 0;
+	text_show(walk, region);
 }
 
 /* A number, unless its room is more than any number takes. */
-HOOK(unless_long)
+CALLBACK(unless_long)
 {
-	if (hooked->place->room <= sizeof(uint64_t))
-		walk_value(walk, hooked->type, hooked->place);
+	if (via->region->room <= sizeof(uint64_t))
+		walk_value(walk, via->type, via->region);
 	else
-		blob_walk(walk, hooked->place);
+		blob_walk(walk, via->region);
 }
 
 /* any_width(type(T)): a number as wide as its room. */
-HOOK(any_width)
+CALLBACK(any_width)
 {
-	struct place *place = hooked->place;
+	struct region *region = via->region;
 
-	if (place->room <= sizeof(uint64_t) && place_load(walk, place, place->room))
-		walk_number(walk, walk_type(walk, hooked->args[0]),
-			    place_uint(place, 0, place->room));
+	if (region->room <= sizeof(uint64_t) && region_load(walk, region, region->room))
+		walk_number(walk, walk_type(walk, via->args[0]),
+			    region_uint(region, 0, region->room));
 	else
-		blob_walk(walk, place);
+		blob_walk(walk, region);
 }
 
 /* counters(type(enum)), on an array that fills its room: each with the name of its index. */
-HOOK(counters)
+CALLBACK(counters)
 {
-	const struct type *element = walk_type(walk, hooked->type->inner);
-	uint64_t count = hooked->place->room / element->size;
+	const struct type *element = walk_type(walk, via->type->inner);
+	uint64_t count = via->region->room / element->size;
 
 	if (count == 0) {
-		blob_walk(walk, hooked->place);
+		blob_walk(walk, via->region);
 		return;
 	}
 	emit_open(walk, GROUP_ARRAY);
 	for (uint64_t i = 0; i < MIN(count, walk_element_limit(walk)); i++) {
-		struct place place = place_after(hooked->place, i * element->size);
+		struct region region = region_after(via->region, i * element->size);
 
-		walk_indexed(walk, walk_type(walk, hooked->args[0]), i, element, &place);
+		walk_indexed(walk, walk_type(walk, via->args[0]), i, element, &region);
 	}
 	if (count > walk_element_limit(walk))
 		emit_more(walk, NULL);
@@ -354,20 +355,20 @@ static void error_number_show(struct walk *walk, int64_t number)
 }
 
 /* netlink_error(is_capped, type(attributes)): an error, the request that caused it, and details. */
-HOOK(netlink_error)
+CALLBACK(netlink_error)
 {
-	struct place request = place_after(hooked->place, offsetof(struct nlmsgerr, msg));
+	struct region request = region_after(via->region, offsetof(struct nlmsgerr, msg));
 
 	/* A user's description may have put this type outside any message. */
 	if (!walk->data_type || request.room < sizeof(struct nlmsghdr) ||
-	    !place_load(walk, hooked->place, sizeof(struct nlmsgerr))) {
-		blob_walk(walk, hooked->place);
+	    !region_load(walk, via->region, sizeof(struct nlmsgerr))) {
+		blob_walk(walk, via->region);
 		return;
 	}
-	request = place_after(hooked->place, offsetof(struct nlmsgerr, msg));
+	request = region_after(via->region, offsetof(struct nlmsgerr, msg));
 
-	uint64_t length = hooked->args[0] ? 0 : place_uint(&request, 0, sizeof(uint32_t));
-	struct place details = place_after(&request, MAX(length, sizeof(struct nlmsghdr)));
+	uint64_t length = via->args[0] ? 0 : region_uint(&request, 0, sizeof(uint32_t));
+	struct region details = region_after(&request, MAX(length, sizeof(struct nlmsghdr)));
 	bool has_details = details.room != 0;
 
 	request.room -= details.room;
@@ -375,13 +376,13 @@ HOOK(netlink_error)
 	part_begin(walk, "body");
 	emit_open(walk, GROUP_STRUCT);
 	emit_key(walk, "error");
-	error_number_show(walk, (int32_t)place_uint(hooked->place, 0, sizeof(int32_t)));
+	error_number_show(walk, (int32_t)region_uint(via->region, 0, sizeof(int32_t)));
 	emit_key(walk, "msg");
 	walk_value(walk, walk->data_type, &request);
 	emit_close(walk, GROUP_STRUCT);
 	if (has_details) {
 		part_begin(walk, "attributes");
-		walk_value(walk, walk_type(walk, hooked->args[1]), &details);
+		walk_value(walk, walk_type(walk, via->args[1]), &details);
 	}
 	group_close(walk, GROUP_STRUCT, has_details);
 }
@@ -390,24 +391,24 @@ HOOK(netlink_error)
  * socket_data(fd, type(messages)), on a buffer or on what holds iovecs: if the socket is known to
  * be netlink's, their data is messages.
  */
-HOOK(socket_data)
+CALLBACK(socket_data)
 {
-	struct view attribute = captured_attribute(walk->captured, walk->phase,
-						   ATTRIBUTE_FD_NETLINK, hooked->args[0]);
+	struct view attribute =
+		captured_attribute(walk->captured, walk->phase, ATTRIBUTE_FD_NETLINK, via->args[0]);
 
 	if (attribute.error || attribute.size != sizeof walk->netlink.protocol) {
-		walk_value(walk, hooked->type, hooked->place);
+		walk_value(walk, via->type, via->region);
 		return;
 	}
 	memcpy(&walk->netlink.protocol, attribute.bytes, attribute.size);
 	/* The kernel's device events are text, with no header. */
 	if (walk->netlink.protocol != NETLINK_KOBJECT_UEVENT)
-		walk->data_type = walk_type(walk, hooked->args[1]);
-	if (walk->data_type && hooked->type->kind == TYPE_DATA) {
-		hooked->place->room = walk_evaluate(walk, hooked->type->expr);
-		walk_value(walk, walk->data_type, hooked->place);
+		walk->data_type = walk_type(walk, via->args[1]);
+	if (walk->data_type && via->type->kind == TYPE_DATA) {
+		via->region->room = walk_evaluate(walk, via->type->expr);
+		walk_value(walk, walk->data_type, via->region);
 	} else {
-		walk_value(walk, hooked->type, hooked->place);
+		walk_value(walk, via->type, via->region);
 	}
 	walk->data_type = NULL;
 }

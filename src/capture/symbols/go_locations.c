@@ -1,32 +1,34 @@
 /* Decides where the arguments and results of a Go function are. */
-#include "capture/symbols/go_places.h"
+#include "capture/symbols/go_locations.h"
 
 #include "capture/symbols/doubts.h"
 #include "capture/symbols/gotable.h"
 
-/* The kinds of place that Go hands out apart from each other. */
+/* The kinds of location that Go hands out apart from each other. */
 enum { GO_INTEGERS = 1, GO_VECTORS = 2, GO_STACK = 4 };
 
-static unsigned go_kinds_of(const struct place *place)
+static unsigned go_kinds_of(const struct location *location)
 {
-	uint64_t registers = place_registers(place);
+	uint64_t registers = location_registers(location);
 
 	return (registers & ((1ULL << BASE_VECTOR) - 1) ? GO_INTEGERS : 0) |
 	       (registers >> BASE_VECTOR ? GO_VECTORS : 0) |
-	       (place->kind == PLACE_MEMORY ? GO_STACK : 0);
+	       (location->kind == LOCATION_MEMORY ? GO_STACK : 0);
 }
 
 /* Go's locations name the right registers, though often for the wrong members of a struct. */
-static struct place go_stated_place(const struct convention *convention,
-				    const struct parameter *argument)
+static struct location go_stated_location(const struct convention *convention,
+					  const struct parameter *argument)
 {
 	const struct statement *stated = &argument->stated;
 
 	/* The address of a struct may be that of its first member that is used. */
-	if (stated->place.kind == PLACE_MEMORY && argument->conventional.kind == PLACE_MEMORY &&
+	if (stated->location.kind == LOCATION_MEMORY &&
+	    argument->conventional.kind == LOCATION_MEMORY &&
 	    ((argument->shape.count == 1 && !argument->shape.is_record) ||
-	     stated->place.pieces->offset == argument->conventional.pieces->offset))
-		return place_in_memory(stated->place.pieces->base, stated->place.pieces->offset);
+	     stated->location.pieces->offset == argument->conventional.pieces->offset))
+		return location_in_memory(stated->location.pieces->base,
+					  stated->location.pieces->offset);
 	return convention_go_in(convention, &argument->shape, stated->registers);
 }
 
@@ -35,8 +37,8 @@ static struct place go_stated_place(const struct convention *convention,
  * The size in the runtime's table tells, unless they fit into padding. An argument that is stated
  * where the convention puts it shows that none of its kind was left out before it.
  */
-void go_places_judge(struct signature *signature, const struct convention *convention,
-		     struct image *image, uint64_t entry)
+void go_locations_judge(struct signature *signature, const struct convention *convention,
+			struct image *image, uint64_t entry)
 {
 	const struct go_function *go = gotable_find(image, entry);
 	uint64_t word = abi_word_size(convention->abi);
@@ -50,16 +52,17 @@ void go_places_judge(struct signature *signature, const struct convention *conve
 
 	for (size_t i = signature->arguments.all.count; i-- > 0;) {
 		struct parameter *argument = &signature->arguments.all.items[i];
-		const struct place *conventional = &argument->conventional;
+		const struct location *conventional = &argument->conventional;
 
 		/* A parameter that is set to another is stated in that one's register. */
 		if (!(argument->stated.registers & shared))
-			argument->place = go_stated_place(convention, argument);
-		if (!is_located(&argument->place)) {
+			argument->location = go_stated_location(convention, argument);
+		if (!is_located(&argument->location)) {
 			if (is_whole && !(go_kinds_of(conventional) & ~confirmed))
-				argument->place = *conventional;
-		} else if (place_registers(&argument->place) == place_registers(conventional) &&
-			   argument->place.pieces->offset == conventional->pieces->offset) {
+				argument->location = *conventional;
+		} else if (location_registers(&argument->location) ==
+				   location_registers(conventional) &&
+			   argument->location.pieces->offset == conventional->pieces->offset) {
 			confirmed |= go_kinds_of(conventional);
 		} else {
 			is_whole = false;
@@ -68,5 +71,5 @@ void go_places_judge(struct signature *signature, const struct convention *conve
 	signature->is_variadic |= !is_whole;
 	VEC_FOR_EACH (result, &signature->results.all)
 		if (is_whole)
-			result->place = result->conventional;
+			result->location = result->conventional;
 }

@@ -4,23 +4,23 @@
 #include "show/decode/walk.h"
 
 /* How far a sample may be from the instruction that caused it. */
-HOOK(perf_skid)
+CALLBACK(perf_skid)
 {
 	static const char *const meanings[] = { "arbitrary skid", "constant skid",
 						"requested to have 0 skid", "must have 0 skid" };
 
-	walk_number(walk, hooked->type, hooked->number);
-	emit_comment(walk, meanings[hooked->number & 3]);
+	walk_number(walk, via->type, via->number);
+	emit_comment(walk, meanings[via->number & 3]);
 }
 
 /* perf_stack_limit(the reserved bytes that follow) */
-HOOK(perf_stack_limit)
+CALLBACK(perf_stack_limit)
 {
 	char comment[32];
 
-	walk_number(walk, hooked->type, hooked->number);
-	if (!hooked->args[0])
+	walk_number(walk, via->type, via->number);
+	if (!via->args[0])
 		return;
-	snprintf(comment, sizeof comment, "bytes 110..111: %#x", (uint16_t)hooked->args[0]);
+	snprintf(comment, sizeof comment, "bytes 110..111: %#x", (uint16_t)via->args[0]);
 	emit_comment(walk, comment);
 }

@@ -5,21 +5,21 @@
 #include "show/decode/walk.h"
 
 /* iov_filled(size): the iovecs within hold only that much data, in order. */
-HOOK(iov_filled)
+CALLBACK(iov_filled)
 {
 	uint64_t outer = walk->data_left;
 
-	walk->data_left = hooked->args[0];
-	walk_value(walk, hooked->type, hooked->place);
+	walk->data_left = via->args[0];
+	walk_value(walk, via->type, via->region);
 	walk->data_left = outer;
 }
 
 /* iov_data(iov_len), on iov_base. */
-HOOK(iov_data)
+CALLBACK(iov_data)
 {
 	bool is_read = walk->data_left != UINT64_MAX;
-	struct place data =
-		place_at(walk, hooked->number, MIN((uint64_t)hooked->args[0], walk->data_left));
+	struct region data =
+		region_at(walk, via->number, MIN((uint64_t)via->args[0], walk->data_left));
 
 	if (is_read)
 		walk->data_left -= data.room;
@@ -32,25 +32,25 @@ HOOK(iov_data)
 }
 
 /* For an inline msg_len, sent_length(count): only the messages that were sent have one. */
-HOOK(sent_length)
+CALLBACK(sent_length)
 {
-	if ((int64_t)walk->element >= hooked->args[0])
+	if ((int64_t)walk->element >= via->args[0])
 		return;
 	emit_key(walk, "msg_len");
-	walk_number(walk, hooked->type, hooked->number);
+	walk_number(walk, via->type, via->number);
 }
 
 /* On msg_name. The kernel fills no more than msg_namelen, which follows it, offered at entry. */
-HOOK(received_name)
+CALLBACK(received_name)
 {
-	struct place offered = { .address = hooked->place->address + hooked->type->size,
-				 .room = sizeof(int32_t),
-				 .phase = AT_ENTRY };
-	struct place name = place_at(walk, hooked->number, UINT64_MAX);
-	const struct type *type = type_resolve(walk, walk_type(walk, hooked->type->inner), &name);
+	struct region offered = { .address = via->region->address + via->type->size,
+				  .room = sizeof(int32_t),
+				  .phase = AT_ENTRY };
+	struct region name = region_at(walk, via->number, UINT64_MAX);
+	const struct type *type = type_resolve(walk, walk_type(walk, via->type->inner), &name);
 
-	if (place_load(walk, &offered, offered.room))
-		name.room = MIN(name.room, place_uint(&offered, 0, offered.room));
+	if (region_load(walk, &offered, offered.room))
+		name.room = MIN(name.room, region_uint(&offered, 0, offered.room));
 	if (name.address && name.room >= type->min_size && !walk->style->is_shallow)
 		walk_value(walk, type, &name);
 	else
@@ -58,23 +58,23 @@ HOOK(received_name)
 }
 
 /* Moves on to an entry that has revents or can't be read. False if there is none. */
-static bool ready_find(struct place *rest, uint32_t entry_size)
+static bool ready_find(struct region *rest, uint32_t entry_size)
 {
 	enum { REVENTS_OFFSET = 6, REVENTS_SIZE = 2 };
 
 	while (rest->room && rest->loaded >= entry_size &&
-	       !place_uint(rest, REVENTS_OFFSET, REVENTS_SIZE))
-		*rest = place_after(rest, entry_size);
+	       !region_uint(rest, REVENTS_OFFSET, REVENTS_SIZE))
+		*rest = region_after(rest, entry_size);
 	return rest->room != 0;
 }
 
 /* For an inline note, poll_ready(nfds, type(entry)), on a pointer: the entries with revents. */
-HOOK(poll_ready)
+CALLBACK(poll_ready)
 {
-	const struct type *entry = walk_type(walk, hooked->args[1]);
-	struct place rest = place_at(walk, hooked->number, hooked->args[0] * entry->size);
+	const struct type *entry = walk_type(walk, via->args[1]);
+	struct region rest = region_at(walk, via->number, via->args[0] * entry->size);
 
-	place_load(walk, &rest, rest.room);
+	region_load(walk, &rest, rest.room);
 	if (!ready_find(&rest, entry->size))
 		return;
 	walk->sink->key(walk->sink, "ready", FIELD_BARE);
@@ -89,49 +89,50 @@ HOOK(poll_ready)
 			break;
 		}
 		walk_value(walk, entry, &rest);
-		rest = place_after(&rest, entry->size);
+		rest = region_after(&rest, entry->size);
 	}
 	emit_close(walk, GROUP_ARRAY);
 }
 
-static bool offset_load(struct walk *walk, const struct hooked *hooked, enum phase phase,
+static bool offset_load(struct walk *walk, const struct via *via, enum phase phase,
 			uint64_t *offset)
 {
-	struct place place = { .room = UINT64_MAX, .address = hooked->number, .phase = phase };
+	struct region region = { .room = UINT64_MAX, .address = via->number, .phase = phase };
 
 	return !walk->style->is_shallow &&
-	       place_number(walk, &place, walk_type(walk, hooked->type->inner), offset);
+	       region_number(walk, &region, walk_type(walk, via->type->inner), offset);
 }
 
 /*
- * Two inline hooks that show an `inout` offset between them, since text breaks off within it while
- * the call blocks: "[5", and then " => 15]". offset_given(type(the inout pointer)) comes first.
+ * Two inline callbacks that show an `inout` offset between them, since text breaks off within it
+ * while the call blocks: "[5", and then " => 15]". offset_given(type(the inout pointer)) comes
+ * first.
  */
-HOOK(offset_given)
+CALLBACK(offset_given)
 {
 	uint64_t offset;
 
 	emit_key(walk, "offset");
 	if (!walk->sink->glue) {
-		walk_value(walk, walk_type(walk, hooked->args[0]), hooked->place);
-	} else if (offset_load(walk, hooked, AT_ENTRY, &offset)) {
+		walk_value(walk, walk_type(walk, via->args[0]), via->region);
+	} else if (offset_load(walk, via, AT_ENTRY, &offset)) {
 		emit_wrap_open(walk, "[");
 		emit_number(walk, NUMBER_UNSIGNED, offset);
 		emit_wrap_close(walk, "");
 	} else {
-		walk_value(walk, hooked->type, hooked->place);
+		walk_value(walk, via->type, via->region);
 	}
 }
 
-HOOK(offset_moved)
+CALLBACK(offset_moved)
 {
 	uint64_t offset;
 	char text[32];
 
-	if (!offset_load(walk, hooked, AT_ENTRY, &offset))
+	if (!offset_load(walk, via, AT_ENTRY, &offset))
 		return;
 	if (walk->has_returned && !walk->has_failed && walk->call->results[RESULT_INT] &&
-	    offset_load(walk, hooked, AT_EXIT, &offset)) {
+	    offset_load(walk, via, AT_EXIT, &offset)) {
 		snprintf(text, sizeof text, " => %llu", (unsigned long long)offset);
 		emit_glue(walk, text);
 	}
