@@ -23,13 +23,13 @@ static void saving_flush(struct consumer *self)
 	save->flush(save);
 }
 
-/* A hook may have questions for the system. */
+/* A callback may have questions for the system. */
 static enum admission admission_of(const struct symbol *symbol)
 {
 	const struct type *signature =
 		tables_type(&descriptions[symbol->abi], signature_of_symbol(symbol).type);
 
-	if (signature->traits & TRAIT_HOOKED)
+	if (signature->traits & TRAIT_HAS_CALLBACK)
 		return ADMIT_NEVER;
 	return signature->expr ? ADMIT_WITH_ERRNO : ADMIT_ALWAYS;
 }

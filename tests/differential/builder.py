@@ -254,8 +254,8 @@ class Builder:
             self._arms.append(((scope, type.expr), value))
         return self.value(scope, self.tables.types[arms[value]], (*path, value))
 
-    def _hook(self, scope, type, path):
-        """What a hook says that it reads tells more of its value than a bare `ptr` does."""
+    def _callback(self, scope, type, path):
+        """What a callback says that it reads tells more of its value than a bare `ptr` does."""
         if self.tables.types[type.inner].kind == C.TYPE_NUMBER:
             for read in self.tables.fields_of(type):
                 stated = self.tables.types[read.type]
@@ -277,7 +277,7 @@ class Builder:
         C.TYPE_SWITCH: _switch,
         C.TYPE_WRAP: _inner,
         C.TYPE_CHANGING: _inner,
-        C.TYPE_HOOK: _hook,
+        C.TYPE_CALLBACK: _callback,
     }
 
     def _registers(self, parts):

@@ -58,7 +58,7 @@ class Tables:
         return self.entries[type.owner] if type.owner else {}
 
     def core(self, type):
-        while type.kind in (C.TYPE_HOOK, C.TYPE_WRAP, C.TYPE_CHANGING, C.TYPE_SIZED):
+        while type.kind in (C.TYPE_CALLBACK, C.TYPE_WRAP, C.TYPE_CHANGING, C.TYPE_SIZED):
             type = self.types[type.inner]
         return type
 
