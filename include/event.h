@@ -70,6 +70,19 @@ enum call_end {
 	CALL_PASSED,     /* A point, which has no result. */
 };
 
+enum { CALL_NOTE_SLOTS = 6, CALL_NOTE_WORDS = 3 };
+
+/* What those who consume a call keep in it. It is empty at entry. See core/event/notes.h. */
+struct call_notes {
+	uint64_t decode[2];  /* The decoder's lookup of its signature, which serves all stages. */
+	uint64_t arrival_ns; /* See event_arrival_ns. */
+	uint32_t count;      /* How many slots are claimed. */
+	struct note_slot {
+		const void *stage;
+		uint64_t words[CALL_NOTE_WORDS];
+	} slots[CALL_NOTE_SLOTS];
+};
+
 /* One call. It stays at one address from its EVENT_ENTER to its EVENT_EXIT. */
 struct call {
 	enum layer layer;
@@ -94,10 +107,7 @@ struct call {
 	uint64_t regs[CALL_REGS];
 	uint64_t results[CALL_RESULTS];
 	struct captured captured;
-	struct call_notes {
-		uint64_t decode[2], filter[2], output[3], report[2], record[2], tree[3];
-		uint64_t arrival_ns; /* See event_arrival_ns. */
-	} notes; /* Zero at entry; each stage that shows the call keeps its own state here. */
+	struct call_notes notes; /* Last, so that a copy of the call can leave them out. */
 };
 
 enum event_type {

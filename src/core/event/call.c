@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/base/alloc.h"
+#include "core/event/notes.h"
 
 /* Released calls, linked through `parent`. */
 static struct call *spares;
@@ -26,7 +27,7 @@ struct call *call_new(enum layer layer, enum abi abi)
 	call->overhead_ns = 0;
 	call->system_ns = 0;
 	memset(call->results, 0, sizeof call->results);
-	memset(&call->notes, 0, sizeof call->notes);
+	call_notes_clear(call);
 	return call;
 }
 

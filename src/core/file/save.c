@@ -13,6 +13,7 @@
 
 #include "core/base/alloc.h"
 #include "core/desc/signature.h"
+#include "core/event/notes.h"
 #include "core/file/blocks.h"
 #include "registers.h"
 
@@ -27,7 +28,7 @@ enum {
 	PROTOTYPES_SIZE_MAX = 16 << 20,
 };
 
-/* What call->notes.record holds. */
+/* What a call's notes hold. */
 enum { NOTE_CHUNKS_SAVED, NOTE_TICKET };
 
 struct save {
@@ -298,7 +299,8 @@ static void add_entry_or_exit(struct save *save, const struct event *event)
 {
 	struct call *call = event->call;
 	bool is_exit = event->type == EVENT_EXIT;
-	uint32_t saved = call->notes.record[NOTE_CHUNKS_SAVED];
+	uint64_t *notes = call_notes(call, save);
+	uint32_t saved = notes[NOTE_CHUNKS_SAVED];
 	struct precedent *precedent = &save->precedents[precedent_index(
 		call->symbol, call->symbol ? call->symbol->id : call->number)];
 
@@ -312,13 +314,13 @@ static void add_entry_or_exit(struct save *save, const struct event *event)
 	if (call->captured.count > saved)
 		add_chunks(save, call->captured.chunks + saved, call->captured.count - saved,
 			   precedent->keys[is_exit]);
-	call->notes.record[NOTE_CHUNKS_SAVED] = call->captured.count;
+	notes[NOTE_CHUNKS_SAVED] = call->captured.count;
 }
 
 /* A suspended call is known by a ticket until it resumes. */
 static void add_switch(struct save *save, const struct event *event)
 {
-	uint64_t *ticket = &event->call->notes.record[NOTE_TICKET];
+	uint64_t *ticket = &call_notes(event->call, save)[NOTE_TICKET];
 
 	if (event->type == EVENT_SUSPEND)
 		*ticket = save->ticket_count++;

@@ -16,7 +16,7 @@ struct decoding {
 	struct style own_style; /* If the style depends on the call. */
 };
 
-/* Ignores all. A walk asks for its captured data whoever listens. */
+/* Ignores all. A walk still captures the data that it reads. */
 extern struct sink no_sink;
 
 enum argument_part {

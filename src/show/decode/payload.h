@@ -19,7 +19,7 @@ struct payload_reader {
 	void (*buffer)(struct payload_reader *self, const struct payload_buffer *buffer);
 };
 
-/* At a call's exit. With no reader, it just gathers the captured data. */
+/* At a call's exit. With no reader, it only captures the data. */
 void payload_read(const struct dumps *dumps, struct call *call, struct payload_reader *reader);
 
 /* Adds the calls that may have something to dump. */

@@ -10,12 +10,13 @@
 #include "core/base/alloc.h"
 #include "core/base/writer.h"
 #include "core/event/names.h"
+#include "core/event/notes.h"
 #include "show/decode/decode.h"
 #include "show/export/roster.h"
 #include "show/format/json.h"
 #include "show/format/value/format.h"
 
-enum { SLICE_SINCE_NS, SLICE_TID };                            /* In call->notes.output. */
+enum { SLICE_SINCE_NS, SLICE_TID };                            /* In a call's notes. */
 enum { TRACK_EDGE_NS, TRACK_SUPERSEDED_NS, TRACK_FORMER_TID }; /* In a member's notes. */
 
 struct chrome {
@@ -127,9 +128,9 @@ static uint64_t edge_place(struct member *thread, uint64_t time_ns)
 	return thread->notes[TRACK_EDGE_NS] = MAX(time_ns, thread->notes[TRACK_EDGE_NS] + 1);
 }
 
-static void slice_begin(struct member *thread, const struct event *event)
+static void slice_begin(struct chrome *chrome, struct member *thread, const struct event *event)
 {
-	uint64_t *slice = event->call->notes.output, since_ns = event_arrival_ns(event);
+	uint64_t *slice = call_notes(event->call, chrome), since_ns = event_arrival_ns(event);
 
 	slice[SLICE_SINCE_NS] = edge_place(thread, since_ns);
 	/* An execve may end under another id, whose track has its own slices from that time. */
@@ -141,14 +142,15 @@ static void slice_begin(struct member *thread, const struct event *event)
 static void slice_end(struct chrome *chrome, struct member *thread, const struct event *event)
 {
 	const struct call *call = event->call;
-	uint64_t since_ns = call->notes.output[SLICE_SINCE_NS];
+	const uint64_t *slice = call_notes(event->call, chrome);
+	uint64_t since_ns = slice[SLICE_SINCE_NS];
 	/* It is as long as the program's time in it, unless the slices inside it reach further. */
 	uint64_t until_ns =
 		edge_place(thread, event->type == EVENT_EXIT ? call->exit_ns + call->overhead_ns
 							     : event->time_ns);
 	struct buf *out = &chrome->writer.buf;
 
-	event_open(chrome, decode_name(call), event->pid, (int32_t)call->notes.output[SLICE_TID]);
+	event_open(chrome, decode_name(call), event->pid, (int32_t)slice[SLICE_TID]);
 	add_microseconds(out, ",\"ph\":\"X\",\"ts\":", since_ns);
 	add_microseconds(out, ",\"dur\":", until_ns - MIN(since_ns, until_ns));
 	event_close(chrome, layer_name(call->layer), event);
@@ -181,7 +183,7 @@ static void chrome_take(struct consumer *self, const struct event *event)
 	case EVENT_RESUME:
 		if (event->type == EVENT_ENTER && event->captured->live_reader)
 			decode_gather(&chrome->options->style, event);
-		slice_begin(thread, event);
+		slice_begin(chrome, thread, event);
 		break;
 	case EVENT_EXIT:
 	case EVENT_SUSPEND:

@@ -19,6 +19,7 @@ static struct account *account_of(struct ledger *ledger, int32_t tid)
 		return account;
 	account = xcalloc(1, sizeof *account);
 	account->tree = tree_new(ledger->tree->has_stacks);
+	account->tree->stage = ledger;
 	/* The headings count toward the limit on depth. */
 	account->tree->nodes.items[TREE_ROOT].depth = 1 + ledger->names_processes;
 	map_put(&ledger->accounts, tid, account);
@@ -104,7 +105,7 @@ void ledger_take(struct ledger *ledger, const struct member *thread, const struc
 void ledger_count(struct ledger *ledger, const struct member *thread, const char *name)
 {
 	struct tree *tree = account_of(ledger, thread->tid)->tree;
-	uint32_t around = thread->innermost ? tree_node_of(thread->innermost) : TREE_ROOT;
+	uint32_t around = thread->innermost ? tree_node_of(tree, thread->innermost) : TREE_ROOT;
 	uint32_t node = tree_child(tree, around, name, "");
 
 	tree->nodes.items[node].calls++;

@@ -8,11 +8,12 @@
 #include <string.h>
 
 #include "core/base/path.h"
+#include "core/event/notes.h"
 #include "core/event/sample.h"
 #include "core/event/stack.h"
 #include "show/decode/decode.h"
 
-/* What call->notes.tree holds of the present stretch. */
+/* What a call's notes hold of the present stretch. */
 enum { NOTE_NODE, NOTE_SINCE_NS, NOTE_INSIDE_NS };
 
 static const char CUT_SHORT[] = "[cut short]";
@@ -107,9 +108,9 @@ uint32_t tree_child(struct tree *tree, uint32_t parent, const char *name, const 
 	return node;
 }
 
-uint32_t tree_node_of(const struct call *call)
+uint32_t tree_node_of(const struct tree *tree, struct call *call)
 {
-	return call->notes.tree[NOTE_NODE];
+	return call_notes(call, tree->stage)[NOTE_NODE];
 }
 
 /* The innermost comes first. */
@@ -163,7 +164,7 @@ static uint32_t path_follow(struct tree *tree, uint32_t around, index_list frame
 static uint32_t node_find(struct tree *tree, uint32_t base, struct call *call)
 {
 	uint32_t frame = frame_called(tree, call);
-	uint32_t around = call->parent ? tree_node_of(call->parent) : base, node = around;
+	uint32_t around = call->parent ? tree_node_of(tree, call->parent) : base, node = around;
 
 	/* A library call is caught in a PLT, which has no name. */
 	if (tree->has_stacks)
@@ -179,23 +180,24 @@ static uint32_t node_find(struct tree *tree, uint32_t base, struct call *call)
 static void stretch_begin(struct tree *tree, uint32_t base, struct call *call, uint64_t time_ns)
 {
 	uint32_t node = node_find(tree, base, call);
+	uint64_t *notes = call_notes(call, tree->stage);
 
 	tree->nodes.items[node].is_traced = true;
 	tree->nodes.items[node].layer = call->layer;
-	call->notes.tree[NOTE_NODE] = node;
-	call->notes.tree[NOTE_SINCE_NS] = time_ns;
-	call->notes.tree[NOTE_INSIDE_NS] = 0;
+	notes[NOTE_NODE] = node;
+	notes[NOTE_SINCE_NS] = time_ns;
+	notes[NOTE_INSIDE_NS] = 0;
 }
 
-static struct tree_node *stretch_end(struct tree *tree, const struct call *call, uint64_t time_ns)
+static struct tree_node *stretch_end(struct tree *tree, struct call *call, uint64_t time_ns)
 {
-	struct tree_node *node = &tree->nodes.items[tree_node_of(call)];
-	uint64_t length_ns = time_ns - MIN(time_ns, call->notes.tree[NOTE_SINCE_NS]);
+	struct tree_node *node = &tree->nodes.items[tree_node_of(tree, call)];
+	uint64_t length_ns = time_ns - MIN(time_ns, call_notes(call, tree->stage)[NOTE_SINCE_NS]);
 
 	/* Only a damaged file has calls that outlast the one around them. */
-	node->self_ns += length_ns - MIN(length_ns, call->notes.tree[NOTE_INSIDE_NS]);
+	node->self_ns += length_ns - MIN(length_ns, call_notes(call, tree->stage)[NOTE_INSIDE_NS]);
 	if (call->parent)
-		call->parent->notes.tree[NOTE_INSIDE_NS] += length_ns;
+		call_notes(call->parent, tree->stage)[NOTE_INSIDE_NS] += length_ns;
 	return node;
 }
 
@@ -245,7 +247,7 @@ static void claim_add(struct tree *tree, uint32_t from, uint32_t to, uint64_t cp
 static void sample_place(struct tree *tree, uint32_t base, struct call *sample)
 {
 	index_list frames = frames_of_stack(tree, &sample->captured, false);
-	uint32_t around = sample->parent ? tree_node_of(sample->parent) : base, node = around;
+	uint32_t around = sample->parent ? tree_node_of(tree, sample->parent) : base, node = around;
 
 	if (sample->parent)
 		frames.count = frames_inside(tree, &frames, sample->parent);
@@ -376,6 +378,7 @@ struct tree *tree_new(bool has_stacks)
 	struct tree *tree = xcalloc(1, sizeof *tree);
 
 	tree->has_stacks = has_stacks;
+	tree->stage = tree;
 	VEC_PUSH(&tree->nodes, (struct tree_node){ .frame = frame_named(tree, "", "") });
 	return tree;
 }

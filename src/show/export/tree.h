@@ -61,6 +61,8 @@ struct tree {
 	struct buf text;
 	VEC(struct tree_claim) claims;
 	struct map claims_by_nodes;
+	/* Whose notes on a call it uses: its own, unless calls move between it and other trees. */
+	const void *stage;
 	bool has_stacks, has_samples;
 };
 
@@ -73,12 +75,12 @@ uint32_t tree_child(struct tree *tree, uint32_t parent, const char *name, const 
 
 /*
  * Give it every event. The stacks of that event's thread start at `base`: TREE_ROOT, or a heading
- * from tree_child. It keeps its state in call->notes.tree.
+ * from tree_child.
  */
 void tree_take(struct tree *tree, uint32_t base, const struct event *event);
 
 /* Where an open call lies. */
-uint32_t tree_node_of(const struct call *call);
+uint32_t tree_node_of(const struct tree *tree, struct call *call);
 
 /* Moves all that `tree` has counted to below the node `base` of `into`. Open calls stay. */
 void tree_pour(struct tree *tree, struct tree *into, uint32_t base);

@@ -14,6 +14,7 @@
 #include "core/base/map.h"
 #include "core/event/call.h"
 #include "core/event/names.h"
+#include "core/event/notes.h"
 #include "show/decode/decode.h"
 #include "show/query/condition.h"
 
@@ -35,13 +36,13 @@ struct stand_in {
 /* What the filter makes of a symbol or a system call, worked out once. */
 enum verdict { VERDICT_KNOWN = 1, VERDICT_SELECTED = 2, VERDICT_OPENS_WITHIN = 4 };
 
-/* In an original's notes.filter. */
+/* In an original's notes. */
 struct marks {
 	struct stand_in *own;       /* NULL if it was not kept at its entry. */
 	struct stand_in *innermost; /* Of it and the calls around it, the innermost that is kept. */
 };
 
-_Static_assert(sizeof(struct marks) == sizeof((struct call *)0)->notes.filter, "marks fit");
+_Static_assert(sizeof(struct marks) <= CALL_NOTE_WORDS * sizeof(uint64_t), "marks fit");
 
 struct narrow {
 	struct consumer consumer, *next;
@@ -54,12 +55,12 @@ struct narrow {
 	VEC(struct stand_in *) spares, unshown;
 };
 
-static struct marks marks_of(const struct call *call)
+static struct marks marks_of(const struct narrow *narrow, struct call *call)
 {
 	struct marks marks = { 0 };
 
 	if (call)
-		memcpy(&marks, call->notes.filter, sizeof marks);
+		memcpy(&marks, call_notes(call, narrow), sizeof marks);
 	return marks;
 }
 
@@ -171,8 +172,8 @@ static struct stand_in *stand_in_new(struct narrow *narrow, struct call *origina
 					    ? narrow->spares.items[--narrow->spares.count]
 					    : xmalloc(sizeof *stand_in);
 
-	stand_in->call = *original;
-	memset(&stand_in->call.notes, 0, sizeof stand_in->call.notes);
+	memcpy(&stand_in->call, original, offsetof(struct call, notes));
+	call_notes_clear(&stand_in->call);
 	stand_in->original = original;
 	stand_in->life = HELD;
 	return stand_in;
@@ -188,14 +189,15 @@ static enum ruling entry_judge(const struct narrow_options *options, const struc
 static void call_arrive(struct narrow *narrow, const struct event *event)
 {
 	struct call *call = event->call;
-	struct stand_in *around = marks_of(call->parent).innermost, *own = marks_of(call).own;
+	struct stand_in *around = marks_of(narrow, call->parent).innermost,
+			*own = marks_of(narrow, call).own;
 	bool entering = event->type == EVENT_ENTER, wanted = is_wanted(narrow, call, around);
 
 	if (entering && wanted) {
 		own = stand_in_new(narrow, call);
 		own->ruling = entry_judge(narrow->options, event);
 	}
-	memcpy(call->notes.filter, &(struct marks){ own, own && wanted ? own : around },
+	memcpy(call_notes(call, narrow), &(struct marks){ own, own && wanted ? own : around },
 	       sizeof(struct marks));
 	if (!own)
 		return;
@@ -269,7 +271,7 @@ static void call_finish(struct narrow *narrow, const struct event *event, struct
 /* A call leaves its thread, by EVENT_EXIT or EVENT_SUSPEND. */
 static void call_leave(struct narrow *narrow, const struct event *event)
 {
-	struct stand_in *own = marks_of(event->call).own;
+	struct stand_in *own = marks_of(narrow, event->call).own;
 
 	if (!own)
 		return;
@@ -286,7 +288,7 @@ static void call_leave(struct narrow *narrow, const struct event *event)
 
 static void still_open(struct narrow *narrow, struct event event)
 {
-	struct stand_in *shown = marks_of(event.call).innermost;
+	struct stand_in *shown = marks_of(narrow, event.call).innermost;
 
 	while (shown && shown->life != SHOWN)
 		shown = parent_of(shown);

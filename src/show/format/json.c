@@ -1,5 +1,5 @@
 /*
- * A call's object is written at its exit, from captured data gathered at its entry. The parts that
+ * A call's object is written at its exit, from data captured at its entry. The parts that
  * repeat from line to line, a call's kind and name and a thread's ids, are formatted once and kept.
  */
 #include "show/format/json.h"

@@ -12,6 +12,7 @@
 
 #include "core/base/diag.h"
 #include "core/event/names.h"
+#include "core/event/notes.h"
 #include "show/decode/decode.h"
 #include "show/format/dump.h"
 #include "show/format/frames.h"
@@ -20,7 +21,7 @@
 
 enum { INDENTED_DEPTH_MAX = 40 };
 
-/* What call->notes.output holds: how much format_entry wrote, and whether that was everything. */
+/* What a call's notes hold: how much format_entry wrote, and whether that was everything. */
 enum { NOTE_ENTRY_LENGTH, NOTE_ENTRY_WHOLE };
 
 struct text {
@@ -51,9 +52,9 @@ static void add_stack(struct text *text, struct thread *thread, struct captured 
 /* The rest of a function's arguments and the ")", when its outputs can't be waited for. */
 static void add_rest_of_opening(struct text *text, struct buf *out, struct call *call)
 {
-	size_t shown = call->notes.output[NOTE_ENTRY_LENGTH];
+	size_t shown = call_notes(call, text)[NOTE_ENTRY_LENGTH];
 
-	if (call->notes.output[NOTE_ENTRY_WHOLE]) {
+	if (call_notes(call, text)[NOTE_ENTRY_WHOLE]) {
 		buf_char(out, ')');
 		return;
 	}
@@ -131,8 +132,8 @@ static void show_entry(struct text *text, struct thread *thread, struct call *ca
 	struct buf *out = begin_line(text, thread, call->entry_ns, call->depth);
 	size_t start = out->size;
 
-	call->notes.output[NOTE_ENTRY_WHOLE] = format_entry(out, &text->options->style, call);
-	call->notes.output[NOTE_ENTRY_LENGTH] = out->size - start;
+	call_notes(call, text)[NOTE_ENTRY_WHOLE] = format_entry(out, &text->options->style, call);
+	call_notes(call, text)[NOTE_ENTRY_LENGTH] = out->size - start;
 	thread->pen->open_call = call;
 	thread->pen->open_thread = thread;
 	thread->depth = call->depth + 1;
@@ -194,7 +195,7 @@ static void add_outcome(struct text *text, struct sheet *sheet, struct call *cal
 
 static void add_rest_of_arguments(struct text *text, struct buf *out, struct call *call)
 {
-	bool whole = call->notes.output[NOTE_ENTRY_WHOLE];
+	bool whole = call_notes(call, text)[NOTE_ENTRY_WHOLE];
 
 	if (call->end == CALL_RETURNED) {
 		if (!whole)
@@ -219,7 +220,7 @@ static void add_closing_comment(struct text *text, struct buf *out, struct call 
 {
 	buf_text(out, " /* ");
 	add_name(out, call);
-	if (call->end == CALL_RETURNED && !call->notes.output[NOTE_ENTRY_WHOLE]) {
+	if (call->end == CALL_RETURNED && !call_notes(call, text)[NOTE_ENTRY_WHOLE]) {
 		size_t before = out->size;
 
 		buf_text(out, ": ");

@@ -104,8 +104,8 @@ static struct value errno_value(struct call *call)
 }
 
 /* VALUE_UNKNOWN if the call has none. */
-static struct value attribute_value(enum field_source source, const struct lens *lens,
-				    const struct event *event, enum phase phase)
+static struct value common_value(enum field_source source, const struct lens *lens,
+				 const struct event *event, enum phase phase)
 {
 	struct call *call = event->call;
 
@@ -213,7 +213,7 @@ void selector_read(struct selector *selector, const struct lens *lens, const str
 	if (!reader)
 		reader = &trial;
 	if (selector->source != SOURCE_DECODED) {
-		struct value value = attribute_value(selector->source, lens, event, phase);
+		struct value value = common_value(selector->source, lens, event, phase);
 
 		if (value.kind != VALUE_UNKNOWN)
 			reader->read(reader, &value, false, false);

@@ -1,6 +1,6 @@
 /*
  * What conditions and aggregates look at: a call's decoded values (see show/decode/fields.h), and
- * the attributes that every call has. An argument that is named like such an attribute is
+ * the common fields that every call has. An argument that is named like a common field is
  * `args.NAME`. A descriptor has a `path`.
  */
 #ifndef STRATA_QUERY_SUBJECT_H

@@ -11,7 +11,7 @@ struct track {
 	int32_t pid, tid;
 	uint64_t start_ns, end_ns;
 	char *name;    /* Untrusted, or NULL. */
-	char *command; /* That of its last exec, formatted; or NULL. */
+	char *command; /* The command line of its last exec, or NULL. */
 	bool has_whole_command;
 };
 

@@ -10,6 +10,7 @@
 #include "core/desc/syscalls.h"
 #include "core/event/call.h"
 #include "core/event/names.h"
+#include "core/event/notes.h"
 #include "core/event/sample.h"
 #include "show/decode/decode.h"
 #include "show/export/html/command.h"
@@ -17,7 +18,7 @@
 #include "show/export/html/line.h"
 #include "show/export/ledger.h"
 
-/* What call->notes.output holds of the present stretch. */
+/* What a call's notes hold of the present stretch. */
 enum { NOTE_CLOCK_NS, NOTE_SINCE_NS, NOTE_INSIDE_NS };
 
 /* What a member's notes hold: one more than the index of its track. */
@@ -139,10 +140,12 @@ static void stretch_begin(struct html *html, const struct event *event)
 	if (event->type == EVENT_ENTER && event->captured->live_reader)
 		decode_gather(&html->options->style, event);
 	html->document.names.items[name].running++;
-	call->notes.output[NOTE_INSIDE_NS] = 0;
-	call->notes.output[NOTE_SINCE_NS] =
-		event->type == EVENT_ENTER ? call->entry_ns : event->time_ns;
-	call->notes.output[NOTE_CLOCK_NS] = call->notes.output[NOTE_SINCE_NS] - call->overhead_ns;
+
+	uint64_t *notes = call_notes(call, html);
+
+	notes[NOTE_INSIDE_NS] = 0;
+	notes[NOTE_SINCE_NS] = event->type == EVENT_ENTER ? call->entry_ns : event->time_ns;
+	notes[NOTE_CLOCK_NS] = notes[NOTE_SINCE_NS] - call->overhead_ns;
 }
 
 static void name_count(struct slice_name *name, const struct slice *slice, const struct call *call,
@@ -167,7 +170,7 @@ static void stretch_end(struct html *html, uint32_t track, const struct event *e
 {
 	struct document *document = &html->document;
 	struct call *call = event->call;
-	uint64_t *notes = call->notes.output;
+	uint64_t *notes = call_notes(call, html);
 	struct slice slice = {
 		.end_ns = document->duration_ns,
 		.duration_ns = event->time_ns - MIN(event->time_ns, notes[NOTE_SINCE_NS]),
@@ -186,7 +189,7 @@ static void stretch_end(struct html *html, uint32_t track, const struct event *e
 		slice.duration_ns = spent_ns;
 	slice.inside_ns = slice.duration_ns - spent_ns + MIN(notes[NOTE_INSIDE_NS], spent_ns);
 	if (call->parent)
-		call->parent->notes.output[NOTE_INSIDE_NS] += spent_ns;
+		call_notes(call->parent, html)[NOTE_INSIDE_NS] += spent_ns;
 	name_count(&document->names.items[slice.name], &slice, call, spent_ns);
 	slice.spent_ns = call->layer == LAYER_SAMPLE ? sample_ns(call) : spent_ns;
 	if (!slices_offer(&document->slices, &slice))

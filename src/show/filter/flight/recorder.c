@@ -17,17 +17,18 @@
 #include <sys/wait.h>
 
 #include "core/event/names.h"
+#include "core/event/notes.h"
 #include "core/file/read.h"
 #include "show/decode/decode.h"
 #include "show/filter/flight/timeline.h"
 
-/* In a call's notes.record, which is free here: --save sees only the copies. */
+/* In a call's notes. */
 struct marks {
 	struct moment *latest; /* Of its group. */
 	uint32_t chunks_kept;
 };
 
-_Static_assert(sizeof(struct marks) == sizeof((struct call *)0)->notes.record, "marks fit");
+_Static_assert(sizeof(struct marks) <= CALL_NOTE_WORDS * sizeof(uint64_t), "marks fit");
 
 struct recorder {
 	struct consumer consumer;
@@ -147,11 +148,11 @@ void recorder_dump_soon(struct consumer *self)
 	((struct recorder *)self)->dump_is_wanted = true;
 }
 
-static struct marks marks_of(const struct call *call)
+static struct marks marks_of(const struct recorder *recorder, struct call *call)
 {
 	struct marks marks;
 
-	memcpy(&marks, call->notes.record, sizeof marks);
+	memcpy(&marks, call_notes(call, recorder), sizeof marks);
 	return marks;
 }
 
@@ -180,7 +181,7 @@ static void call_event_keep(struct recorder *recorder, const struct event *event
 {
 	struct call *call = event->call;
 	bool is_switch = event->type == EVENT_SUSPEND || event->type == EVENT_RESUME;
-	struct marks marks = marks_of(call);
+	struct marks marks = marks_of(recorder, call);
 	struct moment *earlier = marks.latest;
 	struct moment *moment =
 		is_switch ? moment_pack(event, UINT32_MAX, (uintptr_t)first_of_group(earlier))
@@ -200,7 +201,7 @@ static void call_event_keep(struct recorder *recorder, const struct event *event
 		earlier->earlier = NULL;
 		timeline_end_group(&recorder->timeline, moment, RARITY_COMMON);
 	}
-	memcpy(call->notes.record, &marks, sizeof marks);
+	memcpy(call_notes(call, recorder), &marks, sizeof marks);
 }
 
 /* False if the execve that brought `moment` about is not traced. */
@@ -211,11 +212,11 @@ static bool exec_join(struct recorder *recorder, int32_t caller_tid, struct mome
 	if (!call)
 		return false;
 
-	struct marks marks = marks_of(call);
+	struct marks marks = marks_of(recorder, call);
 
 	first_of_group(moment)->earlier = marks.latest;
 	marks.latest = moment;
-	memcpy(call->notes.record, &marks, sizeof marks);
+	memcpy(call_notes(call, recorder), &marks, sizeof marks);
 	map_put(&recorder->family_open, moment->tid, call);
 	return true;
 }

@@ -14,12 +14,13 @@
 #include "core/desc/syscalls.h"
 #include "core/event/call.h"
 #include "core/event/names.h"
+#include "core/event/notes.h"
 #include "core/event/sample.h"
 #include "show/decode/decode.h"
 #include "show/format/value/format.h"
 #include "show/report/summary/table.h"
 
-/* What call->notes.report holds of the present stretch. */
+/* What a call's notes hold of the present stretch. */
 enum { NOTE_SINCE_NS, NOTE_INSIDE_NS };
 
 struct times {
@@ -84,7 +85,7 @@ static uint64_t less_overhead(const struct summary *summary, uint64_t time_ns)
 static void stretch_end(struct summary *summary, struct row *row, struct call *call,
 			uint64_t time_ns)
 {
-	uint64_t *notes = call->notes.report;
+	uint64_t *notes = call_notes(call, summary);
 	uint64_t length_ns = less_overhead(summary, time_ns - MIN(time_ns, notes[NOTE_SINCE_NS]));
 
 	row->running--;
@@ -92,7 +93,7 @@ static void stretch_end(struct summary *summary, struct row *row, struct call *c
 	if (!row->running || !call->symbol || !call_is_recursive(call))
 		row->wall.total_ns += length_ns;
 	if (call->parent)
-		call->parent->notes.report[NOTE_INSIDE_NS] += length_ns;
+		call_notes(call->parent, summary)[NOTE_INSIDE_NS] += length_ns;
 }
 
 /* strace's table has no row for the calls that are not meant to return. */
@@ -351,7 +352,8 @@ static void call_pass_over(struct summary *summary, struct call *call)
 {
 	row_of(summary, call)->running--;
 	if (call->parent)
-		call->parent->notes.report[NOTE_INSIDE_NS] += call->notes.report[NOTE_INSIDE_NS];
+		call_notes(call->parent, summary)[NOTE_INSIDE_NS] +=
+			call_notes(call, summary)[NOTE_INSIDE_NS];
 }
 
 static void summary_take(struct consumer *self, const struct event *event)
@@ -363,10 +365,10 @@ static void summary_take(struct consumer *self, const struct event *event)
 	case EVENT_ENTER:
 	case EVENT_RESUME:
 		row_of(summary, call)->running++;
-		call->notes.report[NOTE_INSIDE_NS] = 0;
-		call->notes.report[NOTE_SINCE_NS] = event->type == EVENT_ENTER
-							    ? call->entry_ns
-							    : event->time_ns - call->overhead_ns;
+		call_notes(call, summary)[NOTE_INSIDE_NS] = 0;
+		call_notes(call, summary)[NOTE_SINCE_NS] =
+			event->type == EVENT_ENTER ? call->entry_ns
+						   : event->time_ns - call->overhead_ns;
 		break;
 	case EVENT_SUSPEND:
 		stretch_end(summary, row_of(summary, call), call, event_call_clock_ns(event));
