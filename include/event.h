@@ -76,11 +76,10 @@ enum { CALL_NOTE_SLOTS = 6, CALL_NOTE_WORDS = 3 };
 struct call_notes {
 	uint64_t decode[2];  /* The decoder's lookup of its signature, which serves all stages. */
 	uint64_t arrival_ns; /* See event_arrival_ns. */
-	uint32_t count;      /* How many slots are claimed. */
 	struct note_slot {
 		const void *stage;
 		uint64_t words[CALL_NOTE_WORDS];
-	} slots[CALL_NOTE_SLOTS];
+	} slots[CALL_NOTE_SLOTS + 1]; /* A NULL stage follows those that are claimed. */
 };
 
 /* One call. It stays at one address from its EVENT_ENTER to its EVENT_EXIT. */

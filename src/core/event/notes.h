@@ -16,15 +16,15 @@
 /* The CALL_NOTE_WORDS that belong to `stage`, which is any address that names it. Zero at first. */
 static inline uint64_t *call_notes(struct call *call, const void *stage)
 {
-	struct call_notes *notes = &call->notes;
-	struct note_slot *slot = notes->slots;
+	struct note_slot *slot = call->notes.slots;
 
-	for (; slot < notes->slots + notes->count; slot++)
-		if (slot->stage == stage)
-			return slot->words;
-	assert(notes->count < CALL_NOTE_SLOTS);
-	notes->count++;
-	*slot = (struct note_slot){ .stage = stage };
+	for (; slot->stage != stage; slot++)
+		if (!slot->stage) {
+			assert(slot < call->notes.slots + CALL_NOTE_SLOTS);
+			*slot = (struct note_slot){ .stage = stage };
+			slot[1].stage = NULL;
+			break;
+		}
 	return slot->words;
 }
 
@@ -32,7 +32,7 @@ static inline void call_notes_clear(struct call *call)
 {
 	call->notes.decode[0] = call->notes.decode[1] = 0;
 	call->notes.arrival_ns = 0;
-	call->notes.count = 0;
+	call->notes.slots[0].stage = NULL;
 }
 
 #endif

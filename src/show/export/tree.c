@@ -191,11 +191,12 @@ static void stretch_begin(struct tree *tree, uint32_t base, struct call *call, u
 
 static struct tree_node *stretch_end(struct tree *tree, struct call *call, uint64_t time_ns)
 {
-	struct tree_node *node = &tree->nodes.items[tree_node_of(tree, call)];
-	uint64_t length_ns = time_ns - MIN(time_ns, call_notes(call, tree->stage)[NOTE_SINCE_NS]);
+	const uint64_t *notes = call_notes(call, tree->stage);
+	struct tree_node *node = &tree->nodes.items[notes[NOTE_NODE]];
+	uint64_t length_ns = time_ns - MIN(time_ns, notes[NOTE_SINCE_NS]);
 
 	/* Only a damaged file has calls that outlast the one around them. */
-	node->self_ns += length_ns - MIN(length_ns, call_notes(call, tree->stage)[NOTE_INSIDE_NS]);
+	node->self_ns += length_ns - MIN(length_ns, notes[NOTE_INSIDE_NS]);
 	if (call->parent)
 		call_notes(call->parent, tree->stage)[NOTE_INSIDE_NS] += length_ns;
 	return node;

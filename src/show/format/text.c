@@ -131,9 +131,10 @@ static void show_entry(struct text *text, struct thread *thread, struct call *ca
 
 	struct buf *out = begin_line(text, thread, call->entry_ns, call->depth);
 	size_t start = out->size;
+	uint64_t *notes = call_notes(call, text);
 
-	call_notes(call, text)[NOTE_ENTRY_WHOLE] = format_entry(out, &text->options->style, call);
-	call_notes(call, text)[NOTE_ENTRY_LENGTH] = out->size - start;
+	notes[NOTE_ENTRY_WHOLE] = format_entry(out, &text->options->style, call);
+	notes[NOTE_ENTRY_LENGTH] = out->size - start;
 	thread->pen->open_call = call;
 	thread->pen->open_thread = thread;
 	thread->depth = call->depth + 1;

@@ -82,6 +82,17 @@ static uint64_t less_overhead(const struct summary *summary, uint64_t time_ns)
 	return time_ns - MIN(time_ns, summary->options.overhead_ns);
 }
 
+static void stretch_begin(struct summary *summary, const struct event *event)
+{
+	struct call *call = event->call;
+	uint64_t *notes = call_notes(call, summary);
+
+	row_of(summary, call)->running++;
+	notes[NOTE_INSIDE_NS] = 0;
+	notes[NOTE_SINCE_NS] =
+		event->type == EVENT_ENTER ? call->entry_ns : event->time_ns - call->overhead_ns;
+}
+
 static void stretch_end(struct summary *summary, struct row *row, struct call *call,
 			uint64_t time_ns)
 {
@@ -364,11 +375,7 @@ static void summary_take(struct consumer *self, const struct event *event)
 	switch (event->type) {
 	case EVENT_ENTER:
 	case EVENT_RESUME:
-		row_of(summary, call)->running++;
-		call_notes(call, summary)[NOTE_INSIDE_NS] = 0;
-		call_notes(call, summary)[NOTE_SINCE_NS] =
-			event->type == EVENT_ENTER ? call->entry_ns
-						   : event->time_ns - call->overhead_ns;
+		stretch_begin(summary, event);
 		break;
 	case EVENT_SUSPEND:
 		stretch_end(summary, row_of(summary, call), call, event_call_clock_ns(event));
