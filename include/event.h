@@ -70,6 +70,18 @@ enum call_end {
 	CALL_PASSED,     /* A point, which has no result. */
 };
 
+enum { CALL_NOTE_SLOTS = 6, CALL_NOTE_WORDS = 3 };
+
+/* What those who consume a call keep in it. It is empty at entry. See core/event/notes.h. */
+struct call_notes {
+	uint64_t decode[2];  /* The decoder's lookup of its signature, which serves all stages. */
+	uint64_t arrival_ns; /* See event_arrival_ns. */
+	struct note_slot {
+		const void *stage;
+		uint64_t words[CALL_NOTE_WORDS];
+	} slots[CALL_NOTE_SLOTS + 1]; /* A NULL stage follows those that are claimed. */
+};
+
 /* One call. It stays at one address from its EVENT_ENTER to its EVENT_EXIT. */
 struct call {
 	enum layer layer;
@@ -88,16 +100,13 @@ struct call {
 	 */
 	uint64_t entry_ns, exit_ns;
 	uint64_t overhead_ns;   /* How far that clock was behind at its last SUSPEND or RESUME. */
-	uint64_t clock_base_ns; /* The tracer's: that clock less its thread's, */
-	int32_t clock_tid;      /* and which thread that was at its last SUSPEND. */
+	uint64_t clock_base_ns; /* For the tracer: that clock less its thread's clock. */
+	int32_t clock_tid;      /* For the tracer: its thread at its last SUSPEND. */
 	uint64_t system_ns;     /* CPU time in the kernel, if the producer was asked for it. */
 	uint64_t regs[CALL_REGS];
 	uint64_t results[CALL_RESULTS];
 	struct captured captured;
-	struct call_notes {
-		uint64_t decode[2], filter[2], output[3], report[2], record[2], tree[3];
-		uint64_t arrival_ns; /* See event_arrival_ns. */
-	} notes; /* Zero at entry; each stage that shows the call keeps its own state here. */
+	struct call_notes notes; /* Last, so that a copy of the call can leave them out. */
 };
 
 enum event_type {
@@ -159,8 +168,8 @@ struct event {
 		struct {
 			enum attach_cause cause;
 			int32_t parent_tid; /* ATTACH_BORN: who made it. */
-			uint32_t
-				threads; /* ATTACH_SEIZED: on a process's first thread, how many. */
+			/* ATTACH_SEIZED: on a process's first thread, how many it has. */
+			uint32_t threads;
 		} attach;
 		int wait_status; /* EVENT_EXITED */
 		int32_t former_tid;
@@ -172,7 +181,7 @@ struct event {
 	};
 };
 
-/* The phase in which captured data is gathered at that event. */
+/* The phase in which data is captured at that event. */
 static inline enum phase event_phase(const struct event *event)
 {
 	return event->type == EVENT_EXIT || event->type == EVENT_SUSPEND ||
