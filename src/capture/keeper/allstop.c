@@ -3,55 +3,25 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "capture/keeper/calls.h"
+#include "capture/keeper/delay.h"
 #include "capture/keeper/release.h"
-#include "capture/keeper/signals.h"
+#include "capture/keeper/resume.h"
 #include "capture/keeper/vfork.h"
+#include "capture/patch/fast.h"
+#include "capture/probe/trap.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/call.h"
 #include "capture/remote/journal.h"
-#include "capture/syscall/delay.h"
-#include "capture/syscall/syscall.h"
+#include "capture/remote/trap_signal.h"
+#include "capture/syscall/interrupt.h"
 #include "core/base/units.h"
 
 /* The dump kills the threads that wait for it. They go on after this long if none has come. */
 enum { DUMP_PATIENCE_NS = 2 * NS_PER_S };
 
 typedef VEC(pid_t) tids;
-
-/* The spaces that have jobs. */
-static VEC(struct space *) waiting;
-
-static bool stays_in_kernel(const struct task *task)
-{
-	return task->stop == STOP_NONE && task->return_ip && !task->syscall.runs_alone &&
-	       !journal_overlaps(task_space(task)->journal, range_of(task->return_ip, 1));
-}
-
-static bool is_out_of_the_way(const struct task *task)
-{
-	return task->is_parked || task->is_exiting || stays_in_kernel(task);
-}
-
-void allstop_request(struct task *task, unsigned jobs)
-{
-	struct space *space = task_space(task);
-	bool is_first = !space->allstop_jobs;
-
-	space->allstop_jobs |= jobs;
-	if (!is_first)
-		return;
-	VEC_PUSH(&waiting, space);
-	if (space->tasks == 1)
-		return;
-	MAP_FOR_EACH (entry, &tasks) {
-		struct task *other = entry->value;
-
-		if (task_space(other) == space && other != task && other->stop == STOP_NONE &&
-		    !other->is_new && !is_out_of_the_way(other))
-			task_interrupt(other);
-	}
-}
 
 static bool signal_dumps_core(int signal)
 {
@@ -72,7 +42,7 @@ void allstop_before_signal(struct task *task)
 	    !task_space(task)->journal->mappings.count || !status_read(&status, task->tid) ||
 	    ((status.caught | status.ignored | status.blocked) & signal_bit(task->signal)))
 		return;
-	task->dumps_core = true;
+	task->hold.dumps_core = true;
 	allstop_request(task, JOB_DUMP);
 }
 
@@ -80,21 +50,21 @@ bool allstop_takes(struct task *task)
 {
 	bool is_in_call = task->stop == STOP_ENTRY || task->stop == STOP_EVENT;
 
-	if (!task_space(task)->allstop_jobs || task->is_exiting)
+	if (!task_space(task)->allstop_jobs || task->life == TASK_EXITING)
 		return false;
 	if (is_in_call && !task->syscall.is_put_off) {
-		EXTENSIONS_CALL(task_leaves_stub, task);
+		trap_leave_stub(task);
 		task_resume(task);
-	} else if (task->syscall.is_open && !task->dumps_core) {
+	} else if (task->syscall.is_open && !task->hold.dumps_core) {
 		/* Its call has been shown, and has yet to be made. */
 		task_resume(task);
-	} else if (!is_in_call && !task->dumps_core && signals_trap_is_pending(task)) {
+	} else if (!is_in_call && !task->hold.dumps_core && trap_signal_is_pending(task)) {
 		/* Only while strata's code is there can it be told whose signal that is. */
 		task->stop = STOP_INTERRUPT;
 		task_resume(task);
 	} else {
 		task_store_regs(task);
-		task->is_parked = true;
+		task->hold.is_parked = true;
 	}
 	return true;
 }
@@ -102,14 +72,10 @@ bool allstop_takes(struct task *task)
 /* Returns false if some task of the space may still run. */
 static bool list_parked(const struct space *space, tids *parked)
 {
-	MAP_FOR_EACH (entry, &tasks) {
-		const struct task *task = entry->value;
-
-		if (task_space(task) != space)
-			continue;
-		if (!is_out_of_the_way(task))
+	SPACE_FOR_EACH_TASK (task, space) {
+		if (!allstop_is_out_of_the_way(task))
 			return false;
-		if (task->is_parked)
+		if (task->hold.is_parked)
 			VEC_PUSH(parked, task->tid);
 	}
 	return true;
@@ -135,7 +101,7 @@ static void vacate(struct task *caller, const tids *parked)
 	struct space *space = task_space(caller);
 
 	VEC_FOR_EACH (tid, parked)
-		EXTENSIONS_CALL(task_released, task_find(*tid));
+		patch_task_released(task_find(*tid));
 	release_memory(caller);
 	space->is_altered &= !space->is_restored && (tracer.alters_all || space->is_stuck);
 }
@@ -144,7 +110,7 @@ static void do_jobs(struct task *caller, const tids *parked, unsigned jobs)
 {
 	if (jobs & (JOB_VACATE | JOB_DUMP))
 		VEC_FOR_EACH (tid, parked)
-			EXTENSIONS_CALL(task_leaves_stub, task_find(*tid));
+			trap_leave_stub(task_find(*tid));
 	if (jobs & JOB_RESTORE)
 		release_space(caller);
 	if (jobs & JOB_VACATE)
@@ -154,27 +120,26 @@ static void do_jobs(struct task *caller, const tids *parked, unsigned jobs)
 	VEC_FOR_EACH (tid, parked) {
 		struct task *task = task_find(*tid);
 
-		if (task->awaits_step && task->stop != STOP_NONE)
-			EXTENSIONS_CALL(task_steps, task);
-		task->awaits_step = false;
+		if (task->hold.awaits_step && task_is_stopped(task)) {
+			patch_task_steps(task);
+			trap_step_over(task);
+		}
+		task->hold.awaits_step = false;
 	}
 }
 
 /* A thread that is in a call waits at its exit stop. */
 static void hold_for_dump(const struct task *dumper)
 {
-	MAP_FOR_EACH (entry, &tasks) {
-		struct task *task = entry->value;
-
-		if (task->process == dumper->process && !task->dumps_core)
-			task->delay_ns = DUMP_PATIENCE_NS;
-	}
+	PROCESS_FOR_EACH_TASK (task, dumper->process)
+		if (!task->hold.dumps_core)
+			task->hold.delay_ns = DUMP_PATIENCE_NS;
 }
 
 static void unpark(struct task *task)
 {
-	task->is_parked = task->dumps_core = false;
-	syscall_take_up(task);
+	task->hold.is_parked = task->hold.dumps_core = false;
+	calls_take_up(task);
 	if (!delay_holds(task))
 		release_or_resume(task);
 }
@@ -184,7 +149,7 @@ static void unpark_all(const tids *parked)
 	/* Once a dump has begun, the other threads' registers can no longer be set. */
 	VEC_FOR_EACH (tid, parked) {
 		task_store_regs(task_find(*tid));
-		if (task_find(*tid)->dumps_core)
+		if (task_find(*tid)->hold.dumps_core)
 			hold_for_dump(task_find(*tid));
 	}
 	/* A call that runs alone goes first, so that the others find its request and park again. */
@@ -207,7 +172,7 @@ static void finish(struct space *space, const tids *parked)
 
 	/* It takes its signal, and comes back at a stop where it can make calls. */
 	if (!caller && (jobs & JOB_VACATE) && !(jobs & JOB_DUMP) && !first->syscall.is_put_off) {
-		first->is_parked = false;
+		first->hold.is_parked = false;
 		task_interrupt(first);
 		task_resume(first);
 		return;
@@ -220,20 +185,13 @@ static void finish(struct space *space, const tids *parked)
 
 void allstop_advance(void)
 {
-	for (size_t i = waiting.count; i-- > 0;) {
+	for (size_t i = allstop_spaces.count; i-- > 0;) {
 		tids parked = { 0 };
 
-		if (list_parked(waiting.items[i], &parked) && parked.count) {
-			finish(waiting.items[i], &parked);
-			i = waiting.count; /* The list may have changed in any way. */
+		if (list_parked(allstop_spaces.items[i], &parked) && parked.count) {
+			finish(allstop_spaces.items[i], &parked);
+			i = allstop_spaces.count; /* The list may have changed in any way. */
 		}
 		free(parked.items);
 	}
-}
-
-void allstop_forget(const struct space *space)
-{
-	VEC_FOR_EACH (each, &waiting)
-		if (*each == space)
-			*each = waiting.items[--waiting.count];
 }

@@ -13,10 +13,13 @@
 #include "capture/keeper/foreign.h"
 #include "capture/keeper/freeze.h"
 #include "capture/keeper/keeper.h"
+#include "capture/keeper/lifetime.h"
 #include "capture/keeper/stream.h"
+#include "capture/ptrace/request.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/sandbox.h"
+#include "capture/syscall/interrupt.h"
 #include "core/base/diag.h"
 #include "core/base/linux.h"
 #include "core/base/privilege.h"
@@ -42,7 +45,7 @@ static int yama_scope(void)
 
 /*
  * io_uring and vhost add threads that never leave the kernel. They stop for a tracer like others,
- * but a call that was injected into one would never be made.
+ * but a remote call in one would never be made.
  */
 static bool is_kernel_worker(pid_t tid)
 {
@@ -153,7 +156,8 @@ static void seizure_request(void *context)
 {
 	struct seizure *seizure = context;
 
-	seizure->error = ptrace(PTRACE_SEIZE, seizure->tid, 0L, seizure->options) == 0 ? 0 : errno;
+	seizure->error =
+		request_try(PTRACE_SEIZE, seizure->tid, 0L, seizure->options) == 0 ? 0 : errno;
 }
 
 /*
@@ -212,7 +216,8 @@ bool attach_command(pid_t pid)
 
 	struct task *task = seize(pid, process_discover(pid));
 
-	task->is_launching = task->is_born = true;
+	task->is_launching = true;
+	task->origin = ORIGIN_LAUNCHED;
 	task->process->sandbox = sandbox_inherited();
 	task->process->wants_no_new_privs = prctl(PR_GET_NO_NEW_PRIVS, 0L, 0L, 0L, 0L) > 0;
 	stream_show(task, (struct event){ .attach = { .cause = ATTACH_LAUNCHED } });

@@ -35,9 +35,9 @@ static uint64_t draw(struct random_state *random_state)
 
 void chaos_visit(struct task *task, struct call *call)
 {
-	struct random_state *random_state = &task->random_state;
+	struct random_state *random_state = &task->faults.random_state;
 
-	if (!tracer.options->chaos || task->stop == STOP_NONE || task->is_launching)
+	if (!tracer.options->chaos || !task_is_stopped(task) || task->is_launching)
 		return;
 
 	uint64_t odds = MIN(FIRST_ODDS + random_state->age / 2, LAST_ODDS);
@@ -54,17 +54,18 @@ void chaos_visit(struct task *task, struct call *call)
 	    ALLOWANCE_NS + random_state->visits * ALLOWANCE_PER_VISIT_NS)
 		return;
 	random_state->delayed_ns += delay_ns;
-	task->delay_ns += delay_ns;
+	task->hold.delay_ns += delay_ns;
 	if (call->layer == LAYER_SYSCALL)
 		call->results[RESULT_FAULTS] |= FAULT_IN_TIME;
 }
 
 void chaos_birth(struct task *child, struct task *parent)
 {
-	struct random_state *random_state = &parent->random_state;
+	struct random_state *random_state = &parent->faults.random_state;
 
 	random_state->age = AGE_PER_BIRTH * random_state->births++;
-	child->random_state = (struct random_state){ .lineage = mixed(mixed(random_state->lineage) +
-								      random_state->births),
-						     .age = random_state->age };
+	child->faults.random_state = (struct random_state){
+		.lineage = mixed(mixed(random_state->lineage) + random_state->births),
+		.age = random_state->age
+	};
 }

@@ -10,6 +10,7 @@
 #include "capture/ptrace/proc_snapshot.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
+#include "capture/syscall/interrupt.h"
 #include "capture/syscall/restart.h"
 #include "core/base/proc.h"
 
@@ -50,28 +51,18 @@ void freeze_gather_children(void)
 	census_forget(); /* More may be born before all stand still. */
 }
 
-bool freeze_is_for_signal(const struct task *task)
-{
-	siginfo_t info;
-
-	return tracer.command_pid &&
-	       (task->signal == SIGINT || task->signal == SIGTERM || task->signal == SIGQUIT) &&
-	       ptrace(PTRACE_GETSIGINFO, task->tid, 0L, &info) == 0 &&
-	       (info.si_code == SI_KERNEL || (info.si_code == SI_USER && !task_find(info.si_pid)));
-}
-
 void freeze_stopped(struct task *task)
 {
-	task->spared_at = 0;
+	task->hold.spared_at = 0;
 	if (!tracer.options->freeze.at_end || tracer.is_ending || !task->thread.is_shown ||
-	    task->is_exiting)
+	    task->life == TASK_EXITING)
 		return;
-	if (!began_ns && freeze_is_for_signal(task)) {
+	if (!began_ns && tracer_signal_ends_command(task)) {
 		began_ns = stream_now();
 		trace_request_end();
 	}
 	if (began_ns)
-		task->delay_ns = FOREVER / 2;
+		task->hold.delay_ns = FOREVER / 2;
 }
 
 /* Whether it holds nothing of ours that has to be taken back at a stop. */
@@ -87,19 +78,19 @@ bool freeze_spare(struct task *task)
 	uint64_t sleeps = proc_snapshot_sleeps(task->tid);
 	struct proc_snapshot proc_snapshot;
 
-	task->spared_at = 0;
+	task->hold.spared_at = 0;
 	if (task->was_interrupted || task->is_job_stopped || !is_untouched(task) ||
 	    !proc_snapshot_take(&proc_snapshot, task->tid) ||
-	    !proc_snapshot_is_fragile(&proc_snapshot, task) ||
+	    !interrupt_would_show(&proc_snapshot, task) ||
 	    !strstr(proc_text(task->tid, "status"), "\nState:\tS"))
 		return false;
-	task->spared_at = sleeps;
+	task->hold.spared_at = sleeps;
 	return sleeps > 0;
 }
 
 static bool is_on_the_move(const struct task *task)
 {
-	return task->thread.is_shown && !task->is_exiting && task->stop == STOP_NONE;
+	return task->thread.is_shown && task->life != TASK_EXITING && !task_is_stopped(task);
 }
 
 void freeze_spare_sleepers(void)
@@ -111,7 +102,7 @@ void freeze_spare_sleepers(void)
 
 		if (is_on_the_move(task) && is_untouched(task) && status_read(&status, task->tid) &&
 		    status.is_uninterruptible)
-			task->spared_at = proc_snapshot_sleeps(task->tid);
+			task->hold.spared_at = proc_snapshot_sleeps(task->tid);
 	}
 }
 
@@ -120,7 +111,7 @@ bool freeze_has_spared_all(void)
 	MAP_FOR_EACH (entry, &tasks) {
 		const struct task *task = entry->value;
 
-		if (!task->spared_at || task->is_filtered)
+		if (!task->hold.spared_at || task->is_filtered)
 			return false;
 	}
 	return true;
@@ -132,8 +123,8 @@ void freeze_begin(void)
 	MAP_FOR_EACH (entry, &tasks) {
 		struct task *task = entry->value;
 
-		if (task->held_until_ns)
-			task->held_until_ns = FOREVER;
+		if (task->hold.until_ns)
+			task->hold.until_ns = FOREVER;
 		if (is_on_the_move(task) && !task->was_interrupted && !freeze_spare(task))
 			task_interrupt(task);
 	}
@@ -147,7 +138,7 @@ bool freeze_is_pending(void)
 	MAP_FOR_EACH (entry, &tasks) {
 		const struct task *task = entry->value;
 
-		if (is_on_the_move(task) && !task->spared_at &&
+		if (is_on_the_move(task) && !task->hold.spared_at &&
 		    (awaits_sleepers ||
 		     (status_read(&status, task->tid) && !status.is_uninterruptible)))
 			return true;

@@ -30,7 +30,4 @@ void freeze_begin(void);
 /* Whether some task is on its way to a stop. One in an uninterruptible sleep is not. */
 bool freeze_is_pending(void);
 
-/* Whether the task has stopped for a signal that is meant to end the command. */
-bool freeze_is_for_signal(const struct task *task);
-
 #endif

@@ -12,16 +12,21 @@
 #include <unistd.h>
 
 #include "capture/keeper/attach.h"
-#include "capture/keeper/family.h"
+#include "capture/keeper/death.h"
+#include "capture/keeper/delay.h"
 #include "capture/keeper/freeze.h"
 #include "capture/keeper/halt.h"
 #include "capture/keeper/pressure.h"
 #include "capture/keeper/release.h"
 #include "capture/keeper/signals.h"
+#include "capture/keeper/stop.h"
 #include "capture/keeper/stream.h"
+#include "capture/kernel/kernel.h"
+#include "capture/patch/fast.h"
+#include "capture/probe/probe.h"
+#include "capture/ptrace/invariant.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
-#include "capture/syscall/delay.h"
 #include "capture/syscall/filter.h"
 #include "capture/syscall/restart.h"
 #include "core/base/diag.h"
@@ -77,7 +82,7 @@ static void handle_ready(void)
 	struct waited waited;
 
 	for (size_t left = tasks.count; left > 0 && wait_next(&waited); left--)
-		tracer_handle(&waited);
+		stop_handle(&waited);
 }
 
 /*
@@ -144,7 +149,7 @@ static void take_requests(void)
 	to_forward.count = 0;
 }
 
-/* Like sigtimedwait, but an extension's descriptor ends the wait too. */
+/* Like sigtimedwait, but a record of the kernel's ends the wait too. */
 static int await_signal(const sigset_t *signals, siginfo_t *info, const struct timespec *timeout)
 {
 	static int signal_fd = -1;
@@ -216,20 +221,16 @@ static uint64_t keep_time(void)
 	return due_ns - now;
 }
 
-/* Polls the extensions, and flushes the stream now and then. Returns how long all that can wait. */
+/* Polls the sources, and flushes the stream now and then. Returns how long all that can wait. */
 static uint64_t do_chores(void)
 {
 	static uint64_t flushed_ns;
 	uint64_t patience_ns = delay_release_due();
 
-	patience_ns = sooner(patience_ns, family_sweep());
+	patience_ns = sooner(patience_ns, death_sweep());
 	patience_ns = sooner(patience_ns, restart_expire_due());
-	for (size_t i = 0; i < tracer.extension_count; i++)
-		if (tracer.extensions[i]->poll) {
-			uint64_t its_ns = tracer.extensions[i]->poll();
-
-			patience_ns = MIN(patience_ns, its_ns);
-		}
+	patience_ns = sooner(patience_ns, kernel_poll());
+	patience_ns = sooner(patience_ns, patch_poll());
 	patience_ns = sooner(patience_ns, keep_time());
 	pressure_relieve();
 	if (!stream_is_dirty())
@@ -258,7 +259,8 @@ static bool trace_goes_on(void)
 {
 	bool has_roots = tracer.command_pid || tracer.options->pids.count;
 
-	return !end_is_requested && (stream_shown_count() > 0 || !has_roots);
+	return !end_is_requested && !invariant_is_broken() &&
+	       (stream_shown_count() > 0 || !has_roots);
 }
 
 static void trace_to_end(void)
@@ -275,7 +277,7 @@ static void trace_to_end(void)
 				sleep_for(patience_ns);
 			continue;
 		}
-		tracer_handle(&waited);
+		stop_handle(&waited);
 
 		uint64_t began_ns = stream_now();
 
@@ -298,10 +300,10 @@ static void serve(uint64_t timeout_ns)
 	timeout_ns = sooner(timeout_ns, delay_release_due());
 	timeout_ns = sooner(timeout_ns, restart_expire_due());
 	if (wait_next_eagerly(&waited)) {
-		tracer_handle(&waited);
+		stop_handle(&waited);
 		return;
 	}
-	timeout_ns = sooner(timeout_ns, family_sweep());
+	timeout_ns = sooner(timeout_ns, death_sweep());
 	if (tasks.count > 0)
 		sleep_for(timeout_ns);
 }
@@ -330,7 +332,8 @@ static void print_stats(void)
 		diag_warn("no seccomp filter was used: %s", refusal);
 	else
 		diag_warn("a seccomp filter let the other system calls run free");
-	EXTENSIONS_CALL(print_stats);
+	probe_print_stats();
+	patch_print_stats();
 }
 
 static bool take_hold(int gate)
@@ -384,7 +387,7 @@ void keeper_run(struct consumer *consumer, int channel, int gate)
 		serve(FLUSH_DELAY_NS);
 	halt_announce();
 	report.has_lost_output = !pressure_finish();
-	report.has_failed |= report.has_lost_output;
+	report.has_failed |= report.has_lost_output || invariant_is_broken();
 	report.was_signalled = pressure_is_leaving();
 	take_requests();
 

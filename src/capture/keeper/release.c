@@ -4,17 +4,25 @@
 #include <sys/ptrace.h>
 
 #include "capture/keeper/allstop.h"
+#include "capture/keeper/calls.h"
+#include "capture/keeper/delay.h"
 #include "capture/keeper/freeze.h"
 #include "capture/keeper/halt.h"
-#include "capture/keeper/signals.h"
+#include "capture/keeper/lifetime.h"
+#include "capture/keeper/resume.h"
 #include "capture/keeper/stream.h"
 #include "capture/keeper/vfork.h"
+#include "capture/kernel/kernel.h"
+#include "capture/patch/fast.h"
+#include "capture/probe/probe.h"
+#include "capture/probe/trap.h"
+#include "capture/ptrace/request.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/call.h"
 #include "capture/remote/journal.h"
-#include "capture/syscall/delay.h"
+#include "capture/remote/trap_signal.h"
+#include "capture/syscall/interrupt.h"
 #include "capture/syscall/restart.h"
-#include "capture/syscall/syscall.h"
 
 /* Whether the task may meet code of ours, now or later. */
 static bool is_needed(const struct task *task)
@@ -40,7 +48,7 @@ static bool has_to_stay(const struct task *task)
 
 	if (space->live_tasks == 1 || task->is_vforked)
 		return false;
-	if (!last || last->is_exiting || task->tid == task->process->pid)
+	if (!last || last->life == TASK_EXITING || task->tid == task->process->pid)
 		space->last_to_go = task->tid;
 	if (last && last->tid != space->last_to_go)
 		task_interrupt(last);
@@ -59,22 +67,22 @@ static bool tidy(struct task *task)
 		task_interrupt(task);
 		return false;
 	}
-	if (task->is_exiting)
+	if (task->life == TASK_EXITING)
 		return true;
 	if (!space->is_altered) {
-		EXTENSIONS_CALL(task_released, task);
+		patch_task_released(task);
 		return true;
 	}
 	if (!remote_call_is_possible(task) || task->signal) {
 		task_interrupt(task);
 		return false;
 	}
-	if (signals_trap_is_pending(task)) {
+	if (trap_signal_is_pending(task)) {
 		task->stop = STOP_INTERRUPT;
 		return false;
 	}
-	EXTENSIONS_CALL(task_leaves_stub, task);
-	EXTENSIONS_CALL(task_released, task);
+	trap_leave_stub(task);
+	patch_task_released(task);
 	if (has_to_stay(task))
 		return false;
 	if (space->live_tasks == 1 && space->is_restored) {
@@ -88,10 +96,8 @@ static void detach(struct task *task)
 {
 	task_store_regs(task);
 	/* If it was killed meanwhile, its death is still to be reaped. */
-	if (ptrace(PTRACE_DETACH, task->tid, 0L, (long)task->signal) != 0) {
-		task->stop = STOP_NONE;
+	if (!request_make(task, PTRACE_DETACH, 0, task->signal))
 		return;
-	}
 	if (!task->is_vforked)
 		task_space(task)->has_untraced_threads = true;
 	task_free(task);
@@ -105,14 +111,14 @@ static bool has_call_to_reenter(const struct task *task)
 
 void release_or_resume(struct task *task)
 {
-	if (task->stop == STOP_NONE || allstop_takes(task) || vfork_holds(task))
+	if (!task_is_stopped(task) || allstop_takes(task) || vfork_holds(task))
 		return;
 	if (tracer.is_ending && !release_spares_code(task))
 		release_space(task);
 
 	bool is_free = !task->is_filtered && !is_needed(task) && tidy(task);
 
-	if (is_free && !task->is_exiting && restart_needs_tracer(task)) {
+	if (is_free && task->life != TASK_EXITING && restart_needs_tracer(task)) {
 		task_note_carried(task);
 		is_free = false;
 	}
@@ -133,19 +139,17 @@ void release_space(struct task *task)
 
 	if (space->is_restored || space->is_stuck)
 		return;
-	if (space->is_altered)
-		for (size_t i = tracer.extension_count; i-- > 0;)
-			if (tracer.extensions[i]->space_restore)
-				tracer.extensions[i]->space_restore(task);
+	if (space->is_altered) {
+		patch_space_restore(task);
+		probe_space_restore(task);
+	}
 	space->is_restored = !space->is_stuck;
 }
 
 void release_memory(struct task *task)
 {
-	/* The agent's jumps lead into the stubs of the extension before it. */
-	for (size_t i = tracer.extension_count; i-- > 0;)
-		if (tracer.extensions[i]->space_vacate)
-			tracer.extensions[i]->space_vacate(task);
+	patch_space_vacate(task);
+	probe_space_vacate(task);
 	journal_unmap_all(task);
 }
 
@@ -167,18 +171,19 @@ void release_all(void)
 {
 	VEC(pid_t) doomed = { 0 };
 
-	EXTENSIONS_CALL(finish);
+	kernel_finish();
+	patch_finish();
 	tracer.is_ending = true;
 	MAP_FOR_EACH (entry, &tasks) {
 		struct task *task = entry->value;
 
 		if (tracer.options->kill_on_exit && task->thread.is_shown)
 			VEC_PUSH(&doomed, task->tid);
-		if (is_to_be_stopped(task) && !task->spared_at && !freeze_spare(task))
+		if (is_to_be_stopped(task) && !task->hold.spared_at && !freeze_spare(task))
 			task_interrupt(task);
 	}
 	MAP_FOR_EACH (entry, &tasks)
-		syscall_abandon_all(entry->value, CALL_DETACHED);
+		calls_abandon(entry->value, CALL_DETACHED);
 	MAP_FOR_EACH (entry, &tasks)
 		stream_hide(entry->value, (struct event){ .type = EVENT_DETACH });
 	/* Only now, since a report may look at the tasks at their last events. */
@@ -187,7 +192,8 @@ void release_all(void)
 	free(doomed.items);
 	stream_end();
 	delay_release_due();
-	EXTENSIONS_CALL(stream_ended);
+	kernel_end();
+	probe_report_unmatched();
 }
 
 bool release_is_pending(void)
@@ -195,7 +201,7 @@ bool release_is_pending(void)
 	MAP_FOR_EACH (entry, &tasks) {
 		const struct task *task = entry->value;
 
-		if (is_to_be_stopped(task) && !task->is_exiting && !task->spared_at &&
+		if (is_to_be_stopped(task) && task->life != TASK_EXITING && !task->hold.spared_at &&
 		    !restart_lingers(task))
 			return true;
 	}

@@ -6,6 +6,7 @@
 
 #include "capture/keeper/chaos.h"
 #include "capture/keeper/overhead.h"
+#include "capture/kernel/kernel.h"
 #include "capture/kernel/observed.h"
 #include "capture/ptrace/tracer.h"
 #include "core/event/call.h"
@@ -104,7 +105,7 @@ static void pass_on(struct task *task, struct event *event)
 	}
 	event->captured->phase = event_phase(event);
 	event->captured->live_reader = task ? &task->thread.live_reader : NULL;
-	event->captured->is_past = task && (task->stop == STOP_NONE || stream.is_catching_up);
+	event->captured->is_past = task && (!task_is_stopped(task) || stream.is_catching_up);
 	stream.consumer->take(stream.consumer, event);
 	event->captured->live_reader = NULL;
 	stream.is_dirty = true;
@@ -259,7 +260,7 @@ void stream_show(struct task *task, struct event attach)
 	stream.shown += !task->is_observed;
 	attach.type = EVENT_ATTACH;
 	emit(task, attach);
-	EXTENSIONS_CALL(task_shown, task, attach.attach.cause);
+	kernel_task_shown(task, attach.attach.cause);
 }
 
 void stream_hide(struct task *task, struct event last)
@@ -293,7 +294,7 @@ void stream_start(struct consumer *consumer, uint32_t roots)
 	start.start.follows = tracer.options->follow || tracer.options->is_system_wide;
 	start.start.roots = roots;
 	emit(NULL, start);
-	EXTENSIONS_CALL(stream_started);
+	kernel_start();
 }
 
 void stream_end(void)

@@ -7,16 +7,19 @@
 
 #include "capture/keeper/allstop.h"
 #include "capture/keeper/release.h"
-#include "capture/keeper/signals.h"
+#include "capture/patch/fast.h"
+#include "capture/probe/rewriting.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/access.h"
 #include "capture/remote/journal.h"
 #include "capture/remote/sandbox.h"
+#include "capture/remote/trap_signal.h"
+#include "capture/syscall/interrupt.h"
 #include "core/base/diag.h"
 
 /* What a call asks of the address space. */
 struct demand {
-	struct range places[2];
+	struct range ranges[2];
 	uint64_t growth; /* At most so many bytes are added to what counts against the limits. */
 };
 
@@ -34,9 +37,9 @@ static struct demand demand_of_brk(const struct journal *journal, uint64_t end)
 /* Even a hint counts, since the program would get that address if not traced. */
 static struct demand demand_of_mmap(const uint64_t *args)
 {
-	bool names_place = args[0] || (args[3] & (MAP_FIXED | MAP_FIXED_NOREPLACE));
+	bool names_address = args[0] || (args[3] & (MAP_FIXED | MAP_FIXED_NOREPLACE));
 
-	return (struct demand){ { range_of(args[0], names_place ? args[1] : 0) }, args[1] };
+	return (struct demand){ { range_of(args[0], names_address ? args[1] : 0) }, args[1] };
 }
 
 /* A segment that can't be asked about may be of any size. */
@@ -85,29 +88,11 @@ static bool wants_our_memory(const struct task *task)
 	/* The kernel holds the size of the whole space against RLIMIT_MEMLOCK. */
 	if (task->syscall.policy == POLICY_MLOCKALL)
 		return task->syscall.args[0] & MCL_CURRENT;
-	for (size_t i = 0; i < ARRAY_LENGTH(demand.places); i++)
-		if (demand.places[i].end > demand.places[i].start &&
-		    journal_overlaps(journal, demand.places[i]))
+	for (size_t i = 0; i < ARRAY_LENGTH(demand.ranges); i++)
+		if (demand.ranges[i].end > demand.ranges[i].start &&
+		    journal_overlaps(journal, demand.ranges[i]))
 			return true;
 	return demand.growth && limits_are_near(&journal->limits, task->tid, demand.growth);
-}
-
-static bool conflicts_with_extension(struct task *task)
-{
-	for (size_t i = 0; i < tracer.extension_count; i++)
-		if (tracer.extensions[i]->call_conflicts &&
-		    tracer.extensions[i]->call_conflicts(task))
-			return true;
-	return false;
-}
-
-static bool has_to_run_alone(struct task *task)
-{
-	for (size_t i = 0; i < tracer.extension_count; i++)
-		if (tracer.extensions[i]->call_runs_alone &&
-		    tracer.extensions[i]->call_runs_alone(task))
-			return true;
-	return false;
 }
 
 /* Takes all of strata's code out of the space for good, and says why if calls will go unseen. */
@@ -133,14 +118,14 @@ void yield_to_sandbox(struct task *task)
 
 	if (!task->process->sandbox)
 		return;
-	if (tracer.alters_all && !signals_can_repair(task, SIGTRAP))
+	if (tracer.alters_all && !trap_signal_can_repair(task, SIGTRAP))
 		withdraw(task,
 			 "has a seccomp filter under which a breakpoint could cost it its "
 			 "action for SIGTRAP",
 			 "give strata CAP_SYS_ADMIN and no filter of its own");
 	else if (journal->mappings.count &&
 		 (!journal_can_unmap(task) || sandbox_reads_ip(task->process) ||
-		  (tracer.has_agent && !signals_can_repair_all(task))))
+		  (tracer.has_agent && !trap_signals_can_repair(task))))
 		allstop_request(task, JOB_VACATE);
 }
 
@@ -158,7 +143,7 @@ bool yield_to_call(struct task *task)
 
 	if (task->is_launching || !(policy_may_need_room(policy) || policy_gives_birth(policy)))
 		return false;
-	if (conflicts_with_extension(task))
+	if (patch_call_conflicts(task))
 		allstop_request(task, JOB_VACATE);
 	else if (access_is_lost_by_call(task))
 		withdraw(task, "closes its memory to strata", access_remedy());
@@ -170,13 +155,24 @@ bool yield_to_call(struct task *task)
 		sandbox_foresee(task, yield_to_sandbox);
 	if (space->journal->mappings.count && wants_our_memory(task))
 		allstop_request(task, JOB_VACATE);
-	task->syscall.runs_alone = has_to_run_alone(task);
+	task->syscall.runs_alone = rewriting_call_runs_alone(task);
 	if (task->syscall.runs_alone)
 		allstop_request(task, JOB_WAIT);
 	if (!(space->allstop_jobs & JOB_VACATE))
 		return task->syscall.runs_alone;
 	space->journal->reserved_for = task->tid;
 	return true;
+}
+
+void yield_watch_limits(struct space *space)
+{
+	if (!space->journal->has_new_limit)
+		return;
+	space->journal->has_new_limit = false;
+	SPACE_FOR_EACH_TASK (task, space)
+		if (task->is_filtered && !task_is_stopped(task) && !task->hold.return_ip &&
+		    task->life != TASK_NEW)
+			task_interrupt(task);
 }
 
 static void judge_limits(struct task *task)
@@ -186,10 +182,11 @@ static void judge_limits(struct task *task)
 	if (!journal->mappings.count)
 		return;
 	journal_note_limits(task);
+	yield_watch_limits(task_space(task));
 	if (!limits_are_near(&journal->limits, task->tid, 0))
 		return;
 	allstop_request(task, JOB_VACATE);
-	if (task->stop == STOP_NONE)
+	if (!task_is_stopped(task))
 		task_interrupt(task);
 }
 

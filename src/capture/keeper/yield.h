@@ -20,4 +20,10 @@ void yield_call_exited(struct task *task, int64_t result);
 /* Gives way if the stopped task's seccomp filters would keep strata from undoing what it does. */
 void yield_to_sandbox(struct task *task);
 
+/*
+ * Once our mappings count against a limit, every call that maps memory has to stop. If that has
+ * just come about, this interrupts the threads that run free under our filter.
+ */
+void yield_watch_limits(struct space *space);
+
 #endif

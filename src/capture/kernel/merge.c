@@ -8,6 +8,7 @@
 
 #include "capture/keeper/stream.h"
 #include "capture/kernel/claim.h"
+#include "capture/kernel/kernel.h"
 #include "capture/kernel/observed.h"
 #include "core/event/call.h"
 
@@ -21,7 +22,8 @@ enum {
 
 static VEC(const struct source *) sources;
 static uint64_t due_ns; /* No record that the sources know of is older. */
-static size_t taken;    /* Since the last poll. */
+static bool is_enabled;
+static size_t taken; /* Since the last poll. */
 
 #define SOURCES_CALL(member, ...)                                                                  \
 	VEC_FOR_EACH (source, &sources)                                                            \
@@ -125,15 +127,24 @@ static void advance_horizon(void)
 	SOURCES_CALL(refresh);
 }
 
-static void task_stopped(struct task *task)
+void kernel_finish(void)
+{
+	if (is_enabled)
+		advance_horizon();
+}
+
+void kernel_task_stopped(struct task *task)
 {
 	(void)task;
-	advance_horizon();
+	if (is_enabled)
+		advance_horizon();
 }
 
 /* A task remembers only its last stop, so its records from before this one can't wait. */
-static void task_resumes(struct task *task)
+void kernel_task_resumes(struct task *task)
 {
+	if (!is_enabled)
+		return;
 	stream_catch_up(FOREVER);
 	if (task->held_since_ns <= task->resumed_ns && task->stopped_ns)
 		task->held_since_ns = task->stopped_ns;
@@ -151,11 +162,13 @@ static bool sources_rest(void)
 /*
  * The rings are drained after this, so what the new horizon lets through waits for the next poll.
  */
-static uint64_t poll_sources(void)
+uint64_t kernel_poll(void)
 {
 	static uint64_t pause_ns = PAUSE_MIN_NS;
 	struct epoll_event wakers[WAKERS_AT_ONCE];
 
+	if (!is_enabled)
+		return FOREVER;
 	if (tracer.wake_fd)
 		epoll_wait(tracer.wake_fd, wakers, WAKERS_AT_ONCE, 0);
 	stream_catch_up(FOREVER);
@@ -173,26 +186,28 @@ static uint64_t poll_sources(void)
 	return pause_ns;
 }
 
-static void stream_started(void)
+void kernel_start(void)
 {
 	SOURCES_CALL(start);
 }
 
-static void task_shown(struct task *task, enum attach_cause cause)
+void kernel_task_shown(struct task *task, enum attach_cause cause)
 {
 	if (task->is_observed)
 		return;
 	SOURCES_CALL(task_shown, task, cause);
 }
 
-static void space_ready(struct task *task)
+void kernel_space_ready(struct task *task)
 {
-	if (task->is_fresh_exec && task->thread.is_shown)
+	if (task->life == TASK_AFTER_EXEC && task->thread.is_shown)
 		SOURCES_CALL(task_ran_exec, task);
 }
 
-static void stream_ended(void)
+void kernel_end(void)
 {
+	if (!is_enabled)
+		return;
 	SOURCES_CALL(stop);
 	claim_release();
 	sources.count = 0;
@@ -200,19 +215,8 @@ static void stream_ended(void)
 
 void merge_enable(void)
 {
-	static const struct extension extension = {
-		.stream_started = stream_started,
-		.task_shown = task_shown,
-		.task_stopped = task_stopped,
-		.space_ready = space_ready,
-		.task_resumes = task_resumes,
-		.poll = poll_sources,
-		.finish = advance_horizon,
-		.stream_ended = stream_ended,
-	};
-
 	if (!sources.count)
 		return;
 	stream_merge(catch_up);
-	tracer_extend(&extension);
+	is_enabled = true;
 }

@@ -203,7 +203,7 @@ static int link_follow(struct walker *walker)
 		self_link_read(walker, is_thread, text);
 	else if (error)
 		return error;
-	if (is_proc && walker->task->stop == STOP_NONE && isdigit((unsigned char)name[0]))
+	if (is_proc && !task_is_stopped(walker->task) && isdigit((unsigned char)name[0]))
 		return ESTALE; /* The thread has run on, and its descriptor may be another by now.
 				*/
 	if (is_proc && text[0] != '/' && strchr(text, ':'))
@@ -352,7 +352,7 @@ static bool walker_start(struct walker *walker, const struct lookup_question *qu
 		return false;
 	if (question->path[0] == '/')
 		return true;
-	return (walker->task->stop != STOP_NONE || question->dirfd == AT_FDCWD ||
+	return (task_is_stopped(walker->task) || question->dirfd == AT_FDCWD ||
 		(question->flags & LOOKUP_OF_PROGRAM)) &&
 	       location_jump(&walker->at, AT_FDCWD, start.text);
 }

@@ -12,6 +12,8 @@
 
 #include "capture/live/lookup.h"
 #include "capture/live/waits/blocked.h"
+#include "capture/probe/probe.h"
+#include "capture/ptrace/request.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/descriptor.h"
@@ -104,7 +106,7 @@ static int tell_siginfo(const struct task *task, struct buf *answer)
 {
 	siginfo_t info;
 
-	if (ptrace(PTRACE_GETSIGINFO, task->tid, 0L, &info) != 0)
+	if (request_try(PTRACE_GETSIGINFO, task->tid, 0, (uintptr_t)&info) != 0)
 		return errno;
 	buf_add(answer, &info, sizeof info);
 	return 0;
@@ -266,7 +268,7 @@ static int tell_of_task(struct task *task, enum attribute attribute, uint64_t ke
 		blocked_tell(task, answer);
 		return 0;
 	}
-	if (task->stop == STOP_NONE && attribute != ATTRIBUTE_ALLOCATION_SITE &&
+	if (!task_is_stopped(task) && attribute != ATTRIBUTE_ALLOCATION_SITE &&
 	    attribute != ATTRIBUTE_ENVIRON_READERS &&
 	    !(attribute == ATTRIBUTE_STACK && is_frozen)) {
 		tracer.counts.misses +=
@@ -291,10 +293,8 @@ static int tell_of_task(struct task *task, enum attribute attribute, uint64_t ke
 		return tell_ip(task, answer);
 	if (attribute == ATTRIBUTE_SIGNAL_FRAME)
 		return tell_signal_frame(task, answer);
-	for (size_t i = 0; i < tracer.extension_count; i++)
-		if (tracer.extensions[i]->attribute_asked &&
-		    tracer.extensions[i]->attribute_asked(task, attribute, answer))
-			return 0;
+	if (probe_tell(task, attribute, answer))
+		return 0;
 	return NOT_CAPTURED;
 }
 
@@ -304,7 +304,7 @@ size_t live_reader_ask(struct live_reader *self, enum attribute attribute, uint6
 	static struct buf answer;
 	struct task *task = CONTAINER_OF(self, struct task, thread.live_reader);
 
-	if (attribute == ATTRIBUTE_MEMORY && task->stop != STOP_NONE)
+	if (attribute == ATTRIBUTE_MEMORY && task_is_stopped(task))
 		return memory_read_some(task, key, into, size, error);
 	answer.size = 0;
 	if (attribute == ATTRIBUTE_INTERFACE)

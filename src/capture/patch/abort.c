@@ -4,7 +4,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "capture/keeper/signals.h"
 #include "capture/keeper/stream.h"
 #include "capture/patch/agent.h"
 #include "capture/patch/agent_call.h"
@@ -13,8 +12,11 @@
 #include "capture/patch/rings.h"
 #include "capture/patch/scale.h"
 #include "capture/probe/trap.h"
+#include "capture/ptrace/mask.h"
+#include "capture/ptrace/request.h"
 #include "capture/ptrace/status.h"
 #include "capture/remote/memory.h"
+#include "capture/remote/trap_signal.h"
 #include "capture/syscall/syscall.h"
 
 enum { FIRST_QUEUED_SIGNAL = 32 };
@@ -32,7 +34,7 @@ struct requeued {
 
 static VEC(struct requeued) requeued_signals;
 
-/* The tracer hears of a call that is not shown only now, but has its duties all the same. */
+/* We hear of a call that is not shown only now, but its policy applies all the same. */
 static void syscall_adopt(struct task *task, const struct hook *hook)
 {
 	struct syscall *syscall = &task->syscall;
@@ -62,28 +64,29 @@ static void syscall_adopt(struct task *task, const struct hook *hook)
 }
 
 /* Under a long jump, the instruction after the call is in the trampoline too. */
-static uint64_t syscall_end(const struct hook *hook)
+static uint64_t address_after_syscall(const struct hook *hook)
 {
 	return ((int)JUMP_SIZE > SYSCALL_INSTRUCTION_SIZE ? hook->resume : hook->address) +
 	       SYSCALL_INSTRUCTION_SIZE;
 }
 
-static void abort_after_syscall(struct task *task, const struct hook *hook, int64_t result)
+static struct syscall_end abort_after_syscall(struct task *task, const struct hook *hook,
+					      int64_t result)
 {
 	struct regs *regs = task_edit_regs(task);
 
 	syscall_adopt(task, hook);
-	regs_set_ip(regs, syscall_end(hook));
+	regs_set_ip(regs, address_after_syscall(hook));
 	regs_set_result(regs, result);
 	/* At its entry the kernel has the number, which may be restart_syscall's by now. */
-	if (task->stop != STOP_ENTRY)
+	if (!task_is_at_syscall_stop(task))
 		regs_set_syscall_number(regs, (int64_t)task->ring->state.number);
-	/* At the other stops the call has yet to end, or never will. */
-	if (task->stop != STOP_ENTRY && task->stop != STOP_EVENT)
-		syscall_exited(task, result);
+	/* At the other stops, the call's exit stop is this one, is still to come, or never will. */
+	return (struct syscall_end){ !task_is_at_syscall_stop(task) && task->stop != STOP_EVENT,
+				     result };
 }
 
-static void abort_by_stage(struct task *task, const struct agent_call *agent_call)
+static struct syscall_end abort_by_stage(struct task *task, const struct agent_call *agent_call)
 {
 	const struct hook *hook = agent_call->hook;
 	struct ring *ring = task->ring;
@@ -93,19 +96,20 @@ static void abort_by_stage(struct task *task, const struct agent_call *agent_cal
 		regs_set_syscall_number(regs, -1);
 	ring->has_unmade_call = agent_call->stage == STAGE_ENTERED &&
 				(task->syscall.is_open || agent_call->may_be_rewound);
-	if (agent_call->stage == STAGE_RETURNED) {
-		abort_after_syscall(task, hook, agent_call->result);
-	} else if (agent_call->stage == STAGE_FINISHED) {
-		regs_set_ip(regs, syscall_end(hook));
+	if (agent_call->stage == STAGE_RETURNED)
+		return abort_after_syscall(task, hook, agent_call->result);
+	if (agent_call->stage == STAGE_FINISHED) {
+		regs_set_ip(regs, address_after_syscall(hook));
 	} else if (agent_call->stage == STAGE_FIRED || ring->has_unmade_call) {
 		regs_set_ip(regs, hook->resume);
 	} else {
 		regs_set_ip(regs, hook->resume - hook_code_size);
 		ring->left = hook->flags & HOOK_SYSCALL ? LEFT_SYSCALL : LEFT_PROBE;
 	}
+	return (struct syscall_end){ 0 };
 }
 
-void agent_abort(struct task *task)
+struct syscall_end agent_abort(struct task *task)
 {
 	struct ring *ring = task->ring;
 	uint64_t ip = regs_ip(task_regs(task)), island_site = island_site_at(task, ip);
@@ -114,16 +118,19 @@ void agent_abort(struct task *task)
 	if (island_site)
 		regs_set_ip(task_edit_regs(task), island_site);
 	if (!agent_call_undo(task, &agent_call))
-		return;
+		return (struct syscall_end){ 0 };
 	ring->left = LEFT_QUIETLY;
 	ring->rewound_ip = agent_call.may_be_rewound ? ip : 0;
 	ring->left_hook = agent_call.hook - agent_of(task)->hooks.items;
-	abort_by_stage(task, &agent_call);
+
+	struct syscall_end end = abort_by_stage(task, &agent_call);
+
 	if (ring->state.is_busy)
 		ring_set_decline(ring, ring->state.decline);
 	/* A stop can be reported ahead of the signal that the agent has just raised. */
 	ring->has_fault_due = (task->stop == STOP_INTERRUPT || task->stop == STOP_GROUP) &&
-			      signals_trap_is_pending(task);
+			      trap_signal_is_pending(task);
+	return end;
 }
 
 void abort_task_resumes(struct task *task)
@@ -134,30 +141,24 @@ void abort_task_resumes(struct task *task)
 	task->awaits_entry = ring->rewound_ip;
 	if (ring->rewound_ip)
 		regs_set_ip(task_edit_regs(task), ring->rewound_ip);
-	if (!ring->has_unmade_call)
-		return;
-	ring->parked_mask = signals_fetch_mask(task);
-	ring->has_parked_mask = true;
-	signals_store_mask(task, UINT64_MAX);
+	if (ring->has_unmade_call)
+		mask_park(task, UINT64_MAX);
 }
 
 /* The agent declined, or met a bad address. */
-static void take_over(struct task *task, int signal)
+static void take_over(struct task *task, int signal, struct trap *trap)
 {
 	const struct ring *ring = task->ring;
 	const struct hook *hook = &agent_of(task)->hooks.items[ring->left_hook];
 
-	signals_repair(task, signal);
-	if (task->stop == STOP_NONE)
+	if (!trap_signal_repair(task, signal))
 		return;
 	if (ring->left == LEFT_SYSCALL) {
 		regs_set_ip(task_edit_regs(task), hook->resume);
 	} else if (ring->left == LEFT_PROBE) {
-		struct site *site = site_find(code_of(task), hook->address);
-
 		regs_set_ip(task_edit_regs(task), hook->address);
-		if (site)
-			trap_reached(task, site, TRAP_DECLINED);
+		trap->site = site_find(code_of(task), hook->address);
+		trap->cause = TRAP_DECLINED;
 	}
 }
 
@@ -214,7 +215,7 @@ static void restore_order(struct task *task, siginfo_t *info)
 		    (requeued->tid != task->tid && !has_come_round))
 			continue;
 		*info = requeued->due;
-		ptrace(PTRACE_SETSIGINFO, task->tid, 0L, info);
+		request_make(task, PTRACE_SETSIGINFO, 0, (uintptr_t)info);
 		requeued->due = arrived;
 		if (has_come_round)
 			*requeued = requeued_signals.items[--requeued_signals.count];
@@ -230,7 +231,7 @@ static bool is_raised_by_instruction(const siginfo_t *info)
 	return info->si_code > 0;
 }
 
-bool abort_claim_signal(struct task *task, siginfo_t *info)
+bool abort_claim_signal(struct task *task, siginfo_t *info, struct trap *trap)
 {
 	const struct ring *ring = task->ring;
 	int signal = info->si_signo;
@@ -240,13 +241,13 @@ bool abort_claim_signal(struct task *task, siginfo_t *info)
 	if (!ring)
 		return false;
 	if (ring->left != LEFT_NOT && is_fault && is_raised_by_instruction(info)) {
-		take_over(task, signal);
+		take_over(task, signal, trap);
 		return true;
 	}
 	/* The program's own SIGTRAP was queued and blocked, and stands in for the agent's. */
-	if (ring->left != LEFT_NOT && is_fault && (task->blocked & signal_bit(signal))) {
+	if (ring->left != LEFT_NOT && is_fault && (task->mask.blocked & signal_bit(signal))) {
 		task->signal = signal;
-		take_over(task, signal);
+		take_over(task, signal, trap);
 		return true;
 	}
 	if (!ring->has_unmade_call || signal == SIGSTOP)

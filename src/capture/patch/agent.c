@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "capture/keeper/allstop.h"
 #include "capture/patch/island.h"
 #include "capture/patch/orphan.h"
 #include "capture/patch/rings.h"
@@ -12,6 +11,7 @@
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/journal.h"
 #include "capture/remote/memory.h"
+#include "capture/syscall/allstop_request.h"
 
 #define IN_TABLES(member) (AGENT_TABLES + offsetof(struct agent_tables, member))
 

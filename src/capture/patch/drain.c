@@ -134,7 +134,7 @@ static size_t merge(const struct task *stopped)
 /* The time is taken before the heads, so whatever led to a record of this round is in it too. */
 static size_t drain_round(struct task *stopped)
 {
-	enum stop stop = stopped ? stopped->stop : STOP_NONE;
+	enum stop_kind stop = stopped ? stopped->stop : STOP_RUNNING;
 
 	scale_update();
 	ready.count = 0;
@@ -148,7 +148,7 @@ static size_t drain_round(struct task *stopped)
 
 	/* Its memory has moved on since it made these records, so it is no live reader to them. */
 	if (stopped)
-		stopped->stop = STOP_NONE;
+		stopped->stop = STOP_RUNNING;
 
 	size_t count = merge(stopped);
 

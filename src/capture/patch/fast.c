@@ -1,6 +1,3 @@
-/*
- * Keeps each thread's state in step with what the tracer knows, at the start and end of each stop.
- */
 #include "capture/patch/fast.h"
 
 #include <sched.h>
@@ -9,7 +6,6 @@
 #include <unistd.h>
 
 #include "capture/keeper/overhead.h"
-#include "capture/keeper/signals.h"
 #include "capture/patch/abort.h"
 #include "capture/patch/agent.h"
 #include "capture/patch/dispatch.h"
@@ -31,9 +27,13 @@
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/sandbox.h"
+#include "capture/remote/trap_signal.h"
+#include "capture/syscall/interrupt.h"
+#include "capture/syscall/syscall.h"
 #include "core/base/proc.h"
 
-static bool is_enabled;
+/* Without the fast path, --stats still counts the stops at each site, to say why they are stops. */
+static bool is_enabled, is_counting;
 
 /*
  * A ring is read for the last time at its thread's exit stop. A thread that is killed during
@@ -44,7 +44,7 @@ static bool died_unread(const struct task *task)
 	const struct ring *ring = task->ring;
 
 	return ring->watch != RING_ASLEEP && ring->tail != ring->tail_at_stop &&
-	       !task->is_exiting && !task->is_fresh_exec;
+	       task->life != TASK_EXITING && task->life != TASK_AFTER_EXEC;
 }
 
 /* The agent knows when it declined. If that was before the last stop, it did not cause this one. */
@@ -56,34 +56,38 @@ static void backdate_stop(struct task *task)
 		overhead_backdate(task, scale_ns_of(ticks));
 }
 
-static void task_stopped(struct task *task)
+/* Returns whether the task is stopped with a thread state that could be read. */
+static bool take_thread_state(struct task *task)
 {
 	struct ring *ring = task->ring;
 
-	drain_all(task);
 	if (!ring || !ring->has_thread_state)
-		return;
+		return false;
 	if (!ring->has_fault_due)
 		ring->left = LEFT_NOT;
 	ring->has_fault_due &= task->stop != STOP_SIGNAL;
 	ring->rewound_ip = 0;
-	if (task->stop == STOP_NONE) {
+	if (!task_is_stopped(task)) {
 		if (died_unread(task))
 			drain_report_loss(task,
 					  "it was killed before its last calls could be read");
-		return;
+		return false;
 	}
 	ring->tail_at_stop = ring->tail;
-	if (ring->has_parked_mask)
-		signals_store_mask(task, ring->parked_mask);
-	ring->has_parked_mask = false;
 	if ((ring->watch == RING_ASLEEP || !task->thread.is_shown) && !ring_read_state(ring))
-		return;
+		return false;
 	if (ring->settings.mode & MODE_MASKS)
-		task->blocked = ring->settings.blocked;
+		task->mask.blocked = ring->settings.blocked;
 	ring->quiet_fds = ring->settings.quiet_fds;
 	backdate_stop(task);
-	agent_abort(task);
+	return true;
+}
+
+struct syscall_end patch_task_stopped(struct task *task)
+{
+	if (is_counting)
+		drain_all(task);
+	return take_thread_state(task) ? agent_abort(task) : (struct syscall_end){ 0 };
 }
 
 /* A thread that was running when the agent came gets its thread pointer at its first hook. */
@@ -91,7 +95,8 @@ static bool claim_thread_pointer_fault(struct task *task, const siginfo_t *info)
 {
 	if (!thread_pointer_has_faulted(task, info))
 		return false;
-	signals_repair(task, SIGSEGV);
+	if (!trap_signal_repair(task, SIGSEGV))
+		return true;
 	trap_leave_stub(task);
 	if (task->thread_pointer || !task->ring || !task->ring->has_thread_state ||
 	    !thread_pointer_update(task, true))
@@ -99,12 +104,20 @@ static bool claim_thread_pointer_fault(struct task *task, const siginfo_t *info)
 	return true;
 }
 
-static bool signal_claimed(struct task *task, siginfo_t *info)
+bool patch_claim_signal(struct task *task, siginfo_t *info, struct trap *trap)
 {
+	if (!is_counting)
+		return false;
 	/* The call is made again at once, so none of the program runs before the next stop. */
 	task->overhead.is_on_detour = dispatch_claim_signal(task, info);
-	return task->overhead.is_on_detour || abort_claim_signal(task, info) ||
+	return task->overhead.is_on_detour || abort_claim_signal(task, info, trap) ||
 	       claim_thread_pointer_fault(task, info);
+}
+
+void patch_trap_fired(struct task *task, const struct trap *trap)
+{
+	if (is_counting)
+		promote_trap(task, &trap->hit, trap->cause);
 }
 
 /* The agent leaves in the other registers whatever is there. */
@@ -159,7 +172,7 @@ static uint64_t mode_for(struct task *task)
 		return mode;
 	if (sandbox_allows_agent(task, "nanosleep", 0, 0))
 		mode |= MODE_SLEEPS;
-	if (!task->is_dispatched || !signals_is_handled(task->process, SIGSYS))
+	if (!task->is_dispatched || !trap_signal_is_handled(task->process, SIGSYS))
 		mode |= MODE_MASKS;
 	return mode | MODE_SYSCALLS;
 }
@@ -169,7 +182,7 @@ static bool wants_dispatch(struct task *task)
 {
 	return task_needs_stops(task) && !agent_of(task)->refusal && !task->ring->awaits_stop &&
 	       !task_is_in_call(task) && !task->is_vforked &&
-	       !signals_trap_resets_action(task, SIGSYS);
+	       !trap_signal_resets_action(task, SIGSYS);
 }
 
 static bool has_thread_state(const struct task *task)
@@ -201,11 +214,11 @@ static void retire_on_resume(struct task *task, const char *why)
 	task_interrupt(task);
 }
 
-static void task_resumes(struct task *task)
+void patch_task_resumes(struct task *task)
 {
 	uint64_t errno_offset = 0;
 
-	if (!is_enabled || task->is_exiting)
+	if (!is_enabled || task->life == TASK_EXITING)
 		return;
 
 	const char *refusal = task_slot(task);
@@ -241,9 +254,13 @@ static void forbid_syscalls(struct ring *ring)
 	ring_set_mode(ring, ring->settings.mode & (MODE_SHOWN | MODE_MASKS));
 }
 
-static bool call_conflicts(struct task *task)
+bool patch_call_conflicts(struct task *task)
 {
 	const struct syscall *syscall = &task->syscall;
+
+	if (!is_counting)
+		return false;
+
 	struct agent *agent = agent_of(task);
 
 	if (thread_pointer_is_wanted_by_call(syscall))
@@ -256,12 +273,14 @@ static bool call_conflicts(struct task *task)
 	return agent->is_installed;
 }
 
-static void syscall_entered(struct task *task)
+void patch_syscall_entered(struct task *task)
 {
 	const struct syscall *syscall = &task->syscall;
 	enum policy policy = policy_of(syscall->abi, syscall->number);
 	uint32_t first = syscall->args[0];
 
+	if (!is_counting)
+		return;
 	promote_syscall_entered(task);
 	sockets_syscall_entered(task, policy, first);
 	if (policy == POLICY_SECCOMP || policy == POLICY_CHROOT ||
@@ -273,8 +292,10 @@ static void syscall_entered(struct task *task)
 	}
 }
 
-static void syscall_exited(struct task *task, int64_t result)
+void patch_syscall_exited(struct task *task, int64_t result)
 {
+	if (!is_counting)
+		return;
 	if (modules_is_file_code_mmap(&task->syscall, result))
 		promote_check_new_code(task);
 	if (shadow_stack_was_enabled(task, result))
@@ -282,40 +303,71 @@ static void syscall_exited(struct task *task, int64_t result)
 	promote_syscall_exited(task);
 }
 
-static void task_born(struct task *child, struct task *parent)
+void patch_task_born(struct task *child, struct task *parent)
 {
+	if (!is_counting)
+		return;
 	if (task_space(child) != task_space(parent))
 		agent_fork(child, parent);
 	else if (parent->ring)
 		thread_pointer_renew(parent);
 }
 
-static void task_borrowed(struct task *task)
+void patch_task_steps(struct task *task)
 {
 	dispatch_set(task, false);
 }
 
-static void task_released(struct task *task)
+void patch_task_released(struct task *task)
 {
+	if (!is_counting)
+		return;
 	dispatch_set(task, false);
 	thread_pointer_update(task, false);
 }
 
-static void space_restore(struct task *task)
+void patch_space_restore(struct task *task)
 {
+	if (!is_counting)
+		return;
 	agent_of(task)->refusal = "the trace has ended";
 }
 
-/* An exec clears the registers. */
-static void task_freed(struct task *task)
+void patch_task_forget(struct task *task)
 {
-	ring_free(task);
+	if (is_counting)
+		ring_free(task);
 	task->thread_pointer = 0;
 }
 
-/* A thread that is in the agent now must get out of it without a trap. */
-static void finish(void)
+void patch_space_vacate(struct task *task)
 {
+	if (is_counting)
+		agent_forget(task);
+}
+
+void patch_space_free(struct space *space)
+{
+	if (is_counting)
+		agent_free(space);
+}
+
+uint64_t patch_poll(void)
+{
+	return is_counting ? drain_poll() : FOREVER;
+}
+
+void patch_print_stats(void)
+{
+	if (is_counting)
+		stats_print();
+}
+
+/* A thread that is in the agent now must get out of it without a trap. */
+void patch_finish(void)
+{
+	if (!is_counting)
+		return;
 	drain_all(NULL);
 	MAP_FOR_EACH (entry, &tasks) {
 		struct task *task = entry->value;
@@ -324,25 +376,6 @@ static void finish(void)
 			ring_set_mode(task->ring, task->ring->settings.mode & MODE_MASKS);
 	}
 }
-
-static struct extension extension = {
-	.task_stopped = task_stopped,
-	.task_born = task_born,
-	.call_conflicts = call_conflicts,
-	.syscall_entered = syscall_entered,
-	.syscall_exited = syscall_exited,
-	.signal_claimed = signal_claimed,
-	.task_borrowed = task_borrowed,
-	.task_resumes = task_resumes,
-	.task_released = task_released,
-	.space_restore = space_restore,
-	.space_vacate = agent_forget,
-	.task_freed = task_freed,
-	.space_freed = agent_free,
-	.poll = drain_poll,
-	.finish = finish,
-	.print_stats = stats_print,
-};
 
 void fast_enable(const struct trace_options *options, const struct plan_needs *needs)
 {
@@ -357,11 +390,12 @@ void fast_enable(const struct trace_options *options, const struct plan_needs *n
 
 	if (refusal && !options->stats)
 		return;
+	is_counting = true;
 	is_enabled = !refusal;
 	plans_start(needs);
 	promote_start(refusal);
-	trap_observe(promote_trap);
-	extension.watches_code = extension.watches_masks = extension.has_agent = is_enabled;
+	tracer.has_agent = is_enabled;
+	tracer.watches_code |= is_enabled;
+	tracer.watches_masks |= is_enabled;
 	tracer.can_dispatch = dispatch_is_supported();
-	tracer_extend(&extension);
 }

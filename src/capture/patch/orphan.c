@@ -3,13 +3,14 @@
 #include <signal.h>
 #include <sys/mman.h>
 
-#include "capture/keeper/signals.h"
 #include "capture/patch/agent.h"
 #include "capture/patch/dispatch.h"
 #include "capture/probe/code.h"
 #include "capture/remote/lifeline.h"
 #include "capture/remote/memory.h"
 #include "capture/remote/sandbox.h"
+#include "capture/remote/trap_signal.h"
+#include "capture/syscall/interrupt.h"
 #include "core/desc/syscalls.h"
 
 #define IN_UNDOING(member) offsetof(struct agent_tables, undoing.member)
@@ -67,8 +68,8 @@ static bool would_survive_trap(struct task *task)
 
 	if (main_module && image_is_go(main_module->image))
 		return false;
-	return signals_is_handled(task->process, SIGTRAP) ||
-	       signals_is_handled(task->process, SIGSYS);
+	return trap_signal_is_handled(task->process, SIGTRAP) ||
+	       trap_signal_is_handled(task->process, SIGSYS);
 }
 
 /* The task's own options are set as it goes on. A thread that sleeps would keep its old ones. */
@@ -77,8 +78,8 @@ static void unbind_others(const struct task *task)
 	MAP_FOR_EACH (entry, &tasks) {
 		struct task *other = entry->value;
 
-		if (task_space(other) == task_space(task) && other->stop == STOP_NONE &&
-		    task_is_bound(other) && !other->is_filtered && !other->is_exiting)
+		if (task_space(other) == task_space(task) && !task_is_stopped(other) &&
+		    task_is_bound(other) && !other->is_filtered && other->life != TASK_EXITING)
 			task_interrupt(other);
 	}
 }

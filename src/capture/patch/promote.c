@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "capture/keeper/signals.h"
 #include "capture/patch/agent.h"
 #include "capture/patch/dispatch.h"
 #include "capture/patch/ingest.h"
@@ -18,6 +17,8 @@
 #include "capture/remote/journal.h"
 #include "capture/remote/memory.h"
 #include "capture/remote/sandbox.h"
+#include "capture/remote/trap_signal.h"
+#include "capture/syscall/syscall.h"
 
 /* Each step is taken when the stops so far have cost about as much as it will. */
 enum { SITE_STOPS = 4, SPACE_STOPS_PER_SITE_STOP = 40, INTRUSIONS_MAX = 8 };
@@ -114,7 +115,7 @@ static const char *space_prepare(struct task *task)
 		return promote_shadow_refusal;
 	if (dispatch_is_taken(task))
 		return "the program dispatches its own system calls";
-	if (!signals_can_repair_all(task))
+	if (!trap_signals_can_repair(task))
 		return "its seccomp filter would keep strata from mending a signal's action";
 	if (!task->ring && !ring_assign(task))
 		return "it has too many threads";

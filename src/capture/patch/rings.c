@@ -86,7 +86,7 @@ static bool thread_state_fill(struct task *through, struct ring *ring)
 {
 	struct thread_state thread_state = {
 		.settings.mode = ring->task->thread.is_shown ? MODE_SHOWN : 0,
-		.settings.blocked = ring->task->blocked,
+		.settings.blocked = ring->task->mask.blocked,
 		.ring = ring_memory(ring->slot),
 	};
 
@@ -195,7 +195,7 @@ void ring_configure(struct ring *ring, uint64_t mode, uint64_t errno_offset)
 		.limit = ring->watch == RING_ARMED ? ring->tail + RING_SIZE : 0,
 		.errno_offset = errno_offset,
 		.mode = mode,
-		.blocked = ring->task->blocked,
+		.blocked = ring->task->mask.blocked,
 		.quiet_fds = ring->quiet_fds,
 		.plain_sockets = ring->plain_sockets,
 	};

@@ -40,8 +40,6 @@ struct ring {
 	bool has_fault_due;   /* Then those two hold until its signal comes. */
 	bool has_unmade_call; /* Its entry is shown, but a signal came before it was made. */
 	uint64_t rewound_ip, rewound_number; /* Where it stopped, if agent call.may_be_rewound. */
-	bool has_parked_mask;
-	uint64_t parked_mask;
 };
 
 /* The rings that are not asleep. */

@@ -25,7 +25,7 @@ bool allocation_site_tell(struct task *task, struct buf *answer)
 	struct space *space = task_space(task);
 	struct unwind_start start;
 
-	if (!tracer.options->allocation_sites || (task->stop == STOP_NONE && !task->known_stack))
+	if (!tracer.options->allocation_sites || (!task_is_stopped(task) && !task->known_stack))
 		return false;
 	if (!space->allocation_sites)
 		space->allocation_sites = unwinder_new_for_allocation_sites();

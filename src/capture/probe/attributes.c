@@ -155,7 +155,7 @@ bool attributes_tell_stack(struct task *task, struct buf *answer)
 		return false;
 	if (!space->stacks)
 		space->stacks = unwinder_new(options->unwinder, options->stacks > 1);
-	if (task->stop == STOP_NONE) {
+	if (!task_is_stopped(task)) {
 		walk_sleeper(task, answer);
 		return true;
 	}

@@ -12,7 +12,7 @@ static void note_failed_write(struct task *task)
 {
 	struct space *space = task_space(task);
 
-	if (!space->is_stuck && task->stop != STOP_NONE && wait_still_holds(task->tid)) {
+	if (!space->is_stuck && task_is_stopped(task) && wait_still_holds(task->tid)) {
 		space->is_stuck = true;
 		diag_warn("can't take strata's code out of process %d, whose memory refuses to be "
 			  "written; strata-keeper stays with it, and must not be killed",

@@ -369,7 +369,7 @@ static bool slot_is_overwritten(struct task *task, const struct frame *frame)
 {
 	uint64_t word = 0;
 
-	return CALL_PUSHES && task->stop != STOP_NONE && !frame->slot.goroutine &&
+	return CALL_PUSHES && task_is_stopped(task) && !frame->slot.goroutine &&
 	       memory_read(task, frame->slot.height, &word, abi_word_size(task->process->abi)) &&
 	       word != frame->return_address;
 }
@@ -438,7 +438,7 @@ static bool has_heir(const struct task *task)
 		const struct task *other = entry->value;
 
 		if (other != task && other->process == task->process && other->thread.is_shown &&
-		    !other->is_exiting)
+		    other->life != TASK_EXITING)
 			return true;
 	}
 	return false;
@@ -458,7 +458,8 @@ void frames_abandon(struct task *task, enum call_end end)
 		return;
 	chain_of(task);
 	pop_all(task, end);
-	if (!frames->suspended || (!tracer.is_ending && !task->is_fresh_exec && has_heir(task)))
+	if (!frames->suspended ||
+	    (!tracer.is_ending && task->life != TASK_AFTER_EXEC && has_heir(task)))
 		return;
 
 	VEC(struct frame *) innermost = { 0 };

@@ -25,7 +25,7 @@ static void plant_survey(struct task *task, const struct module *module)
 		if (!module_holds(module, planned) ||
 		    site_add(task, module->bias + planned->address, &planned->probe))
 			continue;
-		if (task->stop != STOP_NONE)
+		if (task_is_stopped(task))
 			probe_explain(&planned->probe, "its code in memory is not the file's, or "
 						       "can't be written");
 	}

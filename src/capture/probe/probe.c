@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "capture/keeper/yield.h"
 #include "capture/probe/allocation_site.h"
 #include "capture/probe/altstack.h"
 #include "capture/probe/area.h"
@@ -45,7 +44,7 @@ void probe_explain(const struct probe *probe, const char *why)
 }
 
 /* A trace may end before any program has its libraries. */
-static void report_unmatched(void)
+void probe_report_unmatched(void)
 {
 	if (probe_options && loading_has_settled_any())
 		unmatched_report();
@@ -57,40 +56,44 @@ static bool space_is_shown(const struct task *task)
 	return task->thread.is_shown || task_space(task)->tasks > 1;
 }
 
-static void space_ready(struct task *task)
+bool probe_space_open(struct task *task)
 {
 	if (!probe_options || !space_is_shown(task))
-		return;
+		return false;
 	if (!code_open(task)) {
 		diag_warn("can't probe process %d, whose memory is closed to you; %s",
 			  task->process->pid, access_remedy());
-		return;
+		return false;
 	}
-	yield_to_sandbox(task);
+	return true;
+}
+
+void probe_space_plant(struct task *task)
+{
 	if (task_space(task)->is_restored)
 		return;
 	loading_update(task);
-	if (task->is_fresh_exec)
+	if (task->life == TASK_AFTER_EXEC)
 		return;
 	loading_catch_up(task);
 	if (!tracer.command_pid && tracer.options->pids.count == 1)
-		report_unmatched();
+		probe_report_unmatched();
 }
 
-static void task_born(struct task *child, struct task *parent)
+void probe_task_born(struct task *child, struct task *parent)
 {
 	if (code_of(parent) && !code_of(child))
 		code_fork(child, parent);
 }
 
-static void task_stopped(struct task *task)
+void probe_task_stopped(struct task *task)
 {
-	if (probe_options && task->thread.is_shown && task->has_entered_handler &&
+	if (probe_options && task->thread.is_shown && task->mask.is_stale &&
 	    task->stop == STOP_INTERRUPT)
 		altstack_handler_entered(task);
 }
 
-static void syscall_entered(struct task *task)
+void probe_syscall_entered(struct task *task)
 {
 	const struct syscall *syscall = &task->syscall;
 
@@ -106,7 +109,7 @@ static void syscall_entered(struct task *task)
 		rewriting_call_entered(task);
 }
 
-static void syscall_exited(struct task *task, int64_t result)
+void probe_syscall_exited(struct task *task, int64_t result)
 {
 	struct space *space = task_space(task);
 
@@ -136,7 +139,7 @@ static void report_undone(struct task *task)
 		bytes_explain_loss(task, site);
 }
 
-static void calls_abandoned(struct task *task, enum call_end end)
+void probe_calls_abandoned(struct task *task, enum call_end end)
 {
 	frames_abandon(task, end);
 	if (task->stop == STOP_EVENT && task_space(task)->live_tasks == 0) {
@@ -145,7 +148,7 @@ static void calls_abandoned(struct task *task, enum call_end end)
 	}
 }
 
-static void space_restore(struct task *task)
+void probe_space_restore(struct task *task)
 {
 	if (!code_of(task))
 		return;
@@ -161,20 +164,20 @@ static void space_restore(struct task *task)
 	}
 }
 
-static void space_vacate(struct task *task)
+void probe_space_vacate(struct task *task)
 {
 	if (code_of(task))
 		areas_forget(code_of(task));
 }
 
-static void space_freed(struct space *space)
+void probe_space_free(struct space *space)
 {
 	code_free(space);
 	unwinder_free(space->stacks);
 	unwinder_free(space->allocation_sites);
 }
 
-static bool attribute_asked(struct task *task, enum attribute attribute, struct buf *answer)
+bool probe_tell(struct task *task, enum attribute attribute, struct buf *answer)
 {
 	return (attribute == ATTRIBUTE_ERRNO && attributes_tell_errno(task, answer)) ||
 	       (attribute == ATTRIBUTE_ALLOCATION_SITE && allocation_site_tell(task, answer)) ||
@@ -183,7 +186,7 @@ static bool attribute_asked(struct task *task, enum attribute attribute, struct 
 	       (attribute == ATTRIBUTE_STACK && attributes_tell_stack(task, answer));
 }
 
-static void print_stats(void)
+void probe_print_stats(void)
 {
 	if (tracer.counts.steps)
 		diag_warn("%" PRIu64
@@ -192,33 +195,11 @@ static void print_stats(void)
 			  tracer.counts.steps);
 }
 
-static struct extension extension = {
-	.task_stopped = task_stopped,
-	.space_ready = space_ready,
-	.task_born = task_born,
-	.call_runs_alone = rewriting_call_runs_alone,
-	.syscall_entered = syscall_entered,
-	.syscall_exited = syscall_exited,
-	.signal_claimed = trap_claim,
-	.task_leaves_stub = trap_leave_stub,
-	.task_steps = trap_step_over,
-	.calls_abandoned = calls_abandoned,
-	.space_lift = bytes_lift_all,
-	.space_restore = space_restore,
-	.space_vacate = space_vacate,
-	.task_freed = chain_free,
-	.process_freed = frames_free,
-	.space_freed = space_freed,
-	.attribute_asked = attribute_asked,
-	.stream_ended = report_unmatched,
-	.print_stats = print_stats,
-};
-
 void probe_enable(const struct probe_options *options, bool with_stacks)
 {
 	if (options->lib || options->func || options->usdt || options->allocators)
 		probe_options = options;
-	extension.watches_masks = extension.alters_all = probe_options != NULL;
-	extension.watches_code = probe_options || with_stacks;
-	tracer_extend(&extension);
+	tracer.alters_all = probe_options != NULL;
+	tracer.watches_masks |= tracer.alters_all;
+	tracer.watches_code |= probe_options || with_stacks;
 }

@@ -2,8 +2,6 @@
 
 #include <sys/ptrace.h>
 
-#include "capture/keeper/allstop.h"
-#include "capture/keeper/signals.h"
 #include "capture/probe/area.h"
 #include "capture/probe/bytes.h"
 #include "capture/probe/copies.h"
@@ -11,13 +9,14 @@
 #include "capture/probe/loading.h"
 #include "capture/probe/probe.h"
 #include "capture/probe/rewriting.h"
+#include "capture/ptrace/request.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/call.h"
 #include "capture/remote/journal.h"
 #include "capture/remote/memory.h"
-
-static void (*hit_observer)(struct task *task, const struct hit *hit, enum trap_cause cause);
+#include "capture/remote/trap_signal.h"
+#include "capture/syscall/allstop_request.h"
 
 static void give_up(struct task *task, struct site *site, const char *why)
 {
@@ -32,13 +31,13 @@ static void give_up(struct task *task, struct site *site, const char *why)
  */
 static void go_on_without_stub(struct task *task, struct site *site, const char *obstacle)
 {
-	if (task->stop == STOP_NONE)
+	if (!task_is_stopped(task))
 		return;
 	if (insn_is_trap(site->original) || task_space(task)->has_userfaults) {
 		give_up(task, site, obstacle);
 		return;
 	}
-	task->awaits_step = true;
+	task->hold.awaits_step = true;
 	allstop_request(task, JOB_STEP);
 }
 
@@ -70,11 +69,6 @@ void trap_step_over(struct task *task)
 		task_store_regs(task);
 }
 
-void trap_observe(void (*observer)(struct task *task, const struct hit *hit, enum trap_cause cause))
-{
-	hit_observer = observer;
-}
-
 /*
  * A return site stays while it sees returns. If a loop passes it for nothing, it goes; unless the
  * agent, in another thread, may just have counted on it.
@@ -94,28 +88,31 @@ static void take_out_returned_trap(struct task *task, struct site *site)
 		bytes_put(task, site, 0, site->original);
 }
 
-void trap_reached(struct task *task, struct site *site, enum trap_cause cause)
+bool trap_fire(struct task *task, struct trap *trap)
 {
+	struct site *site = trap->site;
+
 	if (task_space(task)->is_restored) {
 		take_out_returned_trap(task, site);
-		return;
+		return false;
 	}
+	trap->hit = hit_of_stop(task, site);
+	loading_hit(task, &trap->hit);
+	trap->has_ended_call = probe_options && hit_handle(task, &trap->hit);
+	return true;
+}
 
-	struct hit hit = hit_of_stop(task, site);
+void trap_send_on(struct task *task, const struct trap *trap)
+{
+	struct site *site = trap->site;
 
-	loading_hit(task, &hit);
-
-	bool has_ended_call = probe_options && hit_handle(task, &hit);
-
-	if (hit_observer)
-		hit_observer(task, &hit, cause);
-	if (task->stop == STOP_NONE)
+	if (!task_is_stopped(task))
 		return;
 	if (!site->changed_size) {
 		take_out_returned_trap(task, site);
 		return;
 	}
-	if (!has_ended_call && can_go(task, site)) {
+	if (!trap->has_ended_call && can_go(task, site)) {
 		site_remove(task, site);
 		if (!site->changed_size)
 			return;
@@ -144,8 +141,8 @@ void trap_signal_returned(struct task *task)
 	hit_handle(task, &hit);
 }
 
-/* The other byte that can stand for a trap under a jump. The jump may be gone by now. */
-static bool claim_illegal(struct task *task)
+/* A site under the last byte of a jump may trap with SIGILL. The jump may be gone by now. */
+static bool claim_illegal(struct task *task, struct trap *trap)
 {
 	uint64_t ip = regs_ip(task_regs(task));
 	const struct site *cover = site_find(code_of(task), ip - (JUMP_SIZE - 1));
@@ -157,9 +154,7 @@ static bool claim_illegal(struct task *task)
 	code_read(task, ip, own, sizeof own);
 	if (!site->cover && memcmp(own, "\x0f\x0b", sizeof own) == 0) /* The program's ud2. */
 		return false;
-	signals_repair(task, SIGILL);
-	if (task->stop != STOP_NONE)
-		trap_reached(task, site, TRAP_MET);
+	trap->site = site;
 	return true;
 }
 
@@ -171,7 +166,7 @@ static bool trap_ran_unseen(struct task *task, const struct site *site)
 {
 	struct insn insn;
 
-	if (task->blocked & signal_bit(SIGTRAP))
+	if (task->mask.blocked & signal_bit(SIGTRAP))
 		return true;
 	return code_decode(task, site->address, &insn) && insn.size > TRAP_SIZE;
 }
@@ -188,7 +183,6 @@ static bool claim_stub_exit(struct task *task, uint64_t address, bool is_ours)
 		return false;
 	call_leave_stub(task_edit_regs(task), mark, code_memory(task));
 	task->signal = is_ours ? 0 : SIGTRAP;
-	signals_repair(task, SIGTRAP);
 	return true;
 }
 
@@ -207,7 +201,6 @@ static bool claim_copied(struct task *task, uint64_t address)
 	if (!copy_mend_trap(task, address))
 		return false;
 	regs_set_ip(task_edit_regs(task), address);
-	signals_repair(task, SIGTRAP);
 	return true;
 }
 
@@ -230,24 +223,23 @@ static bool claim_stray_jump(struct task *task, const siginfo_t *info)
 	if (!copy)
 		return false;
 	regs_set_ip(task_edit_regs(task), copy);
-	signals_repair(task, info->si_signo);
 	return true;
 }
 
-bool trap_claim(struct task *task, siginfo_t *info)
+static bool claim(struct task *task, const siginfo_t *info, struct trap *trap)
 {
 	if (info->si_code > 0 && code_of(task) && code_of(task)->has_jumps &&
 	    claim_stray_jump(task, info))
 		return true;
 	if (JUMP_COVERS_SITES && info->si_signo == SIGILL && info->si_code > 0 && code_of(task))
-		return claim_illegal(task);
+		return claim_illegal(task, trap);
 	if (info->si_signo != SIGTRAP || !code_of(task))
 		return false;
 
 	uint64_t address = regs_ip(task_regs(task)) - TRAP_ADVANCE;
 	struct site *site = site_find(code_of(task), address);
 	bool is_ours = info->si_code == TRAP_SI_CODE,
-	     is_blocked = task->blocked & signal_bit(SIGTRAP);
+	     is_blocked = task->mask.blocked & signal_bit(SIGTRAP);
 
 	if (!site)
 		return ((is_ours || is_blocked) && claim_stub_exit(task, address, is_ours)) ||
@@ -262,20 +254,26 @@ bool trap_claim(struct task *task, siginfo_t *info)
 		return false;
 	/* The kernel queues a signal again if it is blocked when it is passed on. */
 	task->signal = is_ours ? 0 : SIGTRAP;
-	signals_repair(task, SIGTRAP);
-	if (task->stop != STOP_NONE)
-		trap_reached(task, site, TRAP_MET);
+	trap->site = site;
+	return true;
+}
+
+bool trap_claim(struct task *task, const siginfo_t *info, struct trap *trap)
+{
+	if (!claim(task, info, trap))
+		return false;
+	if (!trap_signal_repair(task, info->si_signo))
+		trap->site = NULL;
 	return true;
 }
 
 /* Where a trap stops at itself, the program's handler steps over its own, which so has run. */
-static bool has_met_own_trap(const struct task *task, const struct site *site)
+static bool has_met_own_trap(struct task *task, const struct site *site)
 {
 	siginfo_t info;
 
-	return insn_is_trap(site->original) &&
-	       ptrace(PTRACE_GETSIGINFO, task->tid, 0L, &info) == 0 && info.si_signo == SIGTRAP &&
-	       info.si_code == TRAP_SI_CODE;
+	return insn_is_trap(site->original) && request_siginfo(task, &info) &&
+	       info.si_signo == SIGTRAP && info.si_code == TRAP_SI_CODE;
 }
 
 void trap_leave_stub(struct task *task)

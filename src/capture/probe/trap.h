@@ -1,4 +1,8 @@
-/* Stops at our traps, and the way out of stubs. */
+/*
+ * Stops at our breakpoints, and the way out of stubs. The keeper handles a breakpoint in three
+ * steps: it is claimed, its probes fire, and the task is sent on. Between the last two, the fast
+ * path may put a jump in place of the trap.
+ */
 #ifndef STRATA_PROBE_TRAP_H
 #define STRATA_PROBE_TRAP_H
 
@@ -8,15 +12,25 @@
 
 enum trap_cause { TRAP_MET, TRAP_DECLINED /* By the agent. */ };
 
-/* The stopped task stands at the site. Fires its probes and sends it on. */
-void trap_reached(struct task *task, struct site *site, enum trap_cause cause);
+/* A task's arrival at a site. */
+struct trap {
+	struct site *site; /* NULL if there is nothing to fire. */
+	enum trap_cause cause;
+	struct hit hit; /* This and the next are set by trap_fire. */
+	bool has_ended_call;
+};
 
-/* Has `observer` called after each such hit. It may put a jump in place of the trap. */
-void trap_observe(void (*observer)(struct task *task, const struct hit *hit,
-				   enum trap_cause cause));
+/*
+ * Returns true if a trap of ours raised the signal, and repairs what that did. If the task now
+ * stands at a site, that is put in `trap`.
+ */
+bool trap_claim(struct task *task, const siginfo_t *info, struct trap *trap);
 
-/* Handles a signal that a trap of ours raised, and returns true; or returns false. */
-bool trap_claim(struct task *task, siginfo_t *info);
+/* Fires the site's probes. False if the code has been restored, which leaves nothing to do. */
+bool trap_fire(struct task *task, struct trap *trap);
+
+/* Has the task go on past the site: through its stub, by a step, or with the trap taken out. */
+void trap_send_on(struct task *task, const struct trap *trap);
 
 /* Runs the instruction under the trap that the task stands at, while no other thread can run. */
 void trap_step_over(struct task *task);

@@ -1,19 +1,19 @@
 #include "capture/ptrace/dispatch_range.h"
 
-#include <sys/ptrace.h>
-
-/* Debian 12's headers lack these. */
-enum { REQUEST_SET_DISPATCH = 0x4210, REQUEST_GET_DISPATCH };
+#include "capture/ptrace/request.h"
 
 struct dispatch_range dispatch_range_fetch(pid_t tid)
 {
 	struct dispatch_range range = { 0 };
 
-	ptrace((int)REQUEST_GET_DISPATCH, tid, sizeof range, &range);
+	request_try(REQUEST_GET_DISPATCH, tid, sizeof range, (uintptr_t)&range);
 
 	uint64_t end = range.start + range.size;
 
-	/* The kernel tells of an inside as the outside of all the rest, which it would not take. */
+	/*
+	 * The kernel reports an inclusive range as the exclusive range that wraps around it, and
+	 * refuses that form as input. Convert it back.
+	 */
 	if (range.mode == DISPATCH_OUTSIDE && range.start && end <= range.start)
 		return (struct dispatch_range){ DISPATCH_INSIDE, range.selector, end, -range.size };
 	return range;
@@ -21,5 +21,5 @@ struct dispatch_range dispatch_range_fetch(pid_t tid)
 
 bool dispatch_range_store(pid_t tid, struct dispatch_range range)
 {
-	return ptrace((int)REQUEST_SET_DISPATCH, tid, sizeof range, &range) == 0;
+	return request_try(REQUEST_SET_DISPATCH, tid, sizeof range, (uintptr_t)&range) == 0;
 }

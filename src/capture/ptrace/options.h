@@ -65,6 +65,7 @@ struct trace_options {
 	bool use_fast;         /* Not --no-fast. */
 	bool runs_free;       /* Only the kernel's layers are traced: no system call has to stop. */
 	bool stats;           /* --stats */
+	bool debug;           /* -d */
 	bool system_times;    /* Fill in call->system_ns, for -c. */
 	bool outlast_signals; /* Ctrl-C is for the command alone, as with strace -o FILE COMMAND. */
 	bool chaos;           /* --chaos */

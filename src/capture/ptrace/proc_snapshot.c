@@ -4,11 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "capture/keeper/stream.h"
-#include "capture/syscall/blocking.h"
 #include "core/base/proc.h"
-
-enum { LONG_TIMEOUT_NS = 200 * NS_PER_MS };
+#include "core/base/units.h"
 
 bool proc_snapshot_take(struct proc_snapshot *proc_snapshot, pid_t tid)
 {
@@ -23,16 +20,6 @@ bool proc_snapshot_take(struct proc_snapshot *proc_snapshot, pid_t tid)
 	proc_snapshot->ip = strtoull(next, &next, 16);
 	proc_snapshot->abi = abi_of_addresses(proc_snapshot->sp, proc_snapshot->ip);
 	return proc_snapshot->ip != 0;
-}
-
-bool proc_snapshot_is_fragile(const struct proc_snapshot *proc_snapshot, struct task *task)
-{
-	const struct blocking *blocking = blocking_find(proc_snapshot->abi, proc_snapshot->number);
-
-	return blocking &&
-	       (blocking_moves_all(blocking, proc_snapshot->args) ||
-		blocking_examine(blocking, task, proc_snapshot->abi, proc_snapshot->args)
-				.timeout_ns >= LONG_TIMEOUT_NS);
 }
 
 /* When the thread last ran, by its processor's clock, which is given in milliseconds. Or 0. */

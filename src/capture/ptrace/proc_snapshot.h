@@ -16,9 +16,6 @@ struct proc_snapshot {
 /* False if it is running. */
 bool proc_snapshot_take(struct proc_snapshot *proc_snapshot, pid_t tid);
 
-/* Whether to wake the thread would cut a transfer short, or start a long timeout again. */
-bool proc_snapshot_is_fragile(const struct proc_snapshot *proc_snapshot, struct task *task);
-
 /* How long the sleeping thread has slept at least. 0 if the scheduler does not say. */
 uint64_t proc_snapshot_slept_ns(pid_t tid);
 

@@ -1,10 +1,14 @@
 /*
- * What is traced. A task is a thread; tasks share a process, which holds signal actions; processes
- * share a space, which holds memory, from vfork to exec. Each lasts as long as something uses it.
+ * The objects that are traced. A task is a thread. Tasks share a process, which holds the signal
+ * actions. Processes share a space, which holds the memory, from a vfork to its exec.
+ *
+ * A process lists its tasks and a space lists its processes. capture/keeper/lifetime.h makes and
+ * frees all three. A folder keeps what it knows of a task in a member of its own.
  */
 #ifndef STRATA_PTRACE_TASK_H
 #define STRATA_PTRACE_TASK_H
 
+#include <sys/queue.h>
 #include <sys/types.h>
 
 #include "capture/arch/regs.h"
@@ -15,11 +19,12 @@
 #include "event.h"
 
 struct space {
+	LIST_HEAD(, process) process_list;
 	unsigned processes, tasks;
 	unsigned live_tasks;  /* Those that are not exiting. */
 	int memory_fd;        /* /proc/PID/mem, or -1 until it is needed. */
 	uint64_t syscall_ip;  /* A system call instruction to borrow, or 0 until it is needed. */
-	bool is_ready;        /* Extensions have had their space_ready. */
+	bool is_ready;        /* It has been set up after its exec or attach. */
 	bool is_altered;      /* It has, or had, code of ours: all its tasks must be traced. */
 	bool is_restored;     /* That code is taken out for good. */
 	bool is_stuck;        /* Some of it could not be, so its tasks are served to their end. */
@@ -48,10 +53,12 @@ struct raw_action {
 struct process {
 	pid_t pid;
 	enum abi abi;
-	bool is_foreign;            /* See capture/keeper/foreign.h. */
-	bool is_unfollowed;         /* It is a child that the user has not asked to trace. */
+	bool is_foreign;    /* See capture/keeper/foreign.h. */
+	bool is_unfollowed; /* It is a child that the user has not asked to trace. */
+	LIST_HEAD(, task) task_list;
 	unsigned tasks, live_tasks; /* As in struct space. */
 	struct space *space;
+	LIST_ENTRY(process) in_space;
 	struct raw_action trap_actions[TRAP_SIGNALS];
 	bool has_unknown_actions;
 	struct sandbox *sandbox; /* Seccomp filters that are not ours, or NULL. */
@@ -61,8 +68,16 @@ struct process {
 	struct frames *frames;   /* Of src/capture/probe. */
 };
 
-enum stop {
-	STOP_NONE,
+/* Whether we hold a task at a ptrace stop, and at which. */
+enum stop_kind {
+	STOP_NOT_YET, /* It has never stopped. */
+	STOP_RUNNING, /* We have resumed it. Its next status may be queued already. */
+	STOP_GONE, /* It was killed while we held it. Its exit stop or its death is still to come.
+		    */
+	STOP_REPLACED, /* It has run exec, and the last records of its old image are being read. */
+	STOP_DEAD,
+
+	/* The stops at which we hold it. */
 	STOP_ENTRY, /* Of a system call, by ptrace or by seccomp. */
 	STOP_EXIT,
 	STOP_EVENT, /* Within a system call: clone, exec, exit. */
@@ -70,6 +85,17 @@ enum stop {
 	STOP_INTERRUPT,
 	STOP_GROUP,
 };
+
+/* A task goes through these in order, but returns from TASK_AFTER_EXEC to TASK_LIVE. */
+enum task_life {
+	TASK_NEW, /* We have yet to handle its first stop. */
+	TASK_LIVE,
+	TASK_AFTER_EXEC, /* It is between the event stop of an exec and that call's exit stop. */
+	TASK_EXITING,    /* It has had its exit event stop. */
+};
+
+/* How we came by a task. Only for an attached one have we not seen its seccomp filters loaded. */
+enum task_origin { ORIGIN_ATTACHED, ORIGIN_LAUNCHED, ORIGIN_BORN };
 
 /* The system call that a task was seen to enter. */
 struct syscall {
@@ -81,15 +107,14 @@ struct syscall {
 	struct raw_action new_action;
 	const struct injection *injection; /* What is being done to it, or NULL. */
 	unsigned faults;
-	bool is_awaited;   /* An extension wants its exit stop. */
+	bool is_awaited;   /* Something needs its exit stop. */
 	bool is_put_off;   /* It has yet to be opened: see capture/keeper/yield.h. */
 	bool runs_alone;   /* The other threads are parked until its exit: see JOB_WAIT. */
 	uint64_t real_ip;  /* As the kernel has it, which may be in a stub. */
 	bool was_untraced; /* We took CLONE_UNTRACED out of its flags. */
 };
 
-/* A call that only tracing has woken, and that is being made again: see capture/syscall/restart.h.
- */
+/* The continuation of a call that only tracing has woken: see capture/syscall/restart.h. */
 struct restart {
 	enum {
 		RESTART_NONE,
@@ -119,18 +144,55 @@ struct found_asleep {
 	uint64_t since_ns; /* It wraps around if that was before the trace began. */
 };
 
+/* What outlasts the continuation of one call. */
+struct interruption {
+	struct found_asleep found_asleep;
+	uint64_t number; /* The call that restart_syscall would resume. */
+};
+
 /* Of capture/remote/rewind.h, on a machine whose kernel winds calls back before the stops. */
 struct rewind {
 	bool is_pending; /* We have wound its call back, and it has yet to enter it again. */
-	bool puts_off_signals;
-	uint64_t own_mask;
-	/* The call that it slept in as we interrupted it, unless `sleeps` (of glimpse.h) is 0. */
+
+	/* The call that it slept in as we interrupted it, unless `sleeps` is 0. */
 	uint64_t sleeps, ip, sp, args[SYSCALL_ARGUMENTS];
 };
 
 /* Where a task is in its sequence of random choices: see capture/keeper/chaos.h. */
 struct random_state {
 	uint64_t lineage, draws, births, age, visits, delayed_ns;
+};
+
+/* Of fault injection and --chaos. */
+struct fault_state {
+	uint64_t *turns; /* How often it has made each call that an injection names. */
+	struct random_state random_state;
+};
+
+/* Of capture/ptrace/mask.h. */
+struct mask {
+	uint64_t blocked; /* The program's mask, while tracer.watches_masks. */
+	bool is_stale;  /* A signal was delivered at its last stop, so a handler may have begun. */
+	bool is_parked; /* The kernel has a mask of ours, and `parked` is the program's. */
+	uint64_t parked;
+};
+
+/* Why the keeper holds a task at its stop, or does not have to stop it. */
+struct hold {
+	/* Of capture/keeper/allstop.h. */
+	bool is_parked, awaits_step, dumps_core;
+	uint64_t return_ip; /* Where its call returns to, if it will stop before that; or 0. */
+
+	uint64_t delay_ns, until_ns; /* Of capture/keeper/delay.h. */
+	pid_t waiting_parent; /* The thread that is held in its fork until this child is let go. */
+	uint64_t spared_at;   /* By proc_snapshot_sleeps, if a freeze leaves it asleep; else 0. */
+};
+
+/* Of capture/keeper/vfork.h. */
+struct vfork {
+	bool is_waiting;  /* It sleeps in vfork until its child runs exec or ends. */
+	bool lends_space; /* That child is not traced. */
+	enum { LENDING_NONE, LENDING_WAITS, LENDING_GAVE_UP } lending_wait;
 };
 
 /* Of capture/keeper/overhead.h. */
@@ -144,46 +206,32 @@ struct overhead {
 struct task {
 	pid_t tid;
 	struct process *process;
+	LIST_ENTRY(task) in_process;
+	enum task_life life;
+	enum task_origin origin;
 	struct thread thread;
 	bool is_observed;   /* See capture/kernel/observed.h. */
 	bool is_filtered;   /* It carries our seccomp filter, so it can never be let go. */
 	bool is_dispatched; /* Its system calls raise SIGSYS, so they need no stop. */
 	bool is_strict;     /* It believes that it is in strict seccomp mode. */
 	bool is_launching;  /* It still runs strata's code, ahead of the command. */
-	bool is_new;        /* It has not stopped yet. */
-	bool is_born;       /* Its birth was seen, so its seccomp filters are known. */
-	bool is_exiting;    /* It will not stop again. */
 	bool is_carried; /* It is let go as soon as its call ends: see capture/syscall/restart.h. */
-	bool is_fresh_exec;       /* Its next exit stop is that of a successful exec. */
-	bool is_vforked;          /* It borrows its parent's space until it runs exec. */
-	bool hides_child;         /* It was in a clone at the attach, and has not come out yet. */
-	bool has_entered_handler; /* Maybe: a signal was delivered at its last stop. */
-	bool awaits_entry;        /* An extension wants a stop at its next system call. */
+	bool is_vforked; /* It borrows its parent's space until it runs exec. */
+	bool hides_child;  /* It was in a clone at the attach, and has not come out yet. */
+	bool awaits_entry; /* The fast path needs a stop at its next system call. */
 	bool is_job_stopped;
 	bool was_interrupted; /* By us, since its last stop. */
 
-	pid_t waiting_parent; /* The thread that is held in its fork until this child is let go. */
-
-	/* Of capture/keeper/allstop.h. */
-	bool is_parked, awaits_step, dumps_core;
-	uint64_t
-		return_ip; /* Where its call returns to, if it is sure to stop before that; or 0. */
-
-	/* Of capture/keeper/vfork.h. */
-	bool is_in_vfork;
-	bool lends_space; /* Its vfork child is not traced. */
-	enum { LENDING_NONE, LENDING_WAITS, LENDING_GAVE_UP } lending_wait;
-
 	long options; /* Of ptrace, or 0 until we have set them. */
-	enum stop stop;
+	enum stop_kind stop;
 	int arrived_signal; /* What a signal-delivery stop is for. */
 	int signal;         /* To deliver when it goes on. */
 	struct regs regs;
 	bool has_regs, has_changed_regs;
 	uint64_t resumed_at; /* By tracer.clock. */
 	uint64_t system_ns;
-	uint64_t stops,
-		held_ns;     /* How often it was resumed, and how long it had waited for that. */
+	uint64_t stops;      /* How often it was resumed. */
+	uint64_t held_ns;    /* How long it had waited for that in all. */
 	uint64_t stopped_ns; /* When its present stop was seen, or 0. */
 	uint64_t held_since_ns,
 		resumed_ns;  /* Its last stop, as src/capture/kernel knows it, and its end. */
@@ -191,16 +239,14 @@ struct task {
 
 	struct overhead overhead;
 
-	uint64_t blocked; /* Its signal mask, if tracer.watches_masks. */
+	struct mask mask;
 	struct syscall syscall;
 	struct restart restart;
-	struct found_asleep found_asleep; /* Of capture/syscall/restart.h. */
+	struct interruption interruption;
 	struct rewind rewind;
-	uint64_t *turns; /* How often it made each call that an injection names. */
-	uint64_t delay_ns, held_until_ns;
-	struct random_state random_state;
-	uint64_t spared_at; /* By proc_snapshot_sleeps, if it is left asleep in a freeze; else 0. */
-	uint64_t interrupted_number; /* What restart_syscall would resume. */
+	struct fault_state faults;
+	struct hold hold;
+	struct vfork vfork;
 
 	char last_name[17];         /* Its /proc comm at its exit stop, with the newline; or "". */
 	const int32_t *known_errno; /* While it runs: its errno at the event in hand, or NULL. */
@@ -213,21 +259,8 @@ struct task {
 /* By tid. */
 extern struct map tasks;
 
-struct space *space_new(void);
-struct process *process_new(pid_t pid, struct space *space);
-
-/* Gives the process, whose one task has run exec, an empty space. */
-void process_renew_space(struct process *process);
-
-struct task *task_new(pid_t tid, struct process *process);
-void task_note_exiting(struct task *task);
-
-/* From here on the task no longer counts among its space's live tasks, as if it were detached. */
-void task_note_carried(struct task *task);
-
 /* Updates its process's cpu_ns, unless the process is gone. */
 void task_note_cpu_time(struct task *task);
-void task_free(struct task *task);
 
 static inline struct task *task_find(pid_t tid)
 {
@@ -239,13 +272,41 @@ static inline struct space *task_space(const struct task *task)
 	return task->process->space;
 }
 
-/* A stopped task's registers; all zero if it was killed meanwhile. Changes hold when it goes on. */
+/* Whether we hold it at a stop. Any request may find that it has been killed since. */
+static inline bool task_is_stopped(const struct task *task)
+{
+	return task->stop >= STOP_ENTRY;
+}
+
+static inline bool task_is_at_syscall_stop(const struct task *task)
+{
+	return task->stop == STOP_ENTRY || task->stop == STOP_EXIT;
+}
+
+/* The task of the space that follows `task`, or the first for NULL. NULL after the last. */
+struct task *space_next_task(const struct space *space, const struct task *task);
+
+/* The body must not make or free tasks. */
+#define PROCESS_FOR_EACH_TASK(each, process)                                                       \
+	for (struct task * (each) = LIST_FIRST(&(process)->task_list); (each);                     \
+	     (each) = LIST_NEXT(each, in_process))
+#define SPACE_FOR_EACH_TASK(each, space)                                                           \
+	for (struct task * (each) = space_next_task(space, NULL); (each);                          \
+	     (each) = space_next_task(space, each))
+
+bool task_life_may_follow(enum task_life before, enum task_life after);
+void task_set_life(struct task *task, enum task_life life);
+
+/*
+ * A stopped task's registers. Changes take effect when it goes on. If it has been killed, it is
+ * marked STOP_GONE, the registers read as zeros, and changes to them are dropped.
+ */
 const struct regs *task_regs(struct task *task);
 struct regs *task_edit_regs(struct task *task);
 void task_store_regs(struct task *task);
 
 /* The ABI of the system call that the stopped task is in or just leaving. */
-enum abi task_syscall_abi(const struct task *task);
+enum abi task_syscall_abi(struct task *task);
 
 /* The ptrace options that every task has. */
 long task_options(void);
@@ -255,17 +316,5 @@ bool task_set_options(struct task *task, long extra);
 
 /* Whether the kernel would kill it if the tracer died. */
 bool task_is_bound(const struct task *task);
-
-/* Makes it stop soon; if it is stopped, again as soon as it goes on. */
-void task_interrupt(struct task *task);
-
-/* Lets it run to its next stop, which is a system call's only if that is needed. */
-void task_resume(struct task *task);
-
-/* Whether it is within a system call whose exit must be seen, or about to repeat one. */
-bool task_is_in_call(const struct task *task);
-
-/* Whether, without syscall user dispatch, it has to stop at every system call. */
-bool task_needs_stops(const struct task *task);
 
 #endif

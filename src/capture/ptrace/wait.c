@@ -6,9 +6,9 @@
 #include <sys/wait.h>
 
 #include "capture/keeper/stream.h"
+#include "capture/ptrace/request.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
-#include "capture/remote/lifeline.h"
 #include "core/base/linux.h"
 
 enum {
@@ -78,7 +78,7 @@ static bool reap(pid_t tid, int flags, struct waited *waited)
 {
 	struct rusage usage = { 0 };
 
-	if (lifeline_is_in_use() && (waited->tid = tid = bind_if_signalled(tid, flags)) <= 0)
+	if (tracer.has_lifeline && (waited->tid = tid = bind_if_signalled(tid, flags)) <= 0)
 		return false;
 	waited->tid = wait4(tid, &waited->status, __WALL | flags,
 			    tracer.options->system_times ? &usage : NULL);
@@ -248,6 +248,12 @@ bool wait_still_holds(pid_t tid)
 {
 	siginfo_t info;
 
-	return ptrace(PTRACE_GETSIGINFO, tid, 0L, &info) == 0 &&
+	return request_try(PTRACE_GETSIGINFO, tid, 0, (uintptr_t)&info) == 0 &&
 	       info.si_code != (PTRACE_EVENT_EXIT << 8 | SIGTRAP);
+}
+
+bool wait_event_message(pid_t tid, unsigned long *message)
+{
+	return request_try(PTRACE_GETEVENTMSG, tid, 0, (uintptr_t)message) == 0 &&
+	       wait_still_holds(tid);
 }

@@ -54,6 +54,9 @@ bool wait_is_possible(pid_t tid);
  */
 bool wait_still_holds(pid_t tid);
 
+/* The message of the task's event stop. False if it has been killed since that stop. */
+bool wait_event_message(pid_t tid, unsigned long *message);
+
 /* Queues a status that was taken too early. */
 void wait_put_back(const struct waited *waited);
 

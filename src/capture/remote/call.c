@@ -1,6 +1,7 @@
 /*
  * The task borrows a system call instruction of its own vDSO, so no code changes under its other
- * threads. All its signals are blocked meanwhile, and its own syscall user dispatch is off.
+ * threads. All its signals are blocked meanwhile, and syscall user dispatch is off, be it
+ * the program's or ours.
  */
 #include "capture/remote/call.h"
 
@@ -9,15 +10,17 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "capture/keeper/signals.h"
 #include "capture/keeper/stream.h"
 #include "capture/ptrace/dispatch_range.h"
+#include "capture/ptrace/mask.h"
+#include "capture/ptrace/request.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/ptrace/wait.h"
 #include "capture/remote/memory.h"
 #include "capture/remote/rewind.h"
 #include "capture/remote/sandbox.h"
+#include "capture/remote/trap_signal.h"
 #include "capture/symbols/maps.h"
 #include "core/base/diag.h"
 
@@ -32,7 +35,7 @@ bool remote_call_is_possible(const struct task *task)
 		return false;
 	/* A filter may have condemned the task for the call that it is leaving. */
 	if (task->stop == STOP_EXIT)
-		return !task->process->sandbox || !signals_trap_is_pending(task);
+		return !task->process->sandbox || !trap_signal_is_pending(task);
 	return task->stop == STOP_SIGNAL || task->stop == STOP_INTERRUPT ||
 	       task->stop == STOP_GROUP;
 }
@@ -89,7 +92,7 @@ static bool run_until(struct task *task, int request, int op, struct waited *las
 	task_store_regs(task);
 	while (info.op != op) {
 		*last = (struct waited){ 0 };
-		if (ptrace(request, task->tid, 0L, signal) != 0 || !wait_for(task->tid, last))
+		if (!request_make(task, request, 0, signal) || !wait_for(task->tid, last))
 			return false;
 
 		int event = last->status >> 16;
@@ -102,7 +105,7 @@ static bool run_until(struct task *task, int request, int op, struct waited *las
 		if (signal)
 			stream_emit(task,
 				    (struct event){ .type = EVENT_SIGNAL, .signal = SIGSTOP });
-		ptrace(PTRACE_GET_SYSCALL_INFO, task->tid, sizeof info, &info);
+		request_syscall_info(task, &info);
 	}
 	return true;
 }
@@ -135,8 +138,7 @@ static bool run_call(struct task *task, uint64_t number, const uint64_t *args, i
 	struct regs saved = *task_regs(task), *regs = task_edit_regs(task);
 	struct waited last;
 
-	/* A filter might kill the task for skipping its own call, so ours takes that one's place.
-	 */
+	/* A filter might kill the task for skipping its own call, so ours replaces that one. */
 	if (task->stop == STOP_ENTRY) {
 		regs_aim_syscall(&saved, regs_ip(&saved) - SYSCALL_INSTRUCTION_SIZE,
 				 task->syscall.number);
@@ -163,24 +165,23 @@ static bool run_call(struct task *task, uint64_t number, const uint64_t *args, i
 
 static int64_t remote_call_allowed(struct task *task, uint64_t number, const uint64_t *args)
 {
-	uint64_t mask = signals_fetch_mask(task);
 	struct dispatch_range own = dispatch_range_fetch(task->tid);
 	int64_t result;
 
-	signals_store_mask(task, UINT64_MAX);
+	mask_park(task, UINT64_MAX);
 	if (own.mode)
 		dispatch_range_store(task->tid, (struct dispatch_range){ .mode = DISPATCH_OFF });
 	if ((task->stop != STOP_ENTRY && !rewind_before_detour(task)) ||
 	    !run_call(task, number, args, &result)) {
-		task->stop = STOP_NONE;
+		task->stop = STOP_GONE;
 		return -ESRCH;
 	}
 	if (own.mode)
 		dispatch_range_store(task->tid, own);
-	signals_store_mask(task, mask);
+	mask_unpark(task);
 	/* Only on its way through signal handling does a task restart a call or rejoin a stop. */
 	task->stop = STOP_EXIT;
-	task_interrupt(task);
+	request_interrupt(task);
 	return task->process->abi == ABI_I386 && result < -ERRNO_MAX ? (uint32_t)result : result;
 }
 
@@ -220,7 +221,6 @@ int64_t remote_call(struct task *task, const char *name, const uint64_t args[SYS
 		space->syscall_ip = find_instruction(task);
 	if (!space->syscall_ip)
 		return -ENOEXEC;
-	EXTENSIONS_CALL(task_borrowed, task);
 	query.ip = task->stop == STOP_ENTRY ? regs_ip(task_regs(task))
 					    : space->syscall_ip + SYSCALL_INSTRUCTION_SIZE;
 	if (!sandbox_allows(task, &query) && !suspend_filters(task))
@@ -235,11 +235,11 @@ static bool is_end_of_step(struct task *task, int status, uint64_t from)
 {
 	siginfo_t info;
 
-	if (status >> 8 != SIGTRAP || ptrace(PTRACE_GETSIGINFO, task->tid, 0L, &info) != 0)
+	if (status >> 8 != SIGTRAP || !request_siginfo(task, &info))
 		return false;
 	if (info.si_code > 0)
 		return info.si_code == TRAP_TRACE || info.si_code == TRAP_BRKPT;
-	if (regs_ip(task_regs(task)) == from || !(task->blocked & signal_bit(SIGTRAP)))
+	if (regs_ip(task_regs(task)) == from || !(task->mask.blocked & signal_bit(SIGTRAP)))
 		return false;
 	task->signal = SIGTRAP; /* It is blocked again, and so goes back in the queue. */
 	return true;
@@ -250,15 +250,14 @@ bool remote_step(struct task *task, bool is_syscall)
 	uint64_t from = regs_ip(task_regs(task));
 	struct waited waited;
 
-	EXTENSIONS_CALL(task_borrowed, task);
 	task_store_regs(task);
-	task->stop = STOP_NONE;
+	task->stop = STOP_RUNNING;
 	do {
 		long signal = task->signal;
 
 		task->signal = 0;
-		if (ptrace(is_syscall ? PTRACE_SYSCALL : PTRACE_SINGLESTEP, task->tid, 0L,
-			   signal) != 0 ||
+		if (!request_make(task, is_syscall ? PTRACE_SYSCALL : PTRACE_SINGLESTEP, 0,
+				  signal) ||
 		    !wait_for(task->tid, &waited))
 			return false;
 	} while (waited.status >> 8 == (PTRACE_EVENT_STOP << 8 | SIGTRAP));
@@ -267,6 +266,5 @@ bool remote_step(struct task *task, bool is_syscall)
 		return false;
 	}
 	task->stop = STOP_SIGNAL;
-	signals_repair(task, SIGTRAP);
-	return true;
+	return trap_signal_repair(task, SIGTRAP);
 }

@@ -16,20 +16,23 @@ bool remote_call_is_allowed(struct task *task, const char *name,
 
 /*
  * Returns the call's result or a negative errno: -EPERM if a seccomp filter might punish the task
- * for it. A signal that was to be delivered at this stop is queued again.
+ * for it, and -ESRCH if the task was killed, which leaves it STOP_GONE. A signal that was to be
+ * delivered at this stop is queued again.
  */
-int64_t remote_call(struct task *task, const char *name, const uint64_t args[SYSCALL_ARGUMENTS]);
+__attribute__((warn_unused_result)) int64_t remote_call(struct task *task, const char *name,
+							const uint64_t args[SYSCALL_ARGUMENTS]);
 
 /*
  * Resumes a task whose signals are blocked with that ptrace request, up to the system call stop of
  * kind `op`. The stops on the way are not handled. False if it is dying instead.
  */
-bool remote_run_until(struct task *task, int request, int op);
+__attribute__((warn_unused_result)) bool remote_run_until(struct task *task, int request, int op);
 
 /*
  * Has the task run one instruction, or enter the system call that it is at. False if something
- * else came first, or came of it. Then that stop is handled as usual, later.
+ * else came first, or came of it. Then that stop is handled as usual, later. Our own
+ * syscall user dispatch must be off.
  */
-bool remote_step(struct task *task, bool is_syscall);
+__attribute__((warn_unused_result)) bool remote_step(struct task *task, bool is_syscall);
 
 #endif

@@ -98,18 +98,6 @@ static bool unlock(struct task *task, struct range range)
 	       call_on_range(task, "munlock", range, 0) == 0;
 }
 
-/* Under strata's filter, a thread that is running would make its next calls unseen. */
-static void watch_for_limits(const struct task *task)
-{
-	MAP_FOR_EACH (entry, &tasks) {
-		struct task *other = entry->value;
-
-		if (task_space(other) == task_space(task) && other->is_filtered &&
-		    other->stop == STOP_NONE && !other->return_ip && !other->is_new)
-			task_interrupt(other);
-	}
-}
-
 static int check_place(struct task *task, struct range range)
 {
 	if (!journal_can_map(task))
@@ -140,7 +128,7 @@ static int record(struct task *task, struct range range, int64_t result)
 	VEC_PUSH(&journal->mappings, (struct journal_mapping){ range, journal->changed_at, false });
 	task_space(task)->is_altered = true;
 	if (journal->mappings.count == 1 && journal_is_limited(journal))
-		watch_for_limits(task);
+		journal->has_new_limit = true;
 	return 0;
 }
 
@@ -215,5 +203,5 @@ void journal_note_limits(struct task *task)
 		return;
 	journal->changed_at = ++tracer.clock;
 	if (!was_limited)
-		watch_for_limits(task);
+		journal->has_new_limit = true;
 }

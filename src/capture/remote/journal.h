@@ -28,6 +28,7 @@ struct journal {
 	VEC(struct journal_mapping) mappings;
 	uint64_t changed_at; /* When the mappings or the limits last changed, by tracer.clock. */
 	pid_t reserved_for;  /* The task that strata gave way to, until its call has been made. */
+	bool has_new_limit;  /* journal_is_limited has become true: see yield_watch_limits. */
 
 	/* These are known while there are mappings. */
 	struct limits limits;

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "capture/ptrace/tracer.h"
 #include "capture/remote/journal.h"
 #include "capture/remote/memory.h"
 #include "core/base/proc.h"
@@ -67,7 +68,8 @@ static bool create(void)
 	page->is_alive = 1;
 	if (start_thread())
 		segment = id;
-	return segment >= 0;
+	tracer.has_lifeline = segment >= 0;
+	return tracer.has_lifeline;
 }
 
 /* In another namespace, the segment's id would name one of the program's own. */
@@ -91,9 +93,4 @@ bool lifeline_attach(struct task *task, uint64_t address)
 	return segment >= 0 && shares_ipc_namespace(task) &&
 	       journal_attach(task, segment, address) == 0 &&
 	       memory_peek(task, address, &seen, sizeof seen) && seen.token == page->token;
-}
-
-bool lifeline_is_in_use(void)
-{
-	return segment >= 0;
 }

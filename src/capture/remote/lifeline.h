@@ -15,7 +15,4 @@
 /* Maps it at `address` in the stopped task's space. False if that can't be done. */
 bool lifeline_attach(struct task *task, uint64_t address);
 
-/* Whether any process has been given it. */
-bool lifeline_is_in_use(void);
-
 #endif

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "capture/ptrace/request.h"
 #include "core/base/alloc.h"
 #include "core/base/diag.h"
 #include "core/base/privilege.h"
@@ -130,7 +131,8 @@ static void await_first_stop(const struct task *task)
 {
 	siginfo_t info;
 
-	if (task->is_new && task->is_born && ptrace(PTRACE_GETSIGINFO, task->tid, 0L, &info) != 0)
+	if (task->life == TASK_NEW && task->origin != ORIGIN_ATTACHED &&
+	    request_try(PTRACE_GETSIGINFO, task->tid, 0, (uintptr_t)&info) != 0)
 		waitid(P_PID, task->tid, &info, WSTOPPED | WEXITED | WNOWAIT | __WALL);
 }
 
@@ -141,12 +143,10 @@ static bool poke_by_ptrace(const struct task *task, uint64_t address, const uint
 	while (size > 0) {
 		size_t skip = address % sizeof(long), count = MIN(size, sizeof(long) - skip);
 
-		errno = 0;
-
-		long word = ptrace(PTRACE_PEEKTEXT, task->tid, address - skip, 0L);
+		long word = request_try(PTRACE_PEEKTEXT, task->tid, address - skip, 0L);
 
 		memcpy((char *)&word + skip, bytes, count);
-		if (errno || ptrace(PTRACE_POKETEXT, task->tid, address - skip, word) != 0)
+		if (errno || request_try(PTRACE_POKETEXT, task->tid, address - skip, word) != 0)
 			return false;
 		address += count;
 		bytes += count;

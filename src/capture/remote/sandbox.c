@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "capture/ptrace/request.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/bpf.h"
@@ -145,10 +146,12 @@ void sandbox_learn(struct task *task)
 
 	if (!status_read(&status, task->tid) || status.seccomp_mode == SECCOMP_MODE_DISABLED)
 		return;
-	for (; (length = ptrace(PTRACE_SECCOMP_GET_FILTER, task->tid, count, 0L)) > 0; count++) {
+	for (; (length = request_try(PTRACE_SECCOMP_GET_FILTER, task->tid, count, 0L)) > 0;
+	     count++) {
 		struct sandbox *sandbox = sandbox_new(SANDBOX_READ, length);
 
-		ptrace(PTRACE_SECCOMP_GET_FILTER, task->tid, count, sandbox->program);
+		request_try(PTRACE_SECCOMP_GET_FILTER, task->tid, count,
+			    (uintptr_t)sandbox->program);
 		process_add_filter(task->process, sandbox_examined(sandbox));
 	}
 	if (!count || errno != ENOENT)
@@ -215,25 +218,18 @@ void sandbox_foresee(struct task *task, void (*judge)(struct task *task))
 }
 
 /* The filter counts from the entry, since it may bind other threads before this one returns. */
-void sandbox_call_entered(struct task *task)
+bool sandbox_call_entered(struct task *task)
 {
 	const struct syscall *syscall = &task->syscall;
 	struct process *process = task->process;
 	struct sandbox *sandbox = sandbox_of_call(task);
 
 	if (!sandbox)
-		return;
+		return false;
 	sandbox->older = process->sandbox;
 	process->sandbox = sandbox;
-	if (sandbox->older || !task->is_filtered || syscall->policy != POLICY_SECCOMP ||
-	    !(syscall->args[1] & SECCOMP_FILTER_FLAG_TSYNC))
-		return;
-	MAP_FOR_EACH (entry, &tasks) {
-		struct task *other = entry->value;
-
-		if (other->process == process && other != task)
-			task_interrupt(other);
-	}
+	return !sandbox->older && task->is_filtered && syscall->policy == POLICY_SECCOMP &&
+	       (syscall->args[1] & SECCOMP_FILTER_FLAG_TSYNC);
 }
 
 int64_t sandbox_call_exited(struct task *task, int64_t result)
@@ -270,7 +266,6 @@ void sandbox_enforce_strict(struct task *task)
 
 void sandbox_explain_exec(const struct task *task)
 {
-
 	struct stat file;
 
 	if (task->thread.is_shown || !task->is_filtered || tracer.is_ending || geteuid() == 0)

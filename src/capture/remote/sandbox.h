@@ -35,8 +35,13 @@ bool sandbox_reads_ip(const struct process *process);
 /* At the first stop of a thread that we attached to: reads its filters, if the kernel lets us. */
 void sandbox_learn(struct task *task);
 
-/* For seccomp() and prctl(). The second returns the result that the program is to get. */
-void sandbox_call_entered(struct task *task);
+/*
+ * At the entry of seccomp() or prctl(). Returns true if the call puts the other threads, which run
+ * free under our filter, under their first sandbox. They then have to stop at every call.
+ */
+bool sandbox_call_entered(struct task *task);
+
+/* At its exit. Returns the result that the program is to get. */
 int64_t sandbox_call_exited(struct task *task, int64_t result);
 
 /* Kills a task that thinks it is in strict mode, if the call that it entered is forbidden there. */

@@ -27,10 +27,12 @@ bool fault_concerns(enum abi abi, uint64_t number)
 /* Calls are counted for each number in each task. */
 static bool is_its_turn(struct task *task, const struct injection *injection, uint64_t number)
 {
-	if (!task->turns)
-		task->turns = xcalloc(ABI_COUNT * (SYSCALL_LIMIT + 1), sizeof *task->turns);
+	if (!task->faults.turns)
+		task->faults.turns =
+			xcalloc(ABI_COUNT * (SYSCALL_LIMIT + 1), sizeof *task->faults.turns);
 
-	uint64_t turn = ++task->turns[task->syscall.abi + ABI_COUNT * MIN(number, SYSCALL_LIMIT)];
+	uint64_t turn =
+		++task->faults.turns[task->syscall.abi + ABI_COUNT * MIN(number, SYSCALL_LIMIT)];
 
 	return turn >= injection->first && turn <= injection->last &&
 	       (turn - injection->first) % injection->step == 0;
@@ -72,7 +74,7 @@ void fault_entered(struct task *task, struct call *call)
 		return;
 	syscall->injection = injection;
 	syscall->faults = poke(task, injection, AT_ENTRY);
-	task->delay_ns = injection->delays_ns[AT_ENTRY];
+	task->hold.delay_ns = injection->delays_ns[AT_ENTRY];
 	if (injection->signal)
 		tgkill(task->process->pid, task->tid, injection->signal);
 	if (!injection->sets_result)
@@ -102,7 +104,7 @@ int64_t fault_exited(struct task *task, struct call *call, int64_t result)
 	syscall->faults |= poke(task, injection, AT_EXIT);
 	if (injection->delays_ns[AT_ENTRY] || injection->delays_ns[AT_EXIT])
 		syscall->faults |= FAULT_IN_TIME;
-	task->delay_ns = injection->delays_ns[AT_EXIT];
+	task->hold.delay_ns = injection->delays_ns[AT_EXIT];
 	call->results[RESULT_FAULTS] |= syscall->faults;
 	return result;
 }

@@ -1,4 +1,4 @@
-/* Tampering with system calls at the user's wish: -e inject and -e fault. */
+/* Fault injection into system calls at the user's wish: -e inject and -e fault. */
 #ifndef STRATA_SYSCALL_FAULT_H
 #define STRATA_SYSCALL_FAULT_H
 

@@ -16,8 +16,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "capture/keeper/signals.h"
 #include "capture/ptrace/tracer.h"
+#include "capture/remote/trap_signal.h"
 #include "capture/syscall/restart.h"
 #include "ring.h"
 

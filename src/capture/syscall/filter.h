@@ -11,7 +11,7 @@ enum { FILTER_MARK = 0x5d7a };
 /* Why the command gets no filter, or NULL if it does. */
 const char *filter_refusal(void);
 
-/* Builds it from the tracer's options and extensions. The caller frees program->filter. */
+/* Builds it from the tracer's options and needs. The caller frees program->filter. */
 bool filter_build(struct sock_fprog *program);
 
 /* Puts it on the calling thread. */

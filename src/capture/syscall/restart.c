@@ -8,6 +8,7 @@
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/rewind.h"
 #include "capture/syscall/blocking.h"
+#include "capture/syscall/interrupt.h"
 #include "capture/syscall/syscall.h"
 #include "capture/syscall/transfer.h"
 
@@ -283,7 +284,7 @@ bool restart_call_exited(struct task *task, int64_t *result)
 		restart_begin(task, syscall->abi, syscall->number, syscall->args,
 			      syscall->entry_ns);
 	if (*result == -ERESTART_RESTARTBLOCK && syscall->policy != POLICY_RESTART)
-		task->interrupted_number = syscall->number;
+		task->interruption.number = syscall->number;
 	if (syscall->injection && (syscall->faults & FAULT_IN_RESULT) && !restart->done) {
 		restart->state = RESTART_NONE;
 		return false;
@@ -296,7 +297,7 @@ void restart_before_interrupt(struct task *task)
 {
 	struct proc_snapshot proc_snapshot;
 
-	if (task->stop != STOP_NONE || task->syscall.is_open || task->was_interrupted ||
+	if (task_is_stopped(task) || task->syscall.is_open || task->was_interrupted ||
 	    !proc_snapshot_take(&proc_snapshot, task->tid))
 		return;
 
@@ -314,7 +315,7 @@ void restart_before_interrupt(struct task *task)
 
 	/* If it is running by now, it may be in another call when it stops. */
 	if (slept_ns && proc_snapshot_take(&proc_snapshot, task->tid))
-		task->found_asleep =
+		task->interruption.found_asleep =
 			(struct found_asleep){ sleeps, stream_now() - MIN(slept_ns, timeout_ns) };
 }
 
@@ -322,9 +323,9 @@ void restart_before_interrupt(struct task *task)
 static uint64_t entry_time(struct task *task, const struct left_call *call)
 {
 	const struct syscall *last = &task->syscall;
-	struct found_asleep found = task->found_asleep;
+	struct found_asleep found = task->interruption.found_asleep;
 
-	task->found_asleep.sleeps = 0;
+	task->interruption.found_asleep.sleeps = 0;
 	/* Its only sleep since then must be this stop, or it has gone on to another call. */
 	if (found.sleeps && proc_snapshot_sleeps(task->tid) == found.sleeps + 1)
 		return found.since_ns;
@@ -346,7 +347,7 @@ static void examine_unseen_exit(struct task *task, bool may_go_on)
 		return;
 	if (call.result == -ERESTART_RESTARTBLOCK) {
 		if (policy_of(call.abi, call.number) != POLICY_RESTART)
-			task->interrupted_number = call.number;
+			task->interruption.number = call.number;
 		return;
 	}
 	if (!may_go_on || !rewind_read_arguments(task, call.abi, args))
@@ -355,21 +356,23 @@ static void examine_unseen_exit(struct task *task, bool may_go_on)
 	judge_and_store(task, &call.result);
 }
 
-static void shown_call_end(struct task *task, int64_t result)
+static const struct syscall_end not_ended;
+
+static struct syscall_end shown_call_end(const struct task *task, int64_t result)
 {
-	if (task->syscall.call)
-		syscall_finish(task, result);
+	return (struct syscall_end){ task->syscall.call != NULL, result };
 }
 
 /* Something that the program would have met untraced has come before the call was made again. */
-static void give_up(struct task *task)
+static struct syscall_end give_up(struct task *task)
 {
 	struct restart *restart = &task->restart;
+	int64_t result = restart->done ? (int64_t)restart->done : restart->result;
 
 	if (restart->done)
-		rewind_cancel(task, restart->return_ip, (int64_t)restart->done);
-	shown_call_end(task, restart->done ? (int64_t)restart->done : restart->result);
+		rewind_cancel(task, restart->return_ip, result);
 	*restart = (struct restart){ 0 };
+	return shown_call_end(task, result);
 }
 
 bool restart_claims_signal(struct task *task, int signal)
@@ -380,7 +383,7 @@ bool restart_claims_signal(struct task *task, int signal)
 	return is_stray;
 }
 
-void restart_signalled(struct task *task, int signal)
+struct syscall_end restart_signalled(struct task *task, int signal)
 {
 	struct restart *restart = &task->restart;
 	struct status status;
@@ -388,42 +391,46 @@ void restart_signalled(struct task *task, int signal)
 	if (restart->state == RESTART_NONE)
 		examine_unseen_exit(task, true);
 	if (restart->state == RESTART_NONE || !status_read(&status, task->tid))
-		return;
+		return not_ended;
 	if (restart->state == RESTART_EARNED && (status.caught & signal_bit(signal)))
 		restart->state = RESTART_NONE;
 	if (restart->state != RESTART_AWAITED)
-		return;
+		return not_ended;
 	if (!(signals_without_effect(&status) & signal_bit(signal)))
-		give_up(task);
-	else if (!restart->done)
-		shown_call_end(task, restart->result);
+		return give_up(task);
+	return restart->done ? not_ended : shown_call_end(task, restart->result);
 }
 
-void restart_interrupted(struct task *task)
+struct syscall_end restart_interrupted(struct task *task)
 {
 	struct restart *restart = &task->restart;
 	bool was_earned = restart->state == RESTART_EARNED;
 
-	if (restart->state == RESTART_AWAITED) {
-		if (task->stop == STOP_GROUP)
-			give_up(task);
-		return;
-	}
+	if (restart->state == RESTART_AWAITED)
+		return task->stop == STOP_GROUP ? give_up(task) : not_ended;
 	examine_unseen_exit(task, !was_earned && !task->is_job_stopped);
 	if (restart->state == RESTART_EARNED)
 		restart->state = RESTART_NONE;
+	return not_ended;
 }
 
-bool restart_continues_shown_call(struct task *task, uint64_t sp)
+struct syscall_end restart_drop_stale(struct task *task, uint64_t sp)
 {
 	struct restart *restart = &task->restart;
+	bool is_awaited = restart->state == RESTART_AWAITED;
 
-	if (restart->state == RESTART_AWAITED && restart->sp == sp)
-		return task->syscall.call;
-	if (restart->state == RESTART_AWAITED)
-		shown_call_end(task, restart->result);
+	if (is_awaited && restart->sp == sp)
+		return not_ended;
+
+	struct syscall_end end = is_awaited ? shown_call_end(task, restart->result) : not_ended;
+
 	*restart = (struct restart){ 0 };
-	return false;
+	return end;
+}
+
+bool restart_continues_shown_call(const struct task *task)
+{
+	return task->restart.state == RESTART_AWAITED && task->syscall.call;
 }
 
 static void timer_start(const struct task *task)

@@ -20,6 +20,7 @@
 #define STRATA_SYSCALL_RESTART_H
 
 #include "capture/ptrace/task.h"
+#include "capture/syscall/syscall.h"
 
 /*
  * Whether the call's exit must be seen even if it is not shown. A thread that leaves a stop may
@@ -32,8 +33,11 @@ bool restart_guards(enum abi abi, uint64_t number);
  */
 void restart_before_interrupt(struct task *task);
 
-/* First at an entry stop. Returns whether it is that of a call which the trace still has open. */
-bool restart_continues_shown_call(struct task *task, uint64_t sp);
+/* First at an entry stop. Forgets the continuation, unless the entry is that of its call. */
+struct syscall_end restart_drop_stale(struct task *task, uint64_t sp);
+
+/* After that: whether the entry is that of a call which the trace still has open. */
+bool restart_continues_shown_call(const struct task *task);
 
 void restart_call_entered(struct task *task);
 
@@ -47,8 +51,8 @@ bool restart_call_exited(struct task *task, int64_t *result);
 bool restart_claims_signal(struct task *task, int signal);
 
 /* At the stops of signal handling, which can also follow a call whose exit brought none. */
-void restart_signalled(struct task *task, int signal);
-void restart_interrupted(struct task *task);
+struct syscall_end restart_signalled(struct task *task, int signal);
+struct syscall_end restart_interrupted(struct task *task);
 
 /* Interrupts the calls whose deadline has come. Returns how soon the next one's does. */
 uint64_t restart_expire_due(void);

@@ -5,9 +5,14 @@
 #include "core/base/diag.h"
 
 SWITCH(append, output.append, true)
-SWITCH(debug, trace.stats, true)
 SWITCH(whole_lines, narrow.whole_lines, true)
 SWITCH(separately, output.separately, true)
+
+static void debug(struct settings *settings, struct given given)
+{
+	(void)given;
+	settings->trace.debug = settings->trace.stats = true;
+}
 
 static void output(struct settings *settings, struct given given)
 {

@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "capture/keeper/freeze.h"
 #include "capture/keeper/stream.h"
 #include "capture/live/waits/census.h"
 #include "capture/ptrace/proc_snapshot.h"
@@ -15,6 +14,7 @@
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/memory.h"
 #include "capture/remote/rewind.h"
+#include "capture/syscall/interrupt.h"
 #include "core/base/proc.h"
 #include "core/base/proc_id.h"
 
@@ -123,7 +123,7 @@ static const struct waiting_call {
 /* The kernel hides which call restart_syscall resumes, but its arguments are still in place. */
 static const char *resumed_call(struct blocked *blocked)
 {
-	const char *name = syscall_name(blocked->abi, blocked->task->interrupted_number);
+	const char *name = syscall_name(blocked->abi, blocked->task->interruption.number);
 	const uint64_t *args = blocked->args;
 	uint64_t command = args[1] & (uint64_t)FUTEX_CMD_MASK;
 	uint32_t word;
@@ -184,7 +184,7 @@ static void doubt_signals(struct blocked *blocked)
 		blocked_doubt(blocked, "it handles SIGALRM, so an alarm may be set");
 	if (*proc_text(task->process->pid, "timers"))
 		blocked_doubt(blocked, "it has a timer");
-	if (task->signal && !freeze_is_for_signal(task))
+	if (task->signal && !tracer_signal_ends_command(task))
 		blocked_doubt(blocked, "a signal is arriving");
 }
 
@@ -242,11 +242,12 @@ static void study_sleeper(struct blocked *blocked)
 	memcpy(blocked->args, proc_snapshot.args, sizeof proc_snapshot.args);
 	if (status_read(&status, task->tid) && status.is_uninterruptible)
 		study_uninterruptible(blocked, proc_snapshot.number);
-	else if (blocked->call && proc_snapshot_is_fragile(&proc_snapshot, task))
+	else if (blocked->call && interrupt_would_show(&proc_snapshot, task))
 		study_call(blocked);
 	else
 		buf_text(&blocked->wait_reason.note, "it woke while the others were being stopped");
-	blocked->wait_reason.state.is_closed &= task->spared_at == proc_snapshot_sleeps(task->tid);
+	blocked->wait_reason.state.is_closed &=
+		task->hold.spared_at == proc_snapshot_sleeps(task->tid);
 }
 
 void blocked_tell(struct task *task, struct buf *answer)
@@ -254,9 +255,9 @@ void blocked_tell(struct task *task, struct buf *answer)
 	struct blocked blocked = { .task = task,
 				   .wait_reason.state.is_stopped = task->is_job_stopped };
 
-	if (task->is_exiting)
+	if (task->life == TASK_EXITING)
 		buf_text(&blocked.wait_reason.note, "it is exiting");
-	else if (task->stop == STOP_NONE)
+	else if (!task_is_stopped(task))
 		study_sleeper(&blocked);
 	else if (read_call(&blocked))
 		study_call(&blocked);

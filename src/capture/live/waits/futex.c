@@ -7,6 +7,7 @@
 
 #include "capture/live/waits/blocked.h"
 #include "capture/live/waits/census.h"
+#include "capture/probe/probe.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/memory.h"
@@ -85,7 +86,7 @@ static enum wait_kind kind_by_stack(struct task *task)
 	struct buf stack = { 0 };
 	struct stack_frame frame;
 
-	EXTENSIONS_CALL(attribute_asked, task, ATTRIBUTE_STACK, &stack);
+	probe_tell(task, ATTRIBUTE_STACK, &stack);
 
 	struct stack_reader reader = stack_read((const uint8_t *)stack.bytes, stack.size);
 	const char *module = NULL;
@@ -111,7 +112,7 @@ static struct task *thread_known_as(const struct futex *futex, uint32_t inner_ti
 
 	status_read(&status, process->pid);
 	if (status.inner_tid == status.pid)
-		return task && task->process == process && !task->is_exiting ? task : NULL;
+		return task && task->process == process && task->life != TASK_EXITING ? task : NULL;
 	MAP_FOR_EACH (entry, &tasks) {
 		task = entry->value;
 		if (task->process == process && status_read(&status, task->tid) &&
@@ -195,7 +196,7 @@ static struct task *joined_thread(const struct futex *futex)
 	MAP_FOR_EACH (entry, &tasks) {
 		struct task *task = entry->value;
 
-		if (task != self && task->process == self->process && task->stop != STOP_NONE &&
+		if (task != self && task->process == self->process && task_is_stopped(task) &&
 		    is_in_descriptor_of(futex, task))
 			return task;
 	}

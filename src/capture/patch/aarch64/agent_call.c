@@ -133,7 +133,7 @@ bool agent_call_undo(struct task *task, struct agent_call *agent_call)
 	if (agent_holds(ip))
 		return at < agent_labels()->saved ? undo_entry(task, agent_call, at)
 						  : undo_from_thread_state(task, agent_call, at);
-	if (task->stop != STOP_ENTRY)
+	if (!task_is_at_syscall_stop(task))
 		return is_handling_signals(task) && undo_in_trampoline(task, agent_call, ip);
 	syscall_bring_home(task, ip);
 	return false;

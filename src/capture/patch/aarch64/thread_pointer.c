@@ -162,7 +162,8 @@ void thread_pointer_drop(struct task *task)
 	MAP_FOR_EACH (entry, &tasks) {
 		struct task *other = entry->value;
 
-		if (other != task && task_space(other) == task_space(task) && !other->is_exiting) {
+		if (other != task && task_space(other) == task_space(task) &&
+		    other->life != TASK_EXITING) {
 			buckets_write(other, key, thread_pointer);
 			return;
 		}

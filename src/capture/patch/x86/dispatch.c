@@ -1,10 +1,10 @@
 #include "capture/patch/dispatch.h"
 
-#include "capture/keeper/signals.h"
 #include "capture/patch/agent.h"
 #include "capture/patch/rings.h"
 #include "capture/ptrace/dispatch_range.h"
 #include "capture/ptrace/status.h"
+#include "capture/remote/trap_signal.h"
 #include "core/base/linux.h"
 
 enum { CODE_USER_DISPATCH = 2 };
@@ -41,7 +41,7 @@ static bool signal_stands_in(struct task *task)
 {
 	const struct regs *regs = task_regs(task);
 
-	return (task->blocked & signal_bit(SIGSYS)) && regs_syscall_number(regs) >= 0 &&
+	return (task->mask.blocked & signal_bit(SIGSYS)) && regs_syscall_number(regs) >= 0 &&
 	       regs_result(regs, ABI_X86_64) == regs_syscall_number(regs);
 }
 
@@ -61,7 +61,7 @@ bool dispatch_claim_signal(struct task *task, const siginfo_t *info)
 
 	regs_aim_syscall(regs, regs_ip(regs) - SYSCALL_INSTRUCTION_SIZE,
 			 (uint32_t)regs_syscall_number(regs));
-	signals_repair(task, SIGSYS);
-	task->ring->awaits_stop = true;
+	if (trap_signal_repair(task, SIGSYS))
+		task->ring->awaits_stop = true;
 	return true;
 }

@@ -15,11 +15,12 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
-#include "capture/keeper/signals.h"
+#include "capture/ptrace/mask.h"
 #include "capture/ptrace/proc_snapshot.h"
 #include "capture/ptrace/status.h"
 #include "capture/remote/call.h"
 #include "capture/remote/memory.h"
+#include "capture/remote/trap_signal.h"
 
 static bool is_svc_at(struct task *task, uint64_t address)
 {
@@ -166,7 +167,7 @@ void rewind_before_interrupt(struct task *task)
 	struct rewind *rewind = &task->rewind;
 	struct proc_snapshot proc_snapshot;
 
-	if (task->stop != STOP_NONE || task->syscall.is_open || rewind->sleeps)
+	if (task_is_stopped(task) || task->syscall.is_open || rewind->sleeps)
 		return;
 
 	uint64_t sleeps = proc_snapshot_sleeps(task->tid);
@@ -181,13 +182,8 @@ void rewind_before_interrupt(struct task *task)
 
 void rewind_task_stopped(struct task *task)
 {
-	struct rewind *rewind = &task->rewind;
-
-	if (rewind->puts_off_signals)
-		signals_store_mask(task, rewind->own_mask);
-	rewind->puts_off_signals = false;
-	if (task->stop == STOP_ENTRY || task->stop == STOP_EVENT)
-		rewind->is_pending = false;
+	if (task_is_at_syscall_stop(task) || task->stop == STOP_EVENT)
+		task->rewind.is_pending = false;
 }
 
 /* A trap that found its signal blocked would reset the action. */
@@ -197,9 +193,7 @@ static void put_off_signals(struct task *task)
 
 	for (size_t i = 0; i < TRAP_SIGNALS; i++)
 		others &= ~signal_bit(trap_signals[i]);
-	task->rewind.own_mask = signals_fetch_mask(task);
-	task->rewind.puts_off_signals = true;
-	signals_store_mask(task, task->rewind.own_mask | others);
+	mask_park(task, others);
 }
 
 void rewind_task_resumes(struct task *task)

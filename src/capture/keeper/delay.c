@@ -1,4 +1,4 @@
-#include "capture/syscall/delay.h"
+#include "capture/keeper/delay.h"
 
 #include "capture/keeper/overhead.h"
 #include "capture/keeper/release.h"
@@ -10,11 +10,11 @@ static VEC(pid_t) held;
 
 bool delay_holds(struct task *task)
 {
-	if (!task->delay_ns || task->is_exiting)
+	if (!task->hold.delay_ns || task->life == TASK_EXITING)
 		return false;
-	task->held_until_ns = stream_now() + task->delay_ns;
-	overhead_excuse(task, task->delay_ns);
-	task->delay_ns = 0;
+	task->hold.until_ns = stream_now() + task->hold.delay_ns;
+	overhead_excuse(task, task->hold.delay_ns);
+	task->hold.delay_ns = 0;
 	VEC_PUSH(&held, task->tid);
 	stream_flush();
 	return true;
@@ -28,14 +28,14 @@ uint64_t delay_release_due(void)
 		struct task *task = task_find(held.items[i]);
 		uint64_t now = stream_now();
 
-		if (task && task->held_until_ns > now && !tracer.is_ending) {
-			patience_ns = MIN(patience_ns, task->held_until_ns - now);
+		if (task && task->hold.until_ns > now && !tracer.is_ending) {
+			patience_ns = MIN(patience_ns, task->hold.until_ns - now);
 			continue;
 		}
 		held.items[i] = held.items[--held.count];
 		if (!task)
 			continue;
-		task->held_until_ns = 0;
+		task->hold.until_ns = 0;
 		release_or_resume(task);
 	}
 	return patience_ns;

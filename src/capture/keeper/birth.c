@@ -1,4 +1,4 @@
-#include "capture/keeper/family.h"
+#include "capture/keeper/birth.h"
 
 #include <linux/kcmp.h>
 #include <linux/sched.h>
@@ -12,17 +12,21 @@
 #include "capture/keeper/allstop.h"
 #include "capture/keeper/chaos.h"
 #include "capture/keeper/foreign.h"
+#include "capture/keeper/lifetime.h"
 #include "capture/keeper/release.h"
-#include "capture/keeper/signals.h"
 #include "capture/keeper/stream.h"
 #include "capture/keeper/vfork.h"
 #include "capture/keeper/yield.h"
+#include "capture/patch/fast.h"
+#include "capture/probe/probe.h"
+#include "capture/ptrace/mask.h"
+#include "capture/ptrace/request.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/journal.h"
 #include "capture/remote/memory.h"
 #include "capture/remote/sandbox.h"
-#include "capture/syscall/syscall.h"
+#include "capture/remote/trap_signal.h"
 #include "core/base/proc.h"
 #include "core/base/proc_id.h"
 #include "core/base/units.h"
@@ -58,7 +62,7 @@ static void clone_set_untraced(struct task *task, const struct syscall *clone, b
 		regs_set_syscall_argument(task_edit_regs(task), clone->abi, 0, flags);
 }
 
-void family_clone_entered(struct task *task)
+void birth_clone_entered(struct task *task)
 {
 	struct syscall *clone = &task->syscall;
 	uint64_t flags = clone_flags(task, clone->policy, clone->args[0]);
@@ -73,7 +77,7 @@ void family_clone_entered(struct task *task)
 	}
 }
 
-void family_clone_exited(struct task *task)
+void birth_clone_exited(struct task *task)
 {
 	if (task->syscall.was_untraced)
 		clone_set_untraced(task, &task->syscall, true);
@@ -104,7 +108,7 @@ static struct process *process_fork(const struct task *forker, pid_t pid, uint64
 	process->wants_no_new_privs = parent->wants_no_new_privs;
 	memcpy(process->trap_actions, parent->trap_actions, sizeof process->trap_actions);
 	if (flags & CLONE_CLEAR_SIGHAND)
-		signals_clear_handlers(process);
+		trap_signals_clear_handlers(process);
 	return process;
 }
 
@@ -136,7 +140,7 @@ static void adopt(struct task *parent, pid_t tid, uint64_t flags)
 		flags & CLONE_THREAD ? parent->process : process_fork(parent, tid, flags);
 	struct task *child = task_new(tid, process);
 
-	child->is_born = true;
+	child->origin = ORIGIN_BORN;
 	child->thread_pointer = parent->thread_pointer;
 	child->is_filtered = parent->is_filtered;
 	child->is_vforked = (flags & (CLONE_VM | CLONE_VFORK)) == (CLONE_VM | CLONE_VFORK);
@@ -148,22 +152,16 @@ static void adopt(struct task *parent, pid_t tid, uint64_t flags)
 		stream_show(child, (struct event){ .attach = { ATTACH_BORN, parent->tid, 0 } });
 	}
 	chaos_birth(child, parent);
-	EXTENSIONS_CALL(task_born, child, parent);
-	if (child->is_vforked && task_space(child) == task_space(parent) &&
-	    parent->stop == STOP_EVENT)
+	probe_task_born(child, parent);
+	patch_task_born(child, parent);
+	if (child->is_vforked && task_space(child) == task_space(parent))
 		vfork_begun(parent, child);
 	else if (!(flags & CLONE_THREAD) && !child->thread.is_shown && !release_spares_code(child))
 		leave_child_alone(child, flags);
 	release_held(tid);
 }
 
-static bool fetch_event_message(pid_t tid, unsigned long *message)
-{
-	return ptrace(PTRACE_GETEVENTMSG, tid, 0L, message) == 0 && wait_still_holds(tid);
-}
-
-/* A task that is killed within fork never reports its child, but still has it. */
-static void adopt_unreported(struct task *parent)
+void birth_adopt_unreported(struct task *parent)
 {
 	char *children =
 		xstrdup(proc_text(parent->tid, "task/%d/children", proc_id_of(parent->tid)));
@@ -189,11 +187,11 @@ static void await_release(struct task *parent, struct task *child)
 {
 	if (child->thread.is_shown || child->is_filtered || task_space(child)->is_stuck)
 		return;
-	child->waiting_parent = parent->tid;
-	parent->delay_ns = RELEASE_PATIENCE_NS;
+	child->hold.waiting_parent = parent->tid;
+	parent->hold.delay_ns = RELEASE_PATIENCE_NS;
 }
 
-void family_birth(struct task *parent)
+void birth_reported(struct task *parent)
 {
 	enum abi abi = task_syscall_abi(parent);
 	const struct regs *regs = task_regs(parent);
@@ -203,8 +201,8 @@ void family_birth(struct task *parent)
 	unsigned long tid;
 	struct status status;
 
-	if (!fetch_event_message(parent->tid, &tid)) {
-		adopt_unreported(parent);
+	if (!wait_event_message(parent->tid, &tid)) {
+		birth_adopt_unreported(parent);
 		return;
 	}
 	if (task_find((pid_t)tid))
@@ -218,17 +216,16 @@ void family_birth(struct task *parent)
 		await_release(parent, task_find((pid_t)tid));
 }
 
-void family_hold(const struct waited *waited)
+void birth_hold_status(const struct waited *waited)
 {
 	/* A thread's parent may be killed along with it, and then never reports it. */
 	if (WIFSTOPPED(waited->status) && waited->status >> 16 == PTRACE_EVENT_EXIT)
-		ptrace(PTRACE_CONT, waited->tid, 0L, 0L);
+		request_try(PTRACE_CONT, waited->tid, 0, 0);
 	else
 		VEC_PUSH(&held, *waited);
 }
 
-/* The same for a child that has another parent by now, and whose moment of birth is not known. */
-static void adopt_orphans(struct task *dead)
+void birth_adopt_orphans(struct task *dead)
 {
 	struct status status;
 
@@ -246,172 +243,19 @@ static void adopt_orphans(struct task *dead)
 	}
 }
 
-void family_first_stop(struct task *task)
+void birth_first_stop(struct task *task)
 {
-	task->is_new = false;
+	if (task->life == TASK_NEW)
+		task_set_life(task, TASK_LIVE);
 	task_space(task)->hidden_children -= task->hides_child;
 	if (!task_space(task)->is_ready)
 		foreign_examine(task);
 	foreign_leave_out(task);
-	if (!task->is_born)
+	if (task->origin == ORIGIN_ATTACHED)
 		sandbox_learn(task);
-	if (!task->is_born && task_space(task)->is_altered)
+	if (task->origin == ORIGIN_ATTACHED && task_space(task)->is_altered)
 		yield_to_sandbox(task);
-	family_clone_exited(task);
+	birth_clone_exited(task);
 	if (tracer.watches_masks)
-		task->blocked = signals_fetch_mask(task);
-}
-
-/* The thread takes the leader's id, and the leader vanishes without a status. */
-static void supersede(struct task *task, struct task *leader, pid_t pid)
-{
-	pid_t former_tid = task->tid;
-	bool was_shown = task->thread.is_shown;
-
-	if (leader) {
-		syscall_abandon_all(leader, CALL_UNFINISHED);
-		if (was_shown)
-			stream_forget(leader);
-		task->thread.is_shown |= leader->thread.is_shown;
-		task_free(leader);
-	}
-	map_remove(&tasks, former_tid);
-	task->tid = pid;
-	map_put(&tasks, pid, task);
-	if (was_shown)
-		stream_emit(task,
-			    (struct event){ .type = EVENT_SUPERSEDED, .former_tid = former_tid });
-}
-
-/* Of a process's threads, only the leader and the one that ran exec are left at that stop. */
-static struct task *find_who_ran_exec(pid_t pid)
-{
-	unsigned long former_tid;
-
-	/* A thread that was seized late in its exec is known only by the id that it has taken. */
-	if (fetch_event_message(pid, &former_tid))
-		return task_find(task_find((pid_t)former_tid) ? (pid_t)former_tid : pid);
-	MAP_FOR_EACH (entry, &tasks) {
-		struct task *task = entry->value;
-
-		if (task->process->pid == pid && task->tid != pid)
-			return task;
-	}
-	return task_find(pid);
-}
-
-struct task *family_exec(pid_t pid)
-{
-	struct task *task = find_who_ran_exec(pid);
-
-	if (!task)
-		return NULL;
-	task->stop = STOP_NONE;
-	task->is_fresh_exec = true;
-	EXTENSIONS_CALL(task_stopped, task);
-	if (task->tid != pid)
-		supersede(task, task_find(pid), pid);
-	signals_clear_handlers(task->process);
-	task->blocked = signals_fetch_mask(task);
-	foreign_examine(task);
-	if (tracer.options->detach_on_exec && !task->is_launching) {
-		syscall_abandon_all(task, CALL_DETACHED);
-		stream_hide(task, (struct event){ .type = EVENT_DETACH });
-	}
-	task->is_launching = task->is_vforked = task->is_dispatched = false;
-	task->restart = (struct restart){ 0 };
-	stream_emit(task, (struct event){ .type = EVENT_EXEC });
-	sandbox_explain_exec(task);
-
-	/* The calls around execve end with the old image, but execve has to end before them. */
-	task->stop = STOP_EVENT;
-	if (task->syscall.is_open)
-		syscall_exited(task, 0);
-	syscall_abandon_all(task, CALL_UNFINISHED);
-	foreign_leave_out(task);
-	EXTENSIONS_CALL(task_freed, task);
-	process_renew_space(task->process);
-	return task;
-}
-
-void family_space_ready(struct task *task)
-{
-	struct space *space = task_space(task);
-
-	space->is_ready = true;
-	if (tracer.is_ending || task->process->is_foreign)
-		return;
-	if (tracer.watches_masks && task->process->has_unknown_actions)
-		signals_learn_actions(task);
-	task->process->has_unknown_actions = false;
-	EXTENSIONS_CALL(space_ready, task);
-}
-
-void family_exiting(struct task *task)
-{
-	adopt_unreported(task);
-	task_note_exiting(task);
-	snprintf(task->last_name, sizeof task->last_name, "%s", proc_text(task->tid, "comm"));
-	/* The clock is gone by the time the death is reported. Each reading visits every thread. */
-	if (task->process->live_tasks <= 1 || task->tid == task->process->pid)
-		task_note_cpu_time(task);
-	syscall_abandon_all(task, CALL_UNFINISHED);
-}
-
-/*
- * If a thread that we don't trace runs exec, it takes over the leader's id, and the leader vanishes
- * without a status. Its exit stop is no sure warning: a task that is killed while we hold it moves
- * on to that stop by itself, and we then resume it from there unawares.
- */
-static bool may_vanish(const struct task *task)
-{
-	return task->tid == task->process->pid &&
-	       (task_space(task)->has_untraced_threads || task->is_new);
-}
-
-/* A leader sends SIGCHLD as it becomes a zombie, but not as it vanishes. So zombies are polled. */
-uint64_t family_sweep(void)
-{
-	enum { PAUSE_NS = 2 * NS_PER_MS, PAUSE_NS_PER_TASK = 10 * NS_PER_US };
-	enum { ZOMBIE_PERIOD_MAX_NS = 100 * NS_PER_MS };
-	static uint64_t due_ns, zombie_free_ns;
-	uint64_t now = stream_now();
-	bool has_zombie = false;
-	VEC(struct task *) vanished = { 0 };
-
-	if (now < due_ns)
-		return due_ns - now;
-	due_ns = now + PAUSE_NS + tasks.count * PAUSE_NS_PER_TASK;
-	MAP_FOR_EACH (entry, &tasks) {
-		struct task *task = entry->value;
-		struct status status;
-
-		if (!may_vanish(task))
-			continue;
-		/* In this order, since it may vanish between the two looks. */
-		has_zombie |= !status_read(&status, task->tid) || status.is_zombie;
-		if (!wait_is_possible(task->tid))
-			VEC_PUSH(&vanished, task);
-	}
-	VEC_FOR_EACH (task, &vanished) {
-		syscall_abandon_all(*task, CALL_UNFINISHED);
-		stream_hide(*task, (struct event){ .type = EVENT_DETACH });
-		task_free(*task);
-	}
-	free(vanished.items);
-	if (!has_zombie)
-		zombie_free_ns = now;
-	if (vanished.count)
-		return 0;
-	/* In an exec, it is a zombie only for a moment. */
-	return has_zombie ? MIN(now - zombie_free_ns, ZOMBIE_PERIOD_MAX_NS) : FOREVER;
-}
-
-void family_death(struct task *task, int wait_status)
-{
-	syscall_abandon_all(task, CALL_UNFINISHED);
-	if (task->process->tasks == 1)
-		adopt_orphans(task);
-	stream_hide(task, (struct event){ .type = EVENT_EXITED, .wait_status = wait_status });
-	task_free(task);
+		mask_follow(task);
 }

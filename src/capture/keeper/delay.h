@@ -1,6 +1,9 @@
-/* Keeps a task at its stop for its `delay_ns`, which an injection, --chaos or a freeze has set. */
-#ifndef STRATA_SYSCALL_DELAY_H
-#define STRATA_SYSCALL_DELAY_H
+/*
+ * Keeps a task at its stop for `hold.delay_ns`. Fault injection, --chaos and a freeze set that, and
+ * so do a fork, a lent space and a core dump, for which a task has to wait.
+ */
+#ifndef STRATA_KEEPER_DELAY_H
+#define STRATA_KEEPER_DELAY_H
 
 #include "capture/ptrace/task.h"
 

@@ -1,0 +1,101 @@
+#include "capture/keeper/exec.h"
+
+#include "capture/keeper/calls.h"
+#include "capture/keeper/foreign.h"
+#include "capture/keeper/lifetime.h"
+#include "capture/keeper/stream.h"
+#include "capture/keeper/yield.h"
+#include "capture/kernel/kernel.h"
+#include "capture/patch/fast.h"
+#include "capture/probe/probe.h"
+#include "capture/ptrace/mask.h"
+#include "capture/ptrace/tracer.h"
+#include "capture/remote/sandbox.h"
+#include "capture/remote/trap_signal.h"
+
+/* The thread takes the leader's id, and the leader vanishes without a status. */
+static void supersede(struct task *task, struct task *leader, pid_t pid)
+{
+	pid_t former_tid = task->tid;
+	bool was_shown = task->thread.is_shown;
+
+	if (leader) {
+		calls_abandon(leader, CALL_UNFINISHED);
+		if (was_shown)
+			stream_forget(leader);
+		task->thread.is_shown |= leader->thread.is_shown;
+		task_free(leader);
+	}
+	map_remove(&tasks, former_tid);
+	task->tid = pid;
+	map_put(&tasks, pid, task);
+	if (was_shown)
+		stream_emit(task,
+			    (struct event){ .type = EVENT_SUPERSEDED, .former_tid = former_tid });
+}
+
+/* Of a process's threads, only the leader and the one that ran exec are left at that stop. */
+struct task *exec_find_task(pid_t pid)
+{
+	unsigned long former_tid;
+
+	/* A thread that was seized late in its exec is known only by the id that it has taken. */
+	if (wait_event_message(pid, &former_tid))
+		return task_find(task_find((pid_t)former_tid) ? (pid_t)former_tid : pid);
+	MAP_FOR_EACH (entry, &tasks) {
+		struct task *task = entry->value;
+
+		if (task->process->pid == pid && task->tid != pid)
+			return task;
+	}
+	return task_find(pid);
+}
+
+void exec_stopped(struct task *task, pid_t pid)
+{
+	task->stop = STOP_REPLACED;
+	/* A thread that was seized late in its exec may be taken for the leader that it killed. */
+	if (task->life != TASK_EXITING)
+		task_set_life(task, TASK_AFTER_EXEC);
+	kernel_task_stopped(task);
+	patch_task_stopped(task);
+	if (task->tid != pid)
+		supersede(task, task_find(pid), pid);
+	trap_signals_clear_handlers(task->process);
+	mask_follow(task);
+	foreign_examine(task);
+	if (tracer.options->detach_on_exec && !task->is_launching) {
+		calls_abandon(task, CALL_DETACHED);
+		stream_hide(task, (struct event){ .type = EVENT_DETACH });
+	}
+	task->is_launching = task->is_vforked = task->is_dispatched = false;
+	task->restart = (struct restart){ 0 };
+	stream_emit(task, (struct event){ .type = EVENT_EXEC });
+	sandbox_explain_exec(task);
+
+	/* The calls around execve end with the old image, but execve has to end before them. */
+	task->stop = STOP_EVENT;
+	if (task->syscall.is_open)
+		calls_exited(task, 0);
+	calls_abandon(task, CALL_UNFINISHED);
+	foreign_leave_out(task);
+	task_forget_layers(task);
+	process_renew_space(task->process);
+}
+
+void exec_ready_space(struct task *task)
+{
+	struct space *space = task_space(task);
+
+	space->is_ready = true;
+	if (tracer.is_ending || task->process->is_foreign)
+		return;
+	if (tracer.watches_masks && task->process->has_unknown_actions)
+		trap_signals_learn_actions(task);
+	task->process->has_unknown_actions = false;
+	kernel_space_ready(task);
+	if (probe_space_open(task)) {
+		yield_to_sandbox(task);
+		probe_space_plant(task);
+	}
+}
