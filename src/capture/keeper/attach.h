@@ -1,4 +1,7 @@
-/* Taking hold of processes. */
+/*
+ * Takes hold of processes with PTRACE_SEIZE. Threads are listed again until no new one turns up,
+ * since a thread that is not seized yet can make others, which would die of our breakpoints.
+ */
 #ifndef STRATA_KEEPER_ATTACH_H
 #define STRATA_KEEPER_ATTACH_H
 

@@ -125,7 +125,8 @@ static void release_held(pid_t tid)
 	held.count = kept;
 }
 
-/* One that shares its parent's memory for good can be let go only if the parent goes by stops. */
+/* A child that shares its parent's memory for good can be let go only if the parent goes by stops.
+ */
 static void leave_child_alone(struct task *child, uint64_t flags)
 {
 	if (!(flags & CLONE_VM))

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "capture/keeper/descriptors.h"
 #include "capture/keeper/keeper.h"
 #include "capture/keeper/launch.h"
 #include "capture/keeper/stream.h"

@@ -1,31 +1,27 @@
 #include "capture/keeper/keeper.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "capture/keeper/attach.h"
 #include "capture/keeper/death.h"
 #include "capture/keeper/delay.h"
+#include "capture/keeper/descriptors.h"
 #include "capture/keeper/freeze.h"
 #include "capture/keeper/halt.h"
+#include "capture/keeper/inbox.h"
 #include "capture/keeper/pressure.h"
 #include "capture/keeper/release.h"
-#include "capture/keeper/signals.h"
 #include "capture/keeper/stop.h"
 #include "capture/keeper/stream.h"
 #include "capture/kernel/kernel.h"
 #include "capture/patch/fast.h"
 #include "capture/probe/probe.h"
 #include "capture/ptrace/invariant.h"
-#include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/syscall/filter.h"
 #include "capture/syscall/restart.h"
@@ -37,168 +33,9 @@ enum {
 	RELEASE_PATIENCE_NS = 2 * NS_PER_S, /* A task in the kernel may not stop for long. */
 };
 
-static int front_channel = -1;
-static bool end_is_requested, dump_is_requested;
-static VEC(struct keeper_request) to_forward;
-
-void trace_request_end(void)
-{
-	end_is_requested = true;
-}
-
-bool keeper_is_strata(pid_t pid)
-{
-	return pid == getpid() || (front_channel >= 0 && pid == getppid());
-}
-
-static void close_descriptors(bool only_inherited)
-{
-	DIR *folder = opendir("/proc/self/fd");
-	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-
-	for (struct dirent *entry; folder && (entry = readdir(folder));) {
-		int fd = (int)strtol(entry->d_name, NULL, 10);
-		bool is_inherited = !(fcntl(fd, F_GETFD) & FD_CLOEXEC);
-
-		if (!is_inherited || (only_inherited && fd == STDERR_FILENO))
-			continue;
-		if (fd <= STDERR_FILENO)
-			dup2(null, fd);
-		else
-			close(fd);
-	}
-	close(null);
-	if (folder)
-		closedir(folder);
-}
-
-void close_inherited_descriptors(void)
-{
-	close_descriptors(true);
-}
-
-static void handle_ready(void)
-{
-	struct waited waited;
-
-	for (size_t left = tasks.count; left > 0 && wait_next(&waited); left--)
-		stop_handle(&waited);
-}
-
-/*
- * A signal that was sent to the whole process group has reached the command already. It goes from
- * being pending to being a stop, so it can't be missed by looking in that order.
- */
-static void forward(const struct keeper_request *request)
-{
-	struct status status;
-
-	if (status_read(&status, tracer.command_pid) &&
-	    (status.shared_pending & signal_bit(request->forward)))
-		return;
-	handle_ready();
-	/* A command that has been let go is still the front's child, while its id is its own. */
-	if ((task_find(tracer.command_pid) || (status.pid && (pid_t)status.parent == getppid())) &&
-	    !signals_came_lately(request->forward, request->sender))
-		kill(tracer.command_pid, request->forward);
-}
-
-static void end_by_signal(void)
-{
-	end_is_requested = true;
-	pressure_note(URGENCY_END);
-}
-
-/* It only takes notes, so it is safe amid a write. The bell stays pending for take_requests. */
-static void receive_requests(void)
-{
-	struct keeper_request request;
-	ssize_t size;
-
-	while ((size = recv(front_channel, &request, sizeof request, MSG_DONTWAIT)) > 0) {
-		if (request.forward)
-			VEC_PUSH(&to_forward, request);
-		if (request.ends_trace)
-			end_by_signal();
-		else
-			pressure_note(request.is_fatal ? URGENCY_FATAL : URGENCY_SIGNAL);
-		dump_is_requested |= request.dumps;
-	}
-	if (size == 0)
-		end_by_signal();
-}
-
-static void listen_amid_write(void)
-{
-	sigset_t pending;
-
-	receive_requests();
-	if (sigpending(&pending) == 0 && sigismember(&pending, SIGTERM))
-		end_by_signal();
-}
-
-static void take_requests(void)
-{
-	receive_requests();
-	/* Forwarding handles stops, whose output may block and so add to the list. */
-	for (size_t i = 0; i < to_forward.count; i++) {
-		struct keeper_request request = to_forward.items[i];
-
-		forward(&request);
-	}
-	to_forward.count = 0;
-}
-
-/* Like sigtimedwait, but a record of the kernel's ends the wait too. */
-static int await_signal(const sigset_t *signals, siginfo_t *info, const struct timespec *timeout)
-{
-	static int signal_fd = -1;
-
-	if (!tracer.wake_fd || tracer.is_ending)
-		return sigtimedwait(signals, info, timeout);
-	if (signal_fd < 0)
-		signal_fd = signalfd(-1, signals, SFD_CLOEXEC);
-
-	struct pollfd wakers[] = { { signal_fd, POLLIN, 0 }, { tracer.wake_fd, POLLIN, 0 } };
-
-	if (signal_fd < 0)
-		return sigtimedwait(signals, info, timeout);
-	ppoll(wakers, ARRAY_LENGTH(wakers), timeout, NULL);
-	return sigtimedwait(signals, info, &(struct timespec){ 0 });
-}
-
 static uint64_t sooner(uint64_t a_ns, uint64_t b_ns)
 {
 	return MIN(a_ns, b_ns);
-}
-
-/* Sleeps until a task changes, a signal comes or the time is up. */
-static void sleep_for(uint64_t timeout_ns)
-{
-	uint64_t patience_ns = sooner(wait_patience(), pressure_patience());
-
-	timeout_ns = MIN(timeout_ns, patience_ns);
-
-	struct timespec timeout = { (time_t)(timeout_ns / NS_PER_S),
-				    (long)(timeout_ns % NS_PER_S) };
-	sigset_t signals;
-	siginfo_t info;
-
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGCHLD);
-	sigaddset(&signals, KEEPER_BELL);
-	sigaddset(&signals, SIGTERM);
-	sigaddset(&signals, SIGUSR1); /* With -D there is no front to send it to. */
-
-	int signal = await_signal(&signals, &info, timeout_ns == FOREVER ? NULL : &timeout);
-
-	if (signal == SIGCHLD)
-		wait_expect(info.si_pid);
-	if (signal == KEEPER_BELL && front_channel >= 0)
-		take_requests();
-	if (signal == SIGTERM)
-		end_by_signal();
-	dump_is_requested |= signal == SIGUSR1 && tracer.options->dump;
 }
 
 /* Sees to --duration and --interval. Returns how long they can wait. */
@@ -213,7 +50,7 @@ static uint64_t keep_time(void)
 	uint64_t now = stream_now();
 
 	if (now >= due_ns) {
-		end_is_requested = true;
+		trace_request_end();
 		return 0;
 	}
 	if (options->tick)
@@ -248,8 +85,7 @@ static uint64_t do_chores(void)
 /* What has happened by now, at stops and in rings, belongs in the dump. */
 static void dump(void)
 {
-	dump_is_requested = false;
-	handle_ready();
+	stop_handle_ready();
 	do_chores();
 	tracer.options->dump(stream_mark());
 }
@@ -259,7 +95,7 @@ static bool trace_goes_on(void)
 {
 	bool has_roots = tracer.command_pid || tracer.options->pids.count;
 
-	return !end_is_requested && !invariant_is_broken() &&
+	return !inbox_wants_end() && !invariant_is_broken() &&
 	       (stream_shown_count() > 0 || !has_roots);
 }
 
@@ -269,12 +105,12 @@ static void trace_to_end(void)
 	uint64_t patience_ns = FOREVER, chores_due_ns = 0;
 
 	while (trace_goes_on()) {
-		if (dump_is_requested)
+		if (inbox_take_dump())
 			dump();
 		if (!(patience_ns ? wait_next_eagerly(&waited) : wait_next_likely(&waited))) {
 			patience_ns = do_chores();
 			if (trace_goes_on())
-				sleep_for(patience_ns);
+				inbox_sleep(patience_ns);
 			continue;
 		}
 		stop_handle(&waited);
@@ -283,7 +119,7 @@ static void trace_to_end(void)
 
 		if (began_ns > chores_due_ns) {
 			do_chores();
-			take_requests();
+			inbox_take_requests();
 
 			/* With many rings to read, chores take longer than their period. */
 			uint64_t now = stream_now();
@@ -305,7 +141,7 @@ static void serve(uint64_t timeout_ns)
 	}
 	timeout_ns = sooner(timeout_ns, death_sweep());
 	if (tasks.count > 0)
-		sleep_for(timeout_ns);
+		inbox_sleep(timeout_ns);
 }
 
 static void freeze(void)
@@ -315,7 +151,7 @@ static void freeze(void)
 	freeze_begin();
 	for (uint64_t deadline = stream_now() + RELEASE_PATIENCE_NS;
 	     freeze_is_pending() && stream_now() < deadline;) {
-		handle_ready();
+		stop_handle_ready();
 		serve(CHORE_PERIOD_NS);
 	}
 	freeze_spare_sleepers();
@@ -368,15 +204,14 @@ void keeper_run(struct consumer *consumer, int channel, int gate)
 	const struct trace_options *options = tracer.options;
 	struct keeper_report report = { 0 };
 
-	front_channel = channel;
 	settle_in();
-	pressure_start(listen_amid_write);
+	inbox_open(channel);
 	stream_start(consumer, options->pids.count + (gate >= 0));
 	report.has_failed = !take_hold(gate);
-	take_requests();
+	inbox_take_requests();
 	if (!options->freeze.at_once)
 		trace_to_end();
-	take_requests();
+	inbox_take_requests();
 	if (options->freeze.at_end)
 		freeze();
 	release_all();
@@ -389,11 +224,11 @@ void keeper_run(struct consumer *consumer, int channel, int gate)
 	report.has_lost_output = !pressure_finish();
 	report.has_failed |= report.has_lost_output || invariant_is_broken();
 	report.was_signalled = pressure_is_leaving();
-	take_requests();
+	inbox_take_requests();
 
 	report.stays = !freeze_has_spared_all() || (tracer.exits_slowly && !tasks.count);
 	if (report.stays && chdir("/") == 0)
-		close_descriptors(false);
+		close_all_inherited_descriptors();
 	send(channel, &report, sizeof report, MSG_NOSIGNAL);
 	while (report.stays && !freeze_has_spared_all())
 		serve(FOREVER);

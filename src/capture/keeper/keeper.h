@@ -10,8 +10,7 @@
 
 #include "event.h"
 
-/* For each signal that it gets, the front sends this over the channel, a datagram socket, followed
- * by KEEPER_BELL. */
+/* The front sends this over the channel for each signal that it gets, and then KEEPER_BELL. */
 struct keeper_request {
 	int forward; /* A signal for the command, or 0. */
 	pid_t sender;
@@ -35,10 +34,5 @@ _Noreturn void keeper_run(struct consumer *consumer, int channel, int gate);
 
 /* Whether the process is the keeper, which calls this, or its front. */
 bool keeper_is_strata(pid_t pid);
-
-/*
- * Closes the descriptors that strata inherited, but for stderr, so that pipes end when they should.
- */
-void close_inherited_descriptors(void);
 
 #endif

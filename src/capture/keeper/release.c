@@ -56,7 +56,7 @@ static bool has_to_stay(const struct task *task)
 }
 
 /* Returns true if the task can be detached at this stop. If not, a better stop is on its way. */
-static bool tidy(struct task *task)
+static bool prepare_detach(struct task *task)
 {
 	struct space *space = task_space(task);
 
@@ -103,7 +103,7 @@ static void detach(struct task *task)
 	task_free(task);
 }
 
-/* One that is stopped by a signal would not get there for long. */
+/* A call that we have wound back must be entered first, unless the task is in a group stop. */
 static bool has_call_to_reenter(const struct task *task)
 {
 	return task->rewind.is_pending && !task->is_job_stopped;
@@ -116,7 +116,7 @@ void release_or_resume(struct task *task)
 	if (tracer.is_ending && !release_spares_code(task))
 		release_space(task);
 
-	bool is_free = !task->is_filtered && !is_needed(task) && tidy(task);
+	bool is_free = !task->is_filtered && !is_needed(task) && prepare_detach(task);
 
 	if (is_free && task->life != TASK_EXITING && restart_needs_tracer(task)) {
 		task_note_carried(task);

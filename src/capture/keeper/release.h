@@ -1,6 +1,7 @@
 /*
- * Letting go. A task that is not shown is detached as soon as it is safe, each at a stop of its
- * own, so that none waits for another. One that carries our filter is served to its end instead.
+ * The release of tasks. A task that is not shown is detached as soon as it is safe, each at a stop
+ * of its own, so that none waits for another. One that carries our filter is served to its end
+ * instead.
  */
 #ifndef STRATA_KEEPER_RELEASE_H
 #define STRATA_KEEPER_RELEASE_H

@@ -227,3 +227,11 @@ void stop_handle(const struct waited *waited)
 	}
 	allstop_advance();
 }
+
+void stop_handle_ready(void)
+{
+	struct waited waited;
+
+	for (size_t left = tasks.count; left > 0 && wait_next(&waited); left--)
+		stop_handle(&waited);
+}

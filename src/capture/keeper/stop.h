@@ -38,4 +38,7 @@ bool stop_may_follow(enum stop_kind before, const struct stop *stop);
 /* Handles one wait status. */
 void stop_handle(const struct waited *waited);
 
+/* Handles the statuses that are ready, but no more than there are tasks. */
+void stop_handle_ready(void);
+
 #endif

@@ -7,8 +7,7 @@
 #include "capture/ptrace/task.h"
 
 /*
- * Comes before anything is launched: it fails with a message if
- * privilege or support is missing.
+ * Comes before anything is launched: it fails with a message if privilege or support is missing.
  */
 void kernel_enable(const struct kernel_options *options, const struct trace_options *trace);
 

@@ -7,7 +7,6 @@
 #include "capture/ptrace/invariant.h"
 #include "capture/ptrace/request.h"
 #include "capture/ptrace/tracer.h"
-#include "capture/syscall/allstop_request.h"
 #include "core/base/units.h"
 
 struct map tasks;

@@ -222,6 +222,7 @@ struct task {
 	bool is_job_stopped;
 	bool was_interrupted; /* By us, since its last stop. */
 
+	/* Its state under ptrace. */
 	long options; /* Of ptrace, or 0 until we have set them. */
 	enum stop_kind stop;
 	int arrived_signal; /* What a signal-delivery stop is for. */
@@ -230,11 +231,11 @@ struct task {
 	bool has_regs, has_changed_regs;
 	uint64_t resumed_at; /* By tracer.clock. */
 	uint64_t system_ns;
-	uint64_t stops;      /* How often it was resumed. */
-	uint64_t held_ns;    /* How long it had waited for that in all. */
-	uint64_t stopped_ns; /* When its present stop was seen, or 0. */
-	uint64_t held_since_ns,
-		resumed_ns;  /* Its last stop, as src/capture/kernel knows it, and its end. */
+	uint64_t stops;         /* How often it was resumed. */
+	uint64_t held_ns;       /* How long it had waited for that in all. */
+	uint64_t stopped_ns;    /* When its present stop was seen, or 0. */
+	uint64_t resumed_ns;    /* When its last stop ended. */
+	uint64_t held_since_ns; /* Of src/capture/kernel: when its last stop began. */
 	uint64_t yielded_ns; /* Of src/capture/kernel: when the keeper took its processor, or 0. */
 
 	struct overhead overhead;

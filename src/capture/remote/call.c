@@ -216,7 +216,7 @@ int64_t remote_call(struct task *task, const char *name, const uint64_t args[SYS
 
 	if (!remote_call_is_possible(task))
 		return -EBUSY;
-	/* A program may unmap or move its vDSO, and a site may come to cover any other place. */
+	/* A program may unmap or move its vDSO, and a site may come to cover any other address. */
 	if (!memory_holds_syscall(task, task->process->abi, space->syscall_ip))
 		space->syscall_ip = find_instruction(task);
 	if (!space->syscall_ip)

@@ -98,7 +98,7 @@ static bool unlock(struct task *task, struct range range)
 	       call_on_range(task, "munlock", range, 0) == 0;
 }
 
-static int check_place(struct task *task, struct range range)
+static int check_range(struct task *task, struct range range)
 {
 	if (!journal_can_map(task))
 		return -EBUSY;
@@ -136,7 +136,7 @@ int journal_map(struct task *task, uint64_t start, uint64_t size, int protection
 {
 	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
 	struct range range = range_of(start, size);
-	int error = check_place(task, range);
+	int error = check_range(task, range);
 
 	if (error)
 		return error;
@@ -148,7 +148,7 @@ int journal_map(struct task *task, uint64_t start, uint64_t size, int protection
 int journal_attach(struct task *task, int segment, uint64_t start)
 {
 	struct range range = range_of(start, getpagesize());
-	int error = check_place(task, range);
+	int error = check_range(task, range);
 
 	if (error)
 		return error;

@@ -45,7 +45,7 @@ bool journal_can_map(const struct task *task);
 
 /*
  * Maps private, zeroed memory at exactly `start`. Returns 0 or a negative errno: -EEXIST if the
- * place is the program's, and -EBUSY if a later stop may do.
+ * range is the program's, and -EBUSY if a later stop may do.
  */
 int journal_map(struct task *task, uint64_t start, uint64_t size, int protection);
 

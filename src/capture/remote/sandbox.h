@@ -25,8 +25,7 @@ struct sandbox_query {
 /* Whether the call is known to pass. A filter that can't be read or tried out allows nothing. */
 bool sandbox_allows(const struct task *task, const struct sandbox_query *query);
 
-/* Runs `judge` as if the filter that the task's call is about to load were there, if it loads one.
- */
+/* If the task's call loads a filter, runs `judge` as if that were loaded already. */
 void sandbox_foresee(struct task *task, void (*judge)(struct task *task));
 
 /* Whether a filter may judge a call by where it comes from. */

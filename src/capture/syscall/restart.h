@@ -4,8 +4,8 @@
  * Our own interrupts wake a blocked task. So do ignored signals, which the kernel discards only if
  * nobody traces, and so does a detach. Most calls then restart by themselves, but those that
  * capture/syscall/blocking.h lists fail with EINTR, return a short count or begin their timeout
- * again. Each task has one `struct restart`, which follows its call from the first wake-up to its
- * real end:
+ * again. Each task has one continuation, a `struct restart`, which follows its call from the first
+ * wake-up to its real end:
  *
  * - RESTART_AWAITED: the call has left the kernel, and is set to be made again. The registers hold
  *   the program's own arguments. A signal that has an effect ends the call as it would have.
@@ -29,8 +29,7 @@
  */
 bool restart_guards(enum abi abi, uint64_t number);
 
-/* Notes how long the task has slept in a call whose entry we did not see. The wake-up erases that.
- */
+/* Notes how long the task has slept in a call whose entry we did not see. */
 void restart_before_interrupt(struct task *task);
 
 /* First at an entry stop. Forgets the continuation, unless the entry is that of its call. */

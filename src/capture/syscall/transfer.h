@@ -28,8 +28,7 @@ uint64_t transfer_aim(struct task *task);
  */
 bool transfer_account(struct task *task, int64_t result);
 
-/* At a call's first entry: the size of recvmsg's buffer for ancillary data, if a rest may need it.
- */
+/* At a call's first entry: recvmsg's room for ancillary data, if a later part may need it. */
 uint64_t transfer_control_size(struct task *task, const struct restart *restart);
 
 #endif
