@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "capture/keeper/lifetime.h"
 #include "capture/keeper/stream.h"
 #include "capture/patch/drain.h"
 #include "capture/patch/plans.h"
