@@ -3,6 +3,7 @@
 #include "capture/keeper/feed.h"
 
 #include "capture/keeper/chaos.h"
+#include "capture/kernel/kernel.h"
 #include "capture/kernel/merge.h"
 #include "capture/kernel/observed.h"
 #include "capture/ptrace/tracer.h"
@@ -41,7 +42,7 @@ void feed_start(struct consumer *consumer, uint32_t roots)
 		.follows = options->follow || options->is_system_wide,
 		.roots = roots,
 	});
-	EXTENSIONS_CALL(stream_started);
+	kernel_start();
 }
 
 void feed_end(void)
@@ -57,7 +58,7 @@ void feed_show(struct task *task, struct event attach)
 	stream_catch_up(FOREVER);
 	observed_dismiss(task->tid);
 	stream_show(&task->thread, attach);
-	EXTENSIONS_CALL(task_shown, task, attach.attach.cause);
+	kernel_task_shown(task, attach.attach.cause);
 }
 
 void feed_lose(struct task *task, uint64_t count, const char *reason)

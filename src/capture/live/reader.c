@@ -16,6 +16,8 @@
 
 #include "capture/live/lookup.h"
 #include "capture/live/waits/blocked.h"
+#include "capture/probe/probe.h"
+#include "capture/ptrace/request.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/descriptor.h"
@@ -108,7 +110,7 @@ static int tell_siginfo(const struct task *task, struct buf *answer)
 {
 	siginfo_t info;
 
-	if (ptrace(PTRACE_GETSIGINFO, task->tid, 0L, &info) != 0)
+	if (request_try(PTRACE_GETSIGINFO, task->tid, 0, (uintptr_t)&info) != 0)
 		return errno;
 	buf_add(answer, &info, sizeof info);
 	return 0;
@@ -290,10 +292,8 @@ static int tell_of_task(struct task *task, enum attribute attribute, uint64_t ke
 		return tell_ip(task, answer);
 	if (attribute == ATTRIBUTE_SIGNAL_FRAME)
 		return tell_signal_frame(task, answer);
-	for (size_t i = 0; i < tracer.extension_count; i++)
-		if (tracer.extensions[i]->attribute_asked &&
-		    tracer.extensions[i]->attribute_asked(task, attribute, answer))
-			return 0;
+	if (probe_tell(task, attribute, answer))
+		return 0;
 	return NOT_CAPTURED;
 }
 

@@ -76,12 +76,12 @@ static bool share_descriptors(const struct task *one, const struct task *other)
 /* Another thread that uses the task's table, or NULL. An exiting one has no descriptors left. */
 static const struct task *other_user(const struct task *task)
 {
-	if (task_space(task)->tasks == 1 || task->is_exiting || !classes_apply_to(task))
+	if (task_space(task)->tasks == 1 || task->life == TASK_EXITING || !classes_apply_to(task))
 		return NULL;
 	MAP_FOR_EACH (entry, &tasks) {
 		const struct task *other = entry->value;
 
-		if (other != task && task_space(other) == task_space(task) && !other->is_exiting &&
+		if (other != task && task_space(other) == task_space(task) && other->life != TASK_EXITING &&
 		    other->ring && classes_apply_to(other))
 			return other;
 	}

@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "capture/keeper/stream.h"
 #include "capture/patch/agent.h"
 #include "capture/patch/classes.h"
 #include "capture/patch/thread_pointer.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/journal.h"
 #include "capture/remote/memory.h"
+#include "core/stream/stream.h"
 
 enum {
 	STATES_AT_ONCE = 32,
@@ -87,7 +87,7 @@ static bool thread_state_fill(struct task *through, struct ring *ring)
 {
 	struct thread_state thread_state = {
 		.settings.mode = ring->task->thread.is_shown ? MODE_SHOWN : 0,
-		.settings.blocked = ring->task->blocked,
+		.settings.blocked = ring->task->mask.blocked,
 		.ring = ring_memory(ring->thread_slot),
 	};
 
@@ -198,7 +198,7 @@ void ring_configure(struct ring *ring, uint64_t mode, uint64_t errno_offset)
 		.limit = ring->watch == RING_ARMED ? ring->tail + RING_SIZE : 0,
 		.errno_offset = errno_offset,
 		.mode = mode | (classes_apply_to(ring->task) ? MODE_CLASSES : 0),
-		.blocked = ring->task->blocked,
+		.blocked = ring->task->mask.blocked,
 	};
 
 	/* A little more room is not worth a write. */

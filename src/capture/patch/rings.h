@@ -39,8 +39,6 @@ struct ring {
 	bool has_fault_due;   /* Then those two hold until its signal comes. */
 	bool has_unmade_call; /* Its entry is shown, but a signal came before it was made. */
 	uint64_t rewound_ip, rewound_number; /* Of a call that may be wound back. */
-	bool has_parked_mask;
-	uint64_t parked_mask;
 };
 
 /* The rings that are not asleep. */

@@ -28,6 +28,7 @@ struct journal {
 	VEC(struct journal_mapping) mappings;
 	uint64_t changed_at; /* When the mappings or the limits last changed, by tracer.clock. */
 	pid_t reserved_for;  /* The task that strata gave way to, until its call has been made. */
+	bool has_new_limit;  /* journal_is_limited has become true: see yield_watch_limits. */
 
 	/* These are known while there are mappings. */
 	struct limits limits;
@@ -44,7 +45,7 @@ bool journal_can_map(const struct task *task);
 
 /*
  * Maps private, zeroed memory at exactly `start`. Returns 0 or a negative errno: -EEXIST if the
- * place is the program's, and -EBUSY if a later stop may do.
+ * range is the program's, and -EBUSY if a later stop may do.
  */
 int journal_map(struct task *task, uint64_t start, uint64_t size, int protection);
 

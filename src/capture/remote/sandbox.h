@@ -25,8 +25,7 @@ struct sandbox_query {
 /* Whether the call is known to pass. A filter that can't be read or tried out allows nothing. */
 bool sandbox_allows(const struct task *task, const struct sandbox_query *query);
 
-/* Runs `judge` as if the filter that the task's call is about to load were there, if it loads one.
- */
+/* If the task's call loads a filter, runs `judge` as if that were loaded already. */
 void sandbox_foresee(struct task *task, void (*judge)(struct task *task));
 
 /* Whether a filter may judge a call by where it comes from. */
@@ -35,8 +34,13 @@ bool sandbox_reads_ip(const struct process *process);
 /* At the first stop of a thread that we attached to: reads its filters, if the kernel lets us. */
 void sandbox_learn(struct task *task);
 
-/* For seccomp() and prctl(). The second returns the result that the program is to get. */
-void sandbox_call_entered(struct task *task);
+/*
+ * At the entry of seccomp() or prctl(). Returns true if the call puts the other threads, which run
+ * free under our filter, under their first sandbox. They then have to stop at every call.
+ */
+bool sandbox_call_entered(struct task *task);
+
+/* At its exit. Returns the result that the program is to get. */
 int64_t sandbox_call_exited(struct task *task, int64_t result);
 
 /* Kills a task that thinks it is in strict mode, if the call that it entered is forbidden there. */
