@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "capture/keeper/stream.h"
+#include "capture/keeper/feed.h"
 #include "capture/patch/drain.h"
 #include "capture/patch/plans.h"
 #include "capture/patch/rings.h"
@@ -15,6 +15,7 @@
 #include "capture/probe/probe.h"
 #include "capture/probe/probed.h"
 #include "capture/ptrace/tracer.h"
+#include "core/stream/stream.h"
 #include "fuzz.h"
 #include "showing.h"
 
@@ -111,16 +112,16 @@ void fuzz_ring(struct cursor input)
 	tracer.options = showing.trace;
 	probe_options = showing.probes;
 	plans_start(&(struct plan_needs){ .data = true, .string_limit = 32 });
-	stream_start(showing.stages, 1);
+	feed_start(showing.stages, 1);
 
 	struct task *task = task_make(tail);
 
-	stream_show(task, (struct event){ 0 });
+	feed_show(task, (struct event){ 0 });
 	records_publish(tail, input);
 	drain_all(task);
 	drain_report_loss(task, "the input ends");
 	frames_abandon(task, CALL_DETACHED);
-	stream_hide(task, (struct event){ .type = EVENT_DETACH });
-	stream_end();
+	stream_hide(&task->thread, (struct event){ .type = EVENT_DETACH });
+	feed_end();
 	showing_check(NULL);
 }

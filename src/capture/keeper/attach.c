@@ -10,10 +10,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "capture/keeper/feed.h"
 #include "capture/keeper/foreign.h"
 #include "capture/keeper/freeze.h"
 #include "capture/keeper/keeper.h"
-#include "capture/keeper/stream.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/sandbox.h"
@@ -23,6 +23,7 @@
 #include "core/base/proc.h"
 #include "core/base/text.h"
 #include "core/base/tick.h"
+#include "core/stream/stream.h"
 
 enum { YAMA_DESCENDANTS = 1, YAMA_ADMIN = 2, YAMA_NOBODY = 3 };
 enum { BIRTH_POLL_US = 100, BIRTH_PATIENCE_NS = 500 * NS_PER_MS };
@@ -215,7 +216,7 @@ bool attach_command(pid_t pid)
 	task->is_launching = task->is_born = true;
 	task->process->sandbox = sandbox_inherited();
 	task->process->wants_no_new_privs = prctl(PR_GET_NO_NEW_PRIVS, 0L, 0L, 0L, 0L) > 0;
-	stream_show(task, (struct event){ .attach = { .cause = ATTACH_LAUNCHED } });
+	feed_show(task, (struct event){ .attach = { .cause = ATTACH_LAUNCHED } });
 	return true;
 }
 
@@ -320,7 +321,7 @@ static void show(pid_t tid, uint32_t threads)
 	struct task *task = task_find(tid);
 
 	if (task && !task->thread.is_shown)
-		stream_show(task, (struct event){ .attach = { ATTACH_SEIZED, 0, threads } });
+		feed_show(task, (struct event){ .attach = { ATTACH_SEIZED, 0, threads } });
 }
 
 static bool attach_thread(pid_t tid)

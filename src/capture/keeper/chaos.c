@@ -4,8 +4,8 @@
  */
 #include "capture/keeper/chaos.h"
 
-#include "capture/keeper/stream.h"
 #include "capture/ptrace/tracer.h"
+#include "core/stream/stream.h"
 
 enum {
 	FIRST_ODDS = 4, /* One in so many. */

@@ -11,10 +11,10 @@
 
 #include "capture/keeper/allstop.h"
 #include "capture/keeper/chaos.h"
+#include "capture/keeper/feed.h"
 #include "capture/keeper/foreign.h"
 #include "capture/keeper/release.h"
 #include "capture/keeper/signals.h"
-#include "capture/keeper/stream.h"
 #include "capture/keeper/vfork.h"
 #include "capture/keeper/yield.h"
 #include "capture/ptrace/status.h"
@@ -26,6 +26,7 @@
 #include "core/base/proc.h"
 #include "core/base/proc_id.h"
 #include "core/base/units.h"
+#include "core/stream/stream.h"
 
 enum { RELEASE_PATIENCE_NS = 2 * NS_PER_S };
 
@@ -145,7 +146,7 @@ static void adopt(struct task *parent, pid_t tid, uint64_t flags)
 		child->syscall.is_open = false;
 		child->syscall.call = NULL;
 	} else if (parent->thread.is_shown && tracer.options->follow) {
-		stream_show(child, (struct event){ .attach = { ATTACH_BORN, parent->tid, 0 } });
+		feed_show(child, (struct event){ .attach = { ATTACH_BORN, parent->tid, 0 } });
 	}
 	chaos_birth(child, parent);
 	EXTENSIONS_CALL(task_born, child, parent);
@@ -271,7 +272,7 @@ static void supersede(struct task *task, struct task *leader, pid_t pid)
 	if (leader) {
 		syscall_abandon_all(leader, CALL_UNFINISHED);
 		if (was_shown)
-			stream_forget(leader);
+			stream_forget(&leader->thread);
 		task->thread.is_shown |= leader->thread.is_shown;
 		task_free(leader);
 	}
@@ -279,7 +280,7 @@ static void supersede(struct task *task, struct task *leader, pid_t pid)
 	task->tid = task->thread.tid = pid;
 	map_put(&tasks, pid, task);
 	if (was_shown)
-		stream_emit(task,
+		stream_emit(&task->thread,
 			    (struct event){ .type = EVENT_SUPERSEDED, .former_tid = former_tid });
 }
 
@@ -316,11 +317,11 @@ struct task *family_exec(pid_t pid)
 	foreign_examine(task);
 	if (tracer.options->detach_on_exec && !task->is_launching) {
 		syscall_abandon_all(task, CALL_DETACHED);
-		stream_hide(task, (struct event){ .type = EVENT_DETACH });
+		stream_hide(&task->thread, (struct event){ .type = EVENT_DETACH });
 	}
 	task->is_launching = task->is_vforked = task->is_dispatched = false;
 	task->restart = (struct restart){ 0 };
-	stream_emit(task, (struct event){ .type = EVENT_EXEC });
+	stream_emit(&task->thread, (struct event){ .type = EVENT_EXEC });
 	sandbox_explain_exec(task);
 
 	/* The calls around execve end with the old image, but execve has to end before them. */
@@ -395,7 +396,7 @@ uint64_t family_sweep(void)
 	}
 	VEC_FOR_EACH (task, &vanished) {
 		syscall_abandon_all(*task, CALL_UNFINISHED);
-		stream_hide(*task, (struct event){ .type = EVENT_DETACH });
+		stream_hide(&(*task)->thread, (struct event){ .type = EVENT_DETACH });
 		task_free(*task);
 	}
 	free(vanished.items);
@@ -412,6 +413,7 @@ void family_death(struct task *task, int wait_status)
 	syscall_abandon_all(task, CALL_UNFINISHED);
 	if (task->process->tasks == 1)
 		adopt_orphans(task);
-	stream_hide(task, (struct event){ .type = EVENT_EXITED, .wait_status = wait_status });
+	stream_hide(&task->thread,
+		    (struct event){ .type = EVENT_EXITED, .wait_status = wait_status });
 	task_free(task);
 }

@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "capture/keeper/stream.h"
 #include "core/base/diag.h"
 #include "core/base/proc.h"
+#include "core/stream/stream.h"
 
 bool foreign_is_running(pid_t tid)
 {
@@ -48,7 +48,7 @@ void foreign_leave_out(struct task *task)
 {
 	if (!task->process->is_foreign || !task->thread.is_shown)
 		return;
-	stream_hide(task, (struct event){ .type = EVENT_DETACH });
+	stream_hide(&task->thread, (struct event){ .type = EVENT_DETACH });
 	stream_flush();
 	diag_warn("process %d runs a 32-bit program, whose calls strata can't decode on %s, so it "
 		  "and its children go on untraced; trace a 64-bit build of it",

@@ -5,13 +5,13 @@
 #include <unistd.h>
 
 #include "capture/keeper/attach.h"
-#include "capture/keeper/stream.h"
 #include "capture/live/waits/census.h"
 #include "capture/ptrace/proc_snapshot.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/syscall/restart.h"
 #include "core/base/proc.h"
+#include "core/stream/stream.h"
 
 /* An uninterruptible sleep that is shorter than this is the ordinary work of a disk. */
 enum { SLEEPER_PATIENCE_NS = 200 * NS_PER_MS };

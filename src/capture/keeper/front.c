@@ -9,9 +9,9 @@
 
 #include "capture/keeper/keeper.h"
 #include "capture/keeper/launch.h"
-#include "capture/keeper/stream.h"
 #include "capture/ptrace/tracer.h"
 #include "core/base/diag.h"
+#include "core/stream/stream.h"
 
 /* How long a command that was sent a fatal signal is given to end, so that its status is ours. */
 enum { GRACE_MS = 1000 };

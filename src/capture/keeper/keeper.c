@@ -13,18 +13,20 @@
 
 #include "capture/keeper/attach.h"
 #include "capture/keeper/family.h"
+#include "capture/keeper/feed.h"
 #include "capture/keeper/freeze.h"
 #include "capture/keeper/halt.h"
 #include "capture/keeper/pressure.h"
 #include "capture/keeper/release.h"
 #include "capture/keeper/signals.h"
-#include "capture/keeper/stream.h"
+#include "capture/kernel/merge.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/syscall/delay.h"
 #include "capture/syscall/filter.h"
 #include "capture/syscall/restart.h"
 #include "core/base/diag.h"
+#include "core/stream/stream.h"
 
 enum {
 	FLUSH_DELAY_NS = 20 * NS_PER_MS,
@@ -149,12 +151,12 @@ static int await_signal(const sigset_t *signals, siginfo_t *info, const struct t
 {
 	static int signal_fd = -1;
 
-	if (!tracer.wake_fd || tracer.is_ending)
+	if (!merge_wake_fd() || tracer.is_ending)
 		return sigtimedwait(signals, info, timeout);
 	if (signal_fd < 0)
 		signal_fd = signalfd(-1, signals, SFD_CLOEXEC);
 
-	struct pollfd wakers[] = { { signal_fd, POLLIN, 0 }, { tracer.wake_fd, POLLIN, 0 } };
+	struct pollfd wakers[] = { { signal_fd, POLLIN, 0 }, { merge_wake_fd(), POLLIN, 0 } };
 
 	if (signal_fd < 0)
 		return sigtimedwait(signals, info, timeout);
@@ -368,7 +370,7 @@ void keeper_run(struct consumer *consumer, int channel, int gate)
 	front_channel = channel;
 	settle_in();
 	pressure_start(listen_amid_write);
-	stream_start(consumer, options->pids.count + (gate >= 0));
+	feed_start(consumer, options->pids.count + (gate >= 0));
 	report.has_failed = !take_hold(gate);
 	take_requests();
 	if (!options->freeze.at_once)

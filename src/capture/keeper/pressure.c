@@ -5,7 +5,6 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "capture/keeper/stream.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "core/base/backlog.h"
@@ -13,6 +12,7 @@
 #include "core/base/proc.h"
 #include "core/base/tick.h"
 #include "core/base/writer.h"
+#include "core/stream/stream.h"
 
 enum {
 	/* What a signal's handler gets, before the output holds the program up again. */

@@ -4,10 +4,10 @@
 #include <sys/ptrace.h>
 
 #include "capture/keeper/allstop.h"
+#include "capture/keeper/feed.h"
 #include "capture/keeper/freeze.h"
 #include "capture/keeper/halt.h"
 #include "capture/keeper/signals.h"
-#include "capture/keeper/stream.h"
 #include "capture/keeper/vfork.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/call.h"
@@ -15,6 +15,7 @@
 #include "capture/syscall/delay.h"
 #include "capture/syscall/restart.h"
 #include "capture/syscall/syscall.h"
+#include "core/stream/stream.h"
 
 /* Whether the task may meet code of ours, now or later. */
 static bool is_needed(const struct task *task)
@@ -180,12 +181,13 @@ void release_all(void)
 	MAP_FOR_EACH (entry, &tasks)
 		syscall_abandon_all(entry->value, CALL_DETACHED);
 	MAP_FOR_EACH (entry, &tasks)
-		stream_hide(entry->value, (struct event){ .type = EVENT_DETACH });
+		stream_hide(&((struct task *)entry->value)->thread,
+			    (struct event){ .type = EVENT_DETACH });
 	/* Only now, since a report may look at the tasks at their last events. */
 	VEC_FOR_EACH (tid, &doomed)
 		kill(*tid, SIGKILL);
 	free(doomed.items);
-	stream_end();
+	feed_end();
 	delay_release_due();
 	EXTENSIONS_CALL(stream_ended);
 }

@@ -2,7 +2,6 @@
 
 #include <sys/ptrace.h>
 
-#include "capture/keeper/stream.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/ptrace/wait.h"
@@ -12,6 +11,7 @@
 #include "capture/syscall/restart.h"
 #include "core/base/diag.h"
 #include "core/base/privilege.h"
+#include "core/stream/stream.h"
 
 enum { HANDLER_DEFAULT, HANDLER_IGNORE, HANDLER_UNKNOWN };
 enum { LATELY_NS = 200 * NS_PER_MS, ACTION_SIZE_I386 = 20 };
@@ -278,7 +278,8 @@ void signals_stopped(struct task *task, int signal)
 	if (handler_was_rescued(task, signal))
 		return;
 	if (!task->is_launching)
-		stream_emit(task, (struct event){ .type = EVENT_SIGNAL, .signal = signal });
+		stream_emit(&task->thread,
+			    (struct event){ .type = EVENT_SIGNAL, .signal = signal });
 	if (signals_are_followed(task))
 		follow_delivery(task, signal);
 	if (task->process->pid == tracer.command_pid && signal < (int)ARRAY_LENGTH(deliveries)) {

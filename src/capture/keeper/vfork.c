@@ -1,10 +1,11 @@
 #include "capture/keeper/vfork.h"
 
 #include "capture/keeper/allstop.h"
-#include "capture/keeper/stream.h"
+#include "capture/keeper/feed.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/syscall/delay.h"
 #include "core/base/units.h"
+#include "core/stream/stream.h"
 
 enum { LENDING_PATIENCE_NS = 2 * NS_PER_S };
 
@@ -107,6 +108,6 @@ bool vfork_holds(struct task *task)
 		return delay_holds(task);
 	}
 	task->lending_wait = LENDING_GAVE_UP;
-	stream_lose(task, 0, "breakpoints were out while a vfork child ran in its memory; use -f");
+	feed_lose(task, 0, "breakpoints were out while a vfork child ran in its memory; use -f");
 	return false;
 }

@@ -8,10 +8,10 @@
 #include <tracefs.h>
 #include <unistd.h>
 
-#include "capture/keeper/stream.h"
 #include "capture/kernel/claim.h"
 #include "core/base/alloc.h"
 #include "core/base/diag.h"
+#include "core/stream/stream.h"
 
 enum { BUFFER_KB_MAX = 16 << 10, BUFFER_KB_MIN = 1 << 10, BUFFERS_KB_MAX = 256 << 10 };
 

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "capture/keeper/signals.h"
-#include "capture/keeper/stream.h"
 #include "capture/patch/agent.h"
 #include "capture/patch/agent_call.h"
 #include "capture/patch/island.h"
@@ -16,6 +15,7 @@
 #include "capture/ptrace/status.h"
 #include "capture/remote/memory.h"
 #include "capture/syscall/syscall.h"
+#include "core/stream/stream.h"
 
 enum { FIRST_QUEUED_SIGNAL = 32 };
 

@@ -8,7 +8,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "capture/keeper/overhead.h"
 #include "capture/keeper/signals.h"
 #include "capture/patch/abort.h"
 #include "capture/patch/agent.h"
@@ -28,6 +27,7 @@
 #include "capture/probe/modules.h"
 #include "capture/probe/probe.h"
 #include "capture/probe/shadow.h"
+#include "capture/ptrace/overhead.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/sandbox.h"
@@ -102,8 +102,8 @@ static bool claim_thread_pointer_fault(struct task *task, const siginfo_t *info)
 static bool signal_claimed(struct task *task, siginfo_t *info)
 {
 	/* The call is made again at once, so none of the program runs before the next stop. */
-	task->overhead.is_on_detour = dispatch_claim_signal(task, info);
-	return task->overhead.is_on_detour || abort_claim_signal(task, info) ||
+	task->thread.clock.is_on_detour = dispatch_claim_signal(task, info);
+	return task->thread.clock.is_on_detour || abort_claim_signal(task, info) ||
 	       claim_thread_pointer_fault(task, info);
 }
 

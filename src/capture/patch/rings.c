@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "capture/keeper/stream.h"
 #include "capture/patch/agent.h"
 #include "capture/patch/thread_pointer.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/journal.h"
 #include "capture/remote/memory.h"
+#include "core/stream/stream.h"
 
 enum {
 	STATES_AT_ONCE = 32,

@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
-#include "capture/keeper/stream.h"
 #include "capture/probe/altstack.h"
 #include "capture/probe/probed.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/memory.h"
 #include "core/base/diag.h"
+#include "core/stream/stream.h"
 
 /* How far apart two neighbouring frames may be and still be taken for parts of one stack. */
 enum { STACK_GAP_MAX = 128 << 10, RERUNS_MAX = 1024 };
@@ -168,7 +168,7 @@ static void suspend(struct frame *frame, uint64_t time_ns)
 
 	index_top(task);
 	for (struct frame *top = task->chain->top; top != frame->outer; top = top->outer) {
-		stream_move(task, top->call, EVENT_SUSPEND, time_ns);
+		stream_move(&task->thread, top->call, EVENT_SUSPEND, time_ns);
 		top->task = NULL;
 		suspended_add(frames, top);
 	}
@@ -191,7 +191,7 @@ static void resume(struct task *task, struct frame *last, uint64_t time_ns)
 	if (map_get(&frames->by_goroutine, frame->slot.goroutine) == frame)
 		map_remove(&frames->by_goroutine, frame->slot.goroutine);
 	for (; frame; frame = frame->inner) {
-		stream_move(task, frame->call, EVENT_RESUME, time_ns);
+		stream_move(&task->thread, frame->call, EVENT_RESUME, time_ns);
 		link_on_top(task, frame);
 		suspended_remove(frames, frame);
 	}
@@ -260,7 +260,7 @@ void frames_push(struct task *task, struct frame *frame, uint64_t time_ns)
 	frame->lapses = frame->return_site ? frame->return_site->lapses : 0;
 	frame->tail_calls =
 		top && key_of(top->slot) == key_of(frame->slot) ? top->tail_calls + 1 : 0;
-	stream_enter(task, frame->call, time_ns);
+	stream_enter(&task->thread, frame->call, time_ns);
 	link_on_top(task, frame);
 }
 
@@ -279,7 +279,7 @@ void frames_pop(struct task *task, enum call_end end, uint64_t time_ns)
 		map_remove(by_slot, key_of(frame->slot));
 	set_top(task, frame->outer);
 	cut(frame);
-	stream_exit(task, frame->call, end, time_ns);
+	stream_exit(&task->thread, frame->call, end, time_ns);
 	image_unpin(frame->probed->image);
 	frame->outer = spares;
 	spares = frame;

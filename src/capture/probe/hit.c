@@ -1,11 +1,11 @@
 #include "capture/probe/hit.h"
 
-#include "capture/keeper/stream.h"
 #include "capture/probe/altstack.h"
 #include "capture/probe/library.h"
 #include "capture/probe/probed.h"
 #include "capture/remote/memory.h"
 #include "core/event/call.h"
+#include "core/stream/stream.h"
 
 enum {
 	TAIL_CALLS_MAX = 1 << 14, /* A loop of tail calls would otherwise nest without end. */
@@ -75,8 +75,8 @@ static void pass_point(struct task *task, const struct hit *hit, struct probed *
 {
 	struct call *call = call_for(task, hit, probed);
 
-	stream_enter(task, call, hit->time_ns);
-	stream_exit(task, call, CALL_PASSED, hit->time_ns);
+	stream_enter(&task->thread, call, hit->time_ns);
+	stream_exit(&task->thread, call, CALL_PASSED, hit->time_ns);
 }
 
 static bool slot_has_library_call(const struct frame *frame)

@@ -6,7 +6,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "capture/keeper/stream.h"
 #include "capture/probe/copies.h"
 #include "capture/probe/probe.h"
 #include "capture/probe/site.h"
@@ -14,6 +13,7 @@
 #include "core/base/cursor.h"
 #include "core/base/diag.h"
 #include "core/base/proc.h"
+#include "core/stream/stream.h"
 
 enum { AUXV_ENTRY = 9, AUXV_SIZE_MAX = 1024 };
 

@@ -8,8 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "capture/keeper/stream.h"
 #include "core/base/proc.h"
+#include "core/stream/stream.h"
 
 enum { JUST_NOW_NS = 300 * NS_PER_US, TEXT_SIZE = 1024, PROCESSOR_FIELD = 39 };
 

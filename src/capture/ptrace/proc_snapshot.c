@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "capture/keeper/stream.h"
 #include "capture/syscall/blocking.h"
 #include "core/base/proc.h"
+#include "core/stream/stream.h"
 
 enum { LONG_TIMEOUT_NS = 200 * NS_PER_MS };
 

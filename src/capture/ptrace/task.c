@@ -5,15 +5,15 @@
 #include <time.h>
 
 #include "capture/keeper/allstop.h"
-#include "capture/keeper/overhead.h"
-#include "capture/keeper/stream.h"
 #include "capture/live/reader.h"
+#include "capture/ptrace/overhead.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/journal.h"
 #include "capture/remote/memory.h"
 #include "capture/remote/rewind.h"
 #include "capture/remote/sandbox.h"
 #include "capture/syscall/restart.h"
+#include "core/stream/stream.h"
 
 struct map tasks;
 

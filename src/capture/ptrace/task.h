@@ -133,19 +133,10 @@ struct random_state {
 	uint64_t lineage, draws, births, age, visits, delayed_ns;
 };
 
-/* Of capture/keeper/overhead.h. */
-struct overhead {
-	uint64_t total_ns;     /* Without the present stop. */
-	uint64_t held_from_ns; /* When the present stop began, or 0. */
-	uint64_t clock_ns;     /* The last reading of the thread's clock. */
-	bool is_on_detour;     /* Until its next stop, it runs only for strata's sake. */
-};
-
 struct task {
 	pid_t tid;
 	struct process *process;
 	struct thread thread;
-	bool is_observed;   /* See capture/kernel/observed.h. */
 	bool is_filtered;   /* It carries our seccomp filter, so it can never be let go. */
 	bool is_dispatched; /* Its system calls raise SIGSYS, so they need no stop. */
 	bool is_strict;     /* It believes that it is in strict seccomp mode. */
@@ -189,8 +180,6 @@ struct task {
 		resumed_ns;  /* Its last stop, as src/capture/kernel knows it, and its end. */
 	uint64_t yielded_ns; /* Of src/capture/kernel: when the keeper took its processor, or 0. */
 
-	struct overhead overhead;
-
 	uint64_t blocked; /* Its signal mask, if tracer.watches_masks. */
 	struct syscall syscall;
 	struct restart restart;
@@ -202,11 +191,9 @@ struct task {
 	uint64_t spared_at; /* By proc_snapshot_sleeps, if it is left asleep in a freeze; else 0. */
 	uint64_t interrupted_number; /* What restart_syscall would resume. */
 
-	char last_name[17];         /* Its /proc comm at its exit stop, with the newline; or "". */
-	const int32_t *known_errno; /* While it runs: its errno at the event in hand, or NULL. */
-	const struct unwind_start *known_stack; /* Likewise, for ATTRIBUTE_ALLOCATION_SITE. */
-	struct chain *chain;                    /* Of src/capture/probe. */
-	struct ring *ring;                      /* Of src/capture/patch. */
+	char last_name[17];      /* Its /proc comm at its exit stop, with the newline; or "". */
+	struct chain *chain;     /* Of src/capture/probe. */
+	struct ring *ring;       /* Of src/capture/patch. */
 	uint64_t thread_pointer; /* Of src/capture/patch: what it put in a register, or 0. */
 };
 

@@ -9,16 +9,16 @@
 #include "capture/keeper/family.h"
 #include "capture/keeper/freeze.h"
 #include "capture/keeper/halt.h"
-#include "capture/keeper/overhead.h"
 #include "capture/keeper/release.h"
 #include "capture/keeper/signals.h"
-#include "capture/keeper/stream.h"
 #include "capture/keeper/vfork.h"
+#include "capture/ptrace/overhead.h"
 #include "capture/remote/call.h"
 #include "capture/remote/rewind.h"
 #include "capture/syscall/delay.h"
 #include "capture/syscall/restart.h"
 #include "capture/syscall/syscall.h"
+#include "core/stream/stream.h"
 
 struct tracer tracer;
 
@@ -47,7 +47,7 @@ static void group_stopped(struct task *task, int signal)
 		return;
 	task->is_job_stopped = task->process->is_job_stopping = true;
 	restart_interrupted(task);
-	stream_emit(task, (struct event){ .type = EVENT_STOPPED, .signal = signal });
+	stream_emit(&task->thread, (struct event){ .type = EVENT_STOPPED, .signal = signal });
 }
 
 static void interrupted(struct task *task)

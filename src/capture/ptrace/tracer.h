@@ -81,13 +81,11 @@ struct tracer {
 	size_t extension_count;
 	bool watches_code, watches_masks, has_agent, alters_all; /* Of any extension. */
 	pid_t command_pid;                                       /* 0 if none was launched. */
-	int wake_fd; /* Extensions are polled when it becomes readable. 0 if there is none. */
-	uint64_t horizon_ns; /* How far the kernel's records are known, or 0 without any. */
-	bool can_dispatch;   /* The agent's calls can run free without the filter. */
-	bool shares_output;  /* The program is likely to write where the trace goes. */
-	bool exits_slowly;   /* The kernel will take seconds to close the keeper's descriptors. */
-	bool is_ending;      /* The stream is over; tasks are let go. */
-	uint64_t clock;      /* Ticks at each resume, to order changes to code against forks. */
+	bool can_dispatch;  /* The agent's calls can run free without the filter. */
+	bool shares_output; /* The program is likely to write where the trace goes. */
+	bool exits_slowly;  /* The kernel will take seconds to close the keeper's descriptors. */
+	bool is_ending;     /* The stream is over; tasks are let go. */
+	uint64_t clock;     /* Ticks at each resume, to order changes to code against forks. */
 	struct {
 		uint64_t stops, syscalls, steps;
 		uint64_t misses; /* Of captured data that was asked for after its thread had gone

@@ -5,11 +5,11 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "capture/keeper/stream.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/lifeline.h"
 #include "core/base/linux.h"
+#include "core/stream/stream.h"
 
 enum {
 	SPIN_NS = 60 * NS_PER_US,

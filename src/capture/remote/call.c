@@ -10,7 +10,6 @@
 #include <sys/wait.h>
 
 #include "capture/keeper/signals.h"
-#include "capture/keeper/stream.h"
 #include "capture/ptrace/dispatch_range.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
@@ -20,6 +19,7 @@
 #include "capture/remote/sandbox.h"
 #include "capture/symbols/maps.h"
 #include "core/base/diag.h"
+#include "core/stream/stream.h"
 
 enum { SEARCH_SIZE_MAX = 256 << 10 };
 
@@ -103,7 +103,7 @@ static bool run_until(struct task *task, int request, int op, struct waited *las
 		/* The task joins the stop of a SIGSTOP at the interrupt that follows. */
 		signal = last->status >> 8 == SIGSTOP ? SIGSTOP : 0;
 		if (signal)
-			stream_emit(task,
+			stream_emit(&task->thread,
 				    (struct event){ .type = EVENT_SIGNAL, .signal = SIGSTOP });
 		ptrace(PTRACE_GET_SYSCALL_INFO, task->tid, sizeof info, &info);
 	}

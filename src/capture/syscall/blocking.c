@@ -10,13 +10,13 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "capture/keeper/stream.h"
 #include "capture/remote/descriptor.h"
 #include "capture/remote/memory.h"
 #include "capture/remote/socket.h"
 #include "core/base/alloc.h"
 #include "core/base/proc.h"
 #include "core/desc/syscalls.h"
+#include "core/stream/stream.h"
 
 static const struct blocking calls[] = {
 	{ "epoll_wait", TIMEOUT_MS, 3, 0, DATA_NONE, 0, false },

@@ -1,10 +1,10 @@
 #include "capture/syscall/delay.h"
 
-#include "capture/keeper/overhead.h"
 #include "capture/keeper/release.h"
-#include "capture/keeper/stream.h"
+#include "capture/ptrace/overhead.h"
 #include "capture/ptrace/tracer.h"
 #include "core/base/alloc.h"
+#include "core/stream/stream.h"
 
 static VEC(pid_t) held;
 

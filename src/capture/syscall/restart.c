@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "capture/keeper/stream.h"
 #include "capture/ptrace/proc_snapshot.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
@@ -10,6 +9,7 @@
 #include "capture/syscall/blocking.h"
 #include "capture/syscall/syscall.h"
 #include "capture/syscall/transfer.h"
+#include "core/stream/stream.h"
 
 enum {
 	/*

@@ -12,7 +12,6 @@
 #include "capture/keeper/family.h"
 #include "capture/keeper/halt.h"
 #include "capture/keeper/signals.h"
-#include "capture/keeper/stream.h"
 #include "capture/keeper/yield.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/journal.h"
@@ -22,6 +21,7 @@
 #include "capture/syscall/restart.h"
 #include "core/base/diag.h"
 #include "core/event/call.h"
+#include "core/stream/stream.h"
 
 static bool is_selected(const struct syscall *syscall)
 {
@@ -119,7 +119,7 @@ static void syscall_begin(struct task *task, const struct __ptrace_syscall_info 
 		tracer.counts.syscalls++;
 		syscall->entry_system_ns = task->system_ns;
 		fault_entered(task, call);
-		stream_enter(task, call, syscall->entry_ns);
+		stream_enter(&task->thread, call, syscall->entry_ns);
 	}
 }
 
@@ -212,7 +212,7 @@ void syscall_finish(struct task *task, int64_t result)
 	if (call) {
 		call->results[0] = result;
 		call->system_ns = task->system_ns - MIN(syscall->entry_system_ns, task->system_ns);
-		stream_exit(task, call, CALL_RETURNED, now);
+		stream_exit(&task->thread, call, CALL_RETURNED, now);
 	}
 	if (task->is_fresh_exec)
 		return;
@@ -260,6 +260,6 @@ void syscall_abandon_all(struct task *task, enum call_end end)
 
 	task->syscall.call = NULL;
 	if (call)
-		stream_exit(task, call, end, stream_now());
+		stream_exit(&task->thread, call, end, stream_now());
 	EXTENSIONS_CALL(calls_abandoned, task, end);
 }

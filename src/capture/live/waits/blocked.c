@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "capture/keeper/freeze.h"
-#include "capture/keeper/stream.h"
 #include "capture/live/waits/census.h"
 #include "capture/ptrace/proc_snapshot.h"
 #include "capture/ptrace/status.h"
@@ -17,6 +16,7 @@
 #include "capture/remote/rewind.h"
 #include "core/base/proc.h"
 #include "core/base/proc_id.h"
+#include "core/stream/stream.h"
 
 enum { NO_TIMEOUT = -1, MOST_POLLED = 1 << 16 };
 
