@@ -10,12 +10,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "capture/keeper/feed.h"
 #include "capture/keeper/foreign.h"
 #include "capture/keeper/freeze.h"
 #include "capture/keeper/keeper.h"
 #include "capture/keeper/lifetime.h"
 #include "capture/keeper/refusal.h"
-#include "capture/keeper/stream.h"
 #include "capture/ptrace/request.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
@@ -25,6 +25,7 @@
 #include "core/base/proc.h"
 #include "core/base/text.h"
 #include "core/base/tick.h"
+#include "core/stream/stream.h"
 
 enum { BIRTH_POLL_US = 100, BIRTH_PATIENCE_NS = 500 * NS_PER_MS };
 
@@ -139,7 +140,7 @@ bool attach_command(pid_t pid)
 	task->origin = ORIGIN_LAUNCHED;
 	task->process->sandbox = sandbox_inherited();
 	task->process->wants_no_new_privs = prctl(PR_GET_NO_NEW_PRIVS, 0L, 0L, 0L, 0L) > 0;
-	stream_show(task, (struct event){ .attach = { .cause = ATTACH_LAUNCHED } });
+	feed_show(task, (struct event){ .attach = { .cause = ATTACH_LAUNCHED } });
 	return true;
 }
 
@@ -244,7 +245,7 @@ static void show(pid_t tid, uint32_t threads)
 	struct task *task = task_find(tid);
 
 	if (task && !task->thread.is_shown)
-		stream_show(task, (struct event){ .attach = { ATTACH_SEIZED, 0, threads } });
+		feed_show(task, (struct event){ .attach = { ATTACH_SEIZED, 0, threads } });
 }
 
 static bool attach_thread(pid_t tid)

@@ -11,10 +11,10 @@
 
 #include "capture/keeper/allstop.h"
 #include "capture/keeper/chaos.h"
+#include "capture/keeper/feed.h"
 #include "capture/keeper/foreign.h"
 #include "capture/keeper/lifetime.h"
 #include "capture/keeper/release.h"
-#include "capture/keeper/stream.h"
 #include "capture/keeper/vfork.h"
 #include "capture/keeper/yield.h"
 #include "capture/patch/fast.h"
@@ -30,6 +30,7 @@
 #include "core/base/proc.h"
 #include "core/base/proc_id.h"
 #include "core/base/units.h"
+#include "core/stream/stream.h"
 
 enum { RELEASE_PATIENCE_NS = 2 * NS_PER_S };
 
@@ -150,7 +151,7 @@ static void adopt(struct task *parent, pid_t tid, uint64_t flags)
 		child->syscall.is_open = false;
 		child->syscall.call = NULL;
 	} else if (parent->thread.is_shown && tracer.options->follow) {
-		stream_show(child, (struct event){ .attach = { ATTACH_BORN, parent->tid, 0 } });
+		feed_show(child, (struct event){ .attach = { ATTACH_BORN, parent->tid, 0 } });
 	}
 	chaos_birth(child, parent);
 	probe_task_born(child, parent);

@@ -6,7 +6,6 @@
 #include "capture/keeper/birth.h"
 #include "capture/keeper/exec.h"
 #include "capture/keeper/halt.h"
-#include "capture/keeper/stream.h"
 #include "capture/keeper/yield.h"
 #include "capture/patch/fast.h"
 #include "capture/probe/probe.h"
@@ -21,6 +20,7 @@
 #include "capture/syscall/interrupt.h"
 #include "capture/syscall/restart.h"
 #include "core/base/diag.h"
+#include "core/stream/stream.h"
 
 static void interrupt_siblings(const struct task *task)
 {
@@ -91,7 +91,7 @@ static void syscall_begin(struct task *task, const struct __ptrace_syscall_info 
 		tracer.counts.syscalls++;
 		syscall->entry_system_ns = task->system_ns;
 		fault_entered(task, call);
-		stream_enter(task, call, syscall->entry_ns);
+		stream_enter(&task->thread, call, syscall->entry_ns);
 	}
 }
 

@@ -6,11 +6,11 @@
 #include "capture/keeper/birth.h"
 #include "capture/keeper/calls.h"
 #include "capture/keeper/lifetime.h"
-#include "capture/keeper/stream.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "core/base/proc.h"
 #include "core/base/units.h"
+#include "core/stream/stream.h"
 
 void death_exit_stopped(struct task *task)
 {
@@ -60,7 +60,7 @@ uint64_t death_sweep(void)
 	}
 	VEC_FOR_EACH (task, &vanished) {
 		calls_abandon(*task, CALL_UNFINISHED);
-		stream_hide(*task, (struct event){ .type = EVENT_DETACH });
+		stream_hide(&(*task)->thread, (struct event){ .type = EVENT_DETACH });
 		task_free(*task);
 	}
 	free(vanished.items);
@@ -77,6 +77,7 @@ void death_reported(struct task *task, int wait_status)
 	calls_abandon(task, CALL_UNFINISHED);
 	if (task->process->tasks == 1)
 		birth_adopt_orphans(task);
-	stream_hide(task, (struct event){ .type = EVENT_EXITED, .wait_status = wait_status });
+	stream_hide(&task->thread,
+		    (struct event){ .type = EVENT_EXITED, .wait_status = wait_status });
 	task_free(task);
 }

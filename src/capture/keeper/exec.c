@@ -3,7 +3,6 @@
 #include "capture/keeper/calls.h"
 #include "capture/keeper/foreign.h"
 #include "capture/keeper/lifetime.h"
-#include "capture/keeper/stream.h"
 #include "capture/keeper/yield.h"
 #include "capture/kernel/kernel.h"
 #include "capture/patch/fast.h"
@@ -12,6 +11,7 @@
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/sandbox.h"
 #include "capture/remote/trap_signal.h"
+#include "core/stream/stream.h"
 
 /* The thread takes the leader's id, and the leader vanishes without a status. */
 static void supersede(struct task *task, struct task *leader, pid_t pid)
@@ -22,15 +22,15 @@ static void supersede(struct task *task, struct task *leader, pid_t pid)
 	if (leader) {
 		calls_abandon(leader, CALL_UNFINISHED);
 		if (was_shown)
-			stream_forget(leader);
+			stream_forget(&leader->thread);
 		task->thread.is_shown |= leader->thread.is_shown;
 		task_free(leader);
 	}
 	map_remove(&tasks, former_tid);
-	task->tid = pid;
+	task->tid = task->thread.tid = pid;
 	map_put(&tasks, pid, task);
 	if (was_shown)
-		stream_emit(task,
+		stream_emit(&task->thread,
 			    (struct event){ .type = EVENT_SUPERSEDED, .former_tid = former_tid });
 }
 
@@ -66,11 +66,11 @@ void exec_stopped(struct task *task, pid_t pid)
 	foreign_examine(task);
 	if (tracer.options->detach_on_exec && !task->is_launching) {
 		calls_abandon(task, CALL_DETACHED);
-		stream_hide(task, (struct event){ .type = EVENT_DETACH });
+		stream_hide(&task->thread, (struct event){ .type = EVENT_DETACH });
 	}
 	task->is_launching = task->is_vforked = task->is_dispatched = false;
 	task->restart = (struct restart){ 0 };
-	stream_emit(task, (struct event){ .type = EVENT_EXEC });
+	stream_emit(&task->thread, (struct event){ .type = EVENT_EXEC });
 	sandbox_explain_exec(task);
 
 	/* The calls around execve end with the old image, but execve has to end before them. */

@@ -10,6 +10,7 @@
 #include "capture/keeper/pressure.h"
 #include "capture/keeper/signals.h"
 #include "capture/keeper/stop.h"
+#include "capture/kernel/merge.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "core/base/units.h"
@@ -97,12 +98,12 @@ static int await_signal(const sigset_t *signals, siginfo_t *info, const struct t
 {
 	static int signal_fd = -1;
 
-	if (!tracer.wake_fd || tracer.is_ending)
+	if (!merge_wake_fd() || tracer.is_ending)
 		return sigtimedwait(signals, info, timeout);
 	if (signal_fd < 0)
 		signal_fd = signalfd(-1, signals, SFD_CLOEXEC);
 
-	struct pollfd wakers[] = { { signal_fd, POLLIN, 0 }, { tracer.wake_fd, POLLIN, 0 } };
+	struct pollfd wakers[] = { { signal_fd, POLLIN, 0 }, { merge_wake_fd(), POLLIN, 0 } };
 
 	if (signal_fd < 0)
 		return sigtimedwait(signals, info, timeout);

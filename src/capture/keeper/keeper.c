@@ -11,13 +11,13 @@
 #include "capture/keeper/death.h"
 #include "capture/keeper/delay.h"
 #include "capture/keeper/descriptors.h"
+#include "capture/keeper/feed.h"
 #include "capture/keeper/freeze.h"
 #include "capture/keeper/halt.h"
 #include "capture/keeper/inbox.h"
 #include "capture/keeper/pressure.h"
 #include "capture/keeper/release.h"
 #include "capture/keeper/stop.h"
-#include "capture/keeper/stream.h"
 #include "capture/kernel/kernel.h"
 #include "capture/patch/fast.h"
 #include "capture/probe/probe.h"
@@ -26,6 +26,7 @@
 #include "capture/syscall/filter.h"
 #include "capture/syscall/restart.h"
 #include "core/base/diag.h"
+#include "core/stream/stream.h"
 
 enum {
 	FLUSH_DELAY_NS = 20 * NS_PER_MS,
@@ -206,7 +207,7 @@ void keeper_run(struct consumer *consumer, int channel, int gate)
 
 	settle_in();
 	inbox_open(channel);
-	stream_start(consumer, options->pids.count + (gate >= 0));
+	feed_start(consumer, options->pids.count + (gate >= 0));
 	report.has_failed = !take_hold(gate);
 	inbox_take_requests();
 	if (!options->freeze.at_once)

@@ -87,6 +87,11 @@ static void process_leave(struct process *process)
 	free(process);
 }
 
+static bool thread_is_stopped(const struct thread *thread)
+{
+	return task_is_stopped(CONTAINER_OF(thread, const struct task, thread));
+}
+
 struct task *task_new(pid_t tid, struct process *process)
 {
 	struct task *task = xcalloc(1, sizeof *task);
@@ -95,6 +100,10 @@ struct task *task_new(pid_t tid, struct process *process)
 	task->process = process;
 	LIST_INSERT_HEAD(&process->task_list, task, in_process);
 	task->interruption.number = UINT64_MAX;
+	task->thread.pid = process->pid;
+	task->thread.tid = tid;
+	task->thread.abi = process->abi;
+	task->thread.is_stopped = thread_is_stopped;
 	task->thread.live_reader.ask = live_reader_ask;
 	process->tasks++;
 	process->live_tasks++;

@@ -6,11 +6,11 @@
 #include "capture/keeper/allstop.h"
 #include "capture/keeper/calls.h"
 #include "capture/keeper/delay.h"
+#include "capture/keeper/feed.h"
 #include "capture/keeper/freeze.h"
 #include "capture/keeper/halt.h"
 #include "capture/keeper/lifetime.h"
 #include "capture/keeper/resume.h"
-#include "capture/keeper/stream.h"
 #include "capture/keeper/vfork.h"
 #include "capture/kernel/kernel.h"
 #include "capture/patch/fast.h"
@@ -23,6 +23,7 @@
 #include "capture/remote/trap_signal.h"
 #include "capture/syscall/interrupt.h"
 #include "capture/syscall/restart.h"
+#include "core/stream/stream.h"
 
 /* Whether the task may meet code of ours, now or later. */
 static bool is_needed(const struct task *task)
@@ -185,12 +186,13 @@ void release_all(void)
 	MAP_FOR_EACH (entry, &tasks)
 		calls_abandon(entry->value, CALL_DETACHED);
 	MAP_FOR_EACH (entry, &tasks)
-		stream_hide(entry->value, (struct event){ .type = EVENT_DETACH });
+		stream_hide(&((struct task *)entry->value)->thread,
+			    (struct event){ .type = EVENT_DETACH });
 	/* Only now, since a report may look at the tasks at their last events. */
 	VEC_FOR_EACH (tid, &doomed)
 		kill(*tid, SIGKILL);
 	free(doomed.items);
-	stream_end();
+	feed_end();
 	delay_release_due();
 	kernel_end();
 	probe_report_unmatched();

@@ -1,15 +1,15 @@
 #include "capture/keeper/resume.h"
 
-#include "capture/keeper/overhead.h"
-#include "capture/keeper/stream.h"
 #include "capture/keeper/yield.h"
 #include "capture/kernel/kernel.h"
 #include "capture/patch/fast.h"
 #include "capture/ptrace/invariant.h"
+#include "capture/ptrace/overhead.h"
 #include "capture/ptrace/request.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/rewind.h"
 #include "capture/syscall/syscall.h"
+#include "core/stream/stream.h"
 
 static bool task_wants_syscall_stop(const struct task *task)
 {

@@ -3,7 +3,6 @@
 #include <sys/ptrace.h>
 
 #include "capture/keeper/calls.h"
-#include "capture/keeper/stream.h"
 #include "capture/patch/fast.h"
 #include "capture/probe/trap.h"
 #include "capture/ptrace/request.h"
@@ -11,6 +10,7 @@
 #include "capture/ptrace/wait.h"
 #include "capture/remote/trap_signal.h"
 #include "capture/syscall/restart.h"
+#include "core/stream/stream.h"
 
 enum { LATELY_NS = 200 * NS_PER_MS };
 
@@ -69,7 +69,8 @@ void signals_stopped(struct task *task, const struct stop *stop)
 	if (trap_signal_rescue_handler(task, signal))
 		return;
 	if (!task->is_launching)
-		stream_emit(task, (struct event){ .type = EVENT_SIGNAL, .signal = signal });
+		stream_emit(&task->thread,
+			    (struct event){ .type = EVENT_SIGNAL, .signal = signal });
 	if (trap_signals_are_followed(task))
 		trap_signals_follow_delivery(task, signal);
 	if (task->process->pid == tracer.command_pid && signal < (int)ARRAY_LENGTH(deliveries)) {

@@ -11,10 +11,8 @@
 #include "capture/keeper/exec.h"
 #include "capture/keeper/freeze.h"
 #include "capture/keeper/halt.h"
-#include "capture/keeper/overhead.h"
 #include "capture/keeper/release.h"
 #include "capture/keeper/signals.h"
-#include "capture/keeper/stream.h"
 #include "capture/keeper/vfork.h"
 #include "capture/keeper/yield.h"
 #include "capture/kernel/kernel.h"
@@ -22,12 +20,14 @@
 #include "capture/probe/probe.h"
 #include "capture/ptrace/invariant.h"
 #include "capture/ptrace/mask.h"
+#include "capture/ptrace/overhead.h"
 #include "capture/ptrace/request.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/call.h"
 #include "capture/remote/rewind.h"
 #include "capture/syscall/restart.h"
 #include "core/base/diag.h"
+#include "core/stream/stream.h"
 
 struct stop stop_of_status(int status)
 {
@@ -98,7 +98,7 @@ static void group_stopped(struct task *task, int signal)
 		return;
 	task->is_job_stopped = task->process->is_job_stopping = true;
 	calls_finish(task, restart_interrupted(task));
-	stream_emit(task, (struct event){ .type = EVENT_STOPPED, .signal = signal });
+	stream_emit(&task->thread, (struct event){ .type = EVENT_STOPPED, .signal = signal });
 }
 
 static void interrupted(struct task *task)

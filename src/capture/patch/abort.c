@@ -4,7 +4,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "capture/keeper/stream.h"
 #include "capture/patch/agent.h"
 #include "capture/patch/agent_call.h"
 #include "capture/patch/island.h"
@@ -18,6 +17,7 @@
 #include "capture/remote/memory.h"
 #include "capture/remote/trap_signal.h"
 #include "capture/syscall/syscall.h"
+#include "core/stream/stream.h"
 
 enum { FIRST_QUEUED_SIGNAL = 32 };
 

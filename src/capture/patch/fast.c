@@ -5,7 +5,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "capture/keeper/overhead.h"
 #include "capture/patch/abort.h"
 #include "capture/patch/agent.h"
 #include "capture/patch/dispatch.h"
@@ -24,6 +23,7 @@
 #include "capture/probe/modules.h"
 #include "capture/probe/probe.h"
 #include "capture/probe/shadow.h"
+#include "capture/ptrace/overhead.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/sandbox.h"
@@ -109,8 +109,8 @@ bool patch_claim_signal(struct task *task, siginfo_t *info, struct trap *trap)
 	if (!is_counting)
 		return false;
 	/* The call is made again at once, so none of the program runs before the next stop. */
-	task->overhead.is_on_detour = dispatch_claim_signal(task, info);
-	return task->overhead.is_on_detour || abort_claim_signal(task, info, trap) ||
+	task->thread.clock.is_on_detour = dispatch_claim_signal(task, info);
+	return task->thread.clock.is_on_detour || abort_claim_signal(task, info, trap) ||
 	       claim_thread_pointer_fault(task, info);
 }
 

@@ -195,14 +195,6 @@ struct vfork {
 	enum { LENDING_NONE, LENDING_WAITS, LENDING_GAVE_UP } lending_wait;
 };
 
-/* Of capture/keeper/overhead.h. */
-struct overhead {
-	uint64_t total_ns;     /* Without the present stop. */
-	uint64_t held_from_ns; /* When the present stop began, or 0. */
-	uint64_t clock_ns;     /* The last reading of the thread's clock. */
-	bool is_on_detour;     /* Until its next stop, it runs only for strata's sake. */
-};
-
 struct task {
 	pid_t tid;
 	struct process *process;
@@ -210,7 +202,6 @@ struct task {
 	enum task_life life;
 	enum task_origin origin;
 	struct thread thread;
-	bool is_observed;   /* See capture/kernel/observed.h. */
 	bool is_filtered;   /* It carries our seccomp filter, so it can never be let go. */
 	bool is_dispatched; /* Its system calls raise SIGSYS, so they need no stop. */
 	bool is_strict;     /* It believes that it is in strict seccomp mode. */
@@ -238,8 +229,6 @@ struct task {
 	uint64_t held_since_ns; /* Of src/capture/kernel: when its last stop began. */
 	uint64_t yielded_ns; /* Of src/capture/kernel: when the keeper took its processor, or 0. */
 
-	struct overhead overhead;
-
 	struct mask mask;
 	struct syscall syscall;
 	struct restart restart;
@@ -249,11 +238,9 @@ struct task {
 	struct hold hold;
 	struct vfork vfork;
 
-	char last_name[17];         /* Its /proc comm at its exit stop, with the newline; or "". */
-	const int32_t *known_errno; /* While it runs: its errno at the event in hand, or NULL. */
-	const struct unwind_start *known_stack; /* Likewise, for ATTRIBUTE_ALLOCATION_SITE. */
-	struct chain *chain;                    /* Of src/capture/probe. */
-	struct ring *ring;                      /* Of src/capture/patch. */
+	char last_name[17];      /* Its /proc comm at its exit stop, with the newline; or "". */
+	struct chain *chain;     /* Of src/capture/probe. */
+	struct ring *ring;       /* Of src/capture/patch. */
 	uint64_t thread_pointer; /* Of src/capture/patch: what it put in a register, or 0. */
 };
 

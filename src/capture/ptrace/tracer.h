@@ -19,16 +19,14 @@ struct tracer {
 	bool has_agent;  /* The agent makes system calls for the program, which the filter lets by.
 			  */
 	bool alters_all; /* The code of every process that is shown gets breakpoints. */
-	bool has_lifeline; /* Some processes are meant to outlive the keeper with our code in them.
-			    */
-	pid_t command_pid; /* 0 if none was launched. */
-	int wake_fd;       /* It is readable when the kernel has records. 0 if there is none. */
-	uint64_t horizon_ns; /* How far the kernel's records are known, or 0 without any. */
-	bool can_dispatch;   /* The agent's calls can run free without the filter. */
-	bool shares_output;  /* The program is likely to write where the trace goes. */
-	bool exits_slowly;   /* The kernel will take seconds to close the keeper's descriptors. */
-	bool is_ending;      /* The stream is over; tasks are let go. */
-	uint64_t clock;      /* Ticks at each resume, to order changes to code against forks. */
+	bool has_lifeline;  /* Some processes are meant to outlive the keeper with our code in them.
+			     */
+	pid_t command_pid;  /* 0 if none was launched. */
+	bool can_dispatch;  /* The agent's calls can run free without the filter. */
+	bool shares_output; /* The program is likely to write where the trace goes. */
+	bool exits_slowly;  /* The kernel will take seconds to close the keeper's descriptors. */
+	bool is_ending;     /* The stream is over; tasks are let go. */
+	uint64_t clock;     /* Ticks at each resume, to order changes to code against forks. */
 	struct {
 		uint64_t stops, syscalls, steps;
 		uint64_t misses; /* Of data that was asked for after its thread had gone on. */

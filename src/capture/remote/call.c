@@ -10,7 +10,6 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "capture/keeper/stream.h"
 #include "capture/ptrace/dispatch_range.h"
 #include "capture/ptrace/mask.h"
 #include "capture/ptrace/request.h"
@@ -23,11 +22,15 @@
 #include "capture/remote/trap_signal.h"
 #include "capture/symbols/maps.h"
 #include "core/base/diag.h"
+#include "core/stream/stream.h"
 
 enum { SEARCH_SIZE_MAX = 256 << 10 };
 
 bool remote_call_is_possible(const struct task *task)
 {
+	/* Its stop has yet to be looked at while its earlier records are passed on. */
+	if (task->thread.is_past)
+		return false;
 	if (task->stop == STOP_ENTRY)
 		return task->syscall.is_put_off && task->syscall.abi == task->process->abi;
 	/* A wait's own mask would be lost, and with it the signal that it has just let in. */
@@ -103,7 +106,7 @@ static bool run_until(struct task *task, int request, int op, struct waited *las
 		/* The task joins the stop of a SIGSTOP at the interrupt that follows. */
 		signal = last->status >> 8 == SIGSTOP ? SIGSTOP : 0;
 		if (signal)
-			stream_emit(task,
+			stream_emit(&task->thread,
 				    (struct event){ .type = EVENT_SIGNAL, .signal = SIGSTOP });
 		request_syscall_info(task, &info);
 	}

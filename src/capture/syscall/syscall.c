@@ -4,11 +4,11 @@
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 
-#include "capture/keeper/stream.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/journal.h"
 #include "capture/syscall/fault.h"
 #include "core/event/call.h"
+#include "core/stream/stream.h"
 
 static bool is_selected(const struct syscall *syscall)
 {
@@ -64,7 +64,7 @@ int64_t syscall_close(struct task *task, int64_t result)
 	if (call) {
 		call->results[0] = result;
 		call->system_ns = task->system_ns - MIN(syscall->entry_system_ns, task->system_ns);
-		stream_exit(task, call, CALL_RETURNED, now);
+		stream_exit(&task->thread, call, CALL_RETURNED, now);
 	}
 	return result;
 }
@@ -75,7 +75,7 @@ void syscall_abandon(struct task *task, enum call_end end)
 
 	task->syscall.call = NULL;
 	if (call)
-		stream_exit(task, call, end, stream_now());
+		stream_exit(&task->thread, call, end, stream_now());
 }
 
 bool task_needs_stops(const struct task *task)
