@@ -73,9 +73,10 @@ struct thread *merge_thread_find(pid_t tid)
 
 static bool was_held(const struct task *task, uint64_t time_ns)
 {
-	bool is_still_held = task->resumed_ns < task->held_since_ns;
+	bool is_still_held = task->resumed_ns < task->kernel.held_since_ns;
 
-	return time_ns >= task->held_since_ns && (is_still_held || time_ns < task->resumed_ns);
+	return time_ns >= task->kernel.held_since_ns &&
+	       (is_still_held || time_ns < task->resumed_ns);
 }
 
 struct thread *merge_thread_at(pid_t tid, uint64_t time_ns)
@@ -168,8 +169,8 @@ void kernel_task_resumes(struct task *task)
 	if (!is_enabled)
 		return;
 	stream_catch_up(FOREVER);
-	if (task->held_since_ns <= task->resumed_ns && task->stopped_ns)
-		task->held_since_ns = task->stopped_ns;
+	if (task->kernel.held_since_ns <= task->resumed_ns && task->stopped_ns)
+		task->kernel.held_since_ns = task->stopped_ns;
 }
 
 static bool sources_rest(void)

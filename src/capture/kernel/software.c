@@ -29,8 +29,9 @@ static void take(struct perf_counter *counter, const struct perf_sample *sample)
 {
 	struct task *task = task_find(sample->tid);
 
-	if (task && task->yielded_ns && counter->attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES) {
-		task->yielded_ns = 0;
+	if (task && task->kernel.yielded_ns &&
+	    counter->attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES) {
+		task->kernel.yielded_ns = 0;
 		return;
 	}
 

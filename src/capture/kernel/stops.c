@@ -27,7 +27,7 @@ static void hold(const struct perf_sample *sample)
 	struct task *task = task_find(sample->tid);
 
 	if (task)
-		task->held_since_ns = sample->time_ns;
+		task->kernel.held_since_ns = sample->time_ns;
 }
 
 static bool is_our_trap(const struct perf_sample *sample)
@@ -141,7 +141,7 @@ static void switch_take(struct perf_counter *counter, const struct perf_sample *
 
 	(void)counter;
 	if (task && yields_to_keeper(&switch_signs, sample))
-		task->yielded_ns = sample->time_ns;
+		task->kernel.yielded_ns = sample->time_ns;
 }
 
 void stops_watch_switches(void)

@@ -157,9 +157,8 @@ void agent_forget(struct task *task)
 		return;
 	jumps_remove_all(task);
 	agent->is_installed = space->can_be_orphaned = false;
-	MAP_FOR_EACH (entry, &tasks)
-		if (task_space(entry->value) == space)
-			ring_free(entry->value);
+	SPACE_FOR_EACH_TASK (each, space)
+		ring_free(each);
 	MAP_FOR_EACH (entry, &space->code->sites)
 		((struct site *)entry->value)->refusal = NULL;
 	agent_free(space);

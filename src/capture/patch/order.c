@@ -24,13 +24,9 @@ static bool leads_to_output(const struct task *task, unsigned fd)
 
 static bool is_quiet_for_any(const struct task *task, unsigned fd)
 {
-	MAP_FOR_EACH (entry, &tasks) {
-		const struct task *other = entry->value;
-
-		if (other->process == task->process && other->ring && fd < QUIET_FDS_MAX &&
-		    (other->ring->quiet_fds >> fd & 1))
+	PROCESS_FOR_EACH_TASK (other, task->process)
+		if (other->ring && fd < QUIET_FDS_MAX && (other->ring->quiet_fds >> fd & 1))
 			return true;
-	}
 	return false;
 }
 

@@ -75,13 +75,10 @@ static bool would_survive_trap(struct task *task)
 /* The task's own options are set as it goes on. A thread that sleeps would keep its old ones. */
 static void unbind_others(const struct task *task)
 {
-	MAP_FOR_EACH (entry, &tasks) {
-		struct task *other = entry->value;
-
-		if (task_space(other) == task_space(task) && !task_is_stopped(other) &&
-		    task_is_bound(other) && !other->is_filtered && other->life != TASK_EXITING)
+	SPACE_FOR_EACH_TASK (other, task_space(task))
+		if (!task_is_stopped(other) && task_is_bound(other) && !other->is_filtered &&
+		    other->life != TASK_EXITING)
 			task_interrupt(other);
-	}
 }
 
 void orphan_update(struct task *task)

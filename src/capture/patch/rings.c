@@ -124,24 +124,18 @@ bool rings_furnish(struct task *task)
 {
 	if (!thread_states_map(task))
 		return false;
-	MAP_FOR_EACH (entry, &tasks) {
-		struct task *other = entry->value;
-
-		if (task_space(other) == task_space(task) && other->ring &&
-		    !other->ring->has_thread_state && !thread_state_fill(task, other->ring))
+	SPACE_FOR_EACH_TASK (other, task_space(task))
+		if (other->ring && !other->ring->has_thread_state &&
+		    !thread_state_fill(task, other->ring))
 			return false;
-	}
 	return true;
 }
 
 void rings_change(const struct task *task, void (*change)(struct ring *ring))
 {
-	MAP_FOR_EACH (entry, &tasks) {
-		struct task *other = entry->value;
-
-		if (other->process == task->process && other->ring)
+	PROCESS_FOR_EACH_TASK (other, task->process)
+		if (other->ring)
 			change(other->ring);
-	}
 }
 
 bool ring_read_state(struct ring *ring)

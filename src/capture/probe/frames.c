@@ -112,9 +112,8 @@ struct frame *frames_seek(struct task *task, struct stack_position slot)
 
 	if (frame || task->process->tasks == 1)
 		return frame;
-	MAP_FOR_EACH (entry, &tasks)
-		if (((struct task *)entry->value)->process == task->process)
-			index_top(entry->value);
+	PROCESS_FOR_EACH_TASK (each, task->process)
+		index_top(each);
 	return frames_at(task, slot);
 }
 
@@ -215,11 +214,10 @@ static struct frame *goroutine_base(struct frame *frame)
 /* A goroutine may have left another thread without a word. Its frames are still there. */
 static void claim_goroutine(struct task *task, uint64_t goroutine, uint64_t time_ns)
 {
-	MAP_FOR_EACH (entry, &tasks) {
-		const struct task *other = entry->value;
+	PROCESS_FOR_EACH_TASK (other, task->process) {
 		struct frame *top = other->chain ? other->chain->top : NULL;
 
-		if (other->process == task->process && top && top->slot.goroutine == goroutine)
+		if (top && top->slot.goroutine == goroutine)
 			suspend(goroutine_base(top), time_ns);
 	}
 }
@@ -434,13 +432,9 @@ void frames_note_stray_return(struct task *task, struct stack_position slot)
 
 static bool has_heir(const struct task *task)
 {
-	MAP_FOR_EACH (entry, &tasks) {
-		const struct task *other = entry->value;
-
-		if (other != task && other->process == task->process && other->thread.is_shown &&
-		    other->life != TASK_EXITING)
+	PROCESS_FOR_EACH_TASK (other, task->process)
+		if (other != task && other->thread.is_shown && other->life != TASK_EXITING)
 			return true;
-	}
 	return false;
 }
 

@@ -195,6 +195,12 @@ struct vfork {
 	enum { LENDING_NONE, LENDING_WAITS, LENDING_GAVE_UP } lending_wait;
 };
 
+/* Of capture/kernel, which leaves out the records that our own stops cause. */
+struct kernel_times {
+	uint64_t held_since_ns; /* When its last stop began. */
+	uint64_t yielded_ns;    /* When the keeper took its processor, or 0. */
+};
+
 struct task {
 	pid_t tid;
 	struct process *process;
@@ -222,12 +228,10 @@ struct task {
 	bool has_regs, has_changed_regs;
 	uint64_t resumed_at; /* By tracer.clock. */
 	uint64_t system_ns;
-	uint64_t stops;         /* How often it was resumed. */
-	uint64_t held_ns;       /* How long it had waited for that in all. */
-	uint64_t stopped_ns;    /* When its present stop was seen, or 0. */
-	uint64_t resumed_ns;    /* When its last stop ended. */
-	uint64_t held_since_ns; /* Of src/capture/kernel: when its last stop began. */
-	uint64_t yielded_ns; /* Of src/capture/kernel: when the keeper took its processor, or 0. */
+	uint64_t stops;      /* How often it was resumed. */
+	uint64_t held_ns;    /* How long it had waited for that in all. */
+	uint64_t stopped_ns; /* When its present stop was seen, or 0. */
+	uint64_t resumed_ns; /* When its last stop ended. */
 
 	struct mask mask;
 	struct syscall syscall;
@@ -237,6 +241,7 @@ struct task {
 	struct fault_state faults;
 	struct hold hold;
 	struct vfork vfork;
+	struct kernel_times kernel;
 
 	char last_name[17];      /* Its /proc comm at its exit stop, with the newline; or "". */
 	struct chain *chain;     /* Of src/capture/probe. */

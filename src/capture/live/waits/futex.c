@@ -193,13 +193,9 @@ static struct task *joined_thread(const struct futex *futex)
 {
 	const struct task *self = futex->blocked->task;
 
-	MAP_FOR_EACH (entry, &tasks) {
-		struct task *task = entry->value;
-
-		if (task != self && task->process == self->process && task_is_stopped(task) &&
-		    is_in_descriptor_of(futex, task))
+	PROCESS_FOR_EACH_TASK (task, self->process)
+		if (task != self && task_is_stopped(task) && is_in_descriptor_of(futex, task))
 			return task;
-	}
 	return NULL;
 }
 

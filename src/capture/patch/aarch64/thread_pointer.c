@@ -70,14 +70,10 @@ static void bucket_write(struct task *through, uint64_t bucket)
 	ring_vec rivals = { 0 };
 	uint64_t first = 0;
 
-	MAP_FOR_EACH (entry, &tasks) {
-		const struct task *task = entry->value;
-
-		if (task_space(task) == task_space(through) && task->ring &&
-		    (bucket_of(task->ring->key) == bucket ||
-		     bucket_of(task->ring->thread_pointer) == bucket))
+	SPACE_FOR_EACH_TASK (task, task_space(through))
+		if (task->ring && (bucket_of(task->ring->key) == bucket ||
+				   bucket_of(task->ring->thread_pointer) == bucket))
 			VEC_PUSH(&rivals, task->ring);
-	}
 	VEC_FOR_EACH (ring, &rivals) {
 		uint64_t thread_state = ring_thread_state(*ring),
 			 thread_pointer[] = { (*ring)->key, first };
@@ -159,11 +155,8 @@ void thread_pointer_drop(struct task *task)
 	uint64_t key = ring->key, thread_pointer = ring->thread_pointer;
 
 	ring->key = ring->thread_pointer = NO_KEY;
-	MAP_FOR_EACH (entry, &tasks) {
-		struct task *other = entry->value;
-
-		if (other != task && task_space(other) == task_space(task) &&
-		    other->life != TASK_EXITING) {
+	SPACE_FOR_EACH_TASK (other, task_space(task)) {
+		if (other != task && other->life != TASK_EXITING) {
 			buckets_write(other, key, thread_pointer);
 			return;
 		}
