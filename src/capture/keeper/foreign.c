@@ -30,12 +30,8 @@ static void process_set_abi(struct process *process, enum abi abi)
 	if (process->abi == abi)
 		return;
 	process->abi = abi;
-	MAP_FOR_EACH (entry, &tasks) {
-		struct task *task = entry->value;
-
-		if (task->process == process)
-			task->thread.abi = abi;
-	}
+	PROCESS_FOR_EACH_TASK (task, process)
+		task->thread.abi = abi;
 }
 
 void foreign_examine(struct task *task)
