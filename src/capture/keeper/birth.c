@@ -143,7 +143,7 @@ static void adopt(struct task *parent, pid_t tid, uint64_t flags)
 	struct task *child = task_new(tid, process);
 
 	child->origin = ORIGIN_BORN;
-	child->thread_pointer = parent->thread_pointer;
+	child->state_pointer = parent->state_pointer;
 	child->is_filtered = parent->is_filtered;
 	child->is_vforked = (flags & (CLONE_VM | CLONE_VFORK)) == (CLONE_VM | CLONE_VFORK);
 	if (parent->syscall.was_untraced) {

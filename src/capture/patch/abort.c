@@ -45,8 +45,8 @@ static void syscall_adopt(struct task *task, const struct hook *hook)
 	*syscall = (struct syscall){
 		.is_open = true,
 		.abi = ABI_NATIVE,
-		.number = task->ring->state.number,
-		.policy = policy_of(ABI_NATIVE, task->ring->state.number),
+		.number = task->ring->progress.number,
+		.policy = policy_of(ABI_NATIVE, task->ring->progress.number),
 		.ip = hook->address + SYSCALL_INSTRUCTION_SIZE,
 		.sp = regs_sp(task_regs(task)),
 		.entry_ns = stream_now(),
@@ -80,7 +80,7 @@ static struct syscall_end abort_after_syscall(struct task *task, const struct ho
 	regs_set_result(regs, result);
 	/* At its entry the kernel has the number, which may be restart_syscall's by now. */
 	if (!task_is_at_syscall_stop(task))
-		regs_set_syscall_number(regs, (int64_t)task->ring->state.number);
+		regs_set_syscall_number(regs, (int64_t)task->ring->progress.number);
 	/* At the other stops, the call's exit stop is this one, is still to come, or never will. */
 	return (struct syscall_end){ !task_is_at_syscall_stop(task) && task->stop != STOP_EVENT,
 				     result };
@@ -125,8 +125,8 @@ struct syscall_end agent_abort(struct task *task)
 
 	struct syscall_end end = abort_by_stage(task, &agent_call);
 
-	if (ring->state.is_busy)
-		ring_set_decline(ring, ring->state.decline);
+	if (ring->progress.is_busy)
+		ring_set_decline(ring, ring->progress.decline);
 	/* A stop can be reported ahead of the signal that the agent has just raised. */
 	ring->has_fault_due = (task->stop == STOP_INTERRUPT || task->stop == STOP_GROUP) &&
 			      trap_signal_is_pending(task);

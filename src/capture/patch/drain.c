@@ -107,7 +107,7 @@ static size_t drain_round(const struct task *stopped)
 	stopped_task = stopped;
 	rings.inputs.count = 0;
 	VEC_FOR_EACH (ring, &watched_rings.all)
-		if ((*ring)->task->thread.is_shown && ring_read_state(*ring) &&
+		if ((*ring)->task->thread.is_shown && ring_read_progress(*ring) &&
 		    (*ring)->head != (*ring)->tail)
 			merge_join(&rings, &ring_source, *ring);
 

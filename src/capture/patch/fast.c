@@ -16,8 +16,8 @@
 #include "capture/patch/promote.h"
 #include "capture/patch/rings.h"
 #include "capture/patch/scale.h"
+#include "capture/patch/state_pointer.h"
 #include "capture/patch/stats.h"
-#include "capture/patch/thread_pointer.h"
 #include "capture/probe/attributes.h"
 #include "capture/probe/modules.h"
 #include "capture/probe/probe.h"
@@ -73,7 +73,7 @@ static bool take_thread_state(struct task *task)
 		return false;
 	}
 	ring->tail_at_stop = ring->tail;
-	if ((ring->watch == RING_ASLEEP || !task->thread.is_shown) && !ring_read_state(ring))
+	if ((ring->watch == RING_ASLEEP || !task->thread.is_shown) && !ring_read_progress(ring))
 		return false;
 	if (ring->settings.mode & MODE_MASKS)
 		task->mask.blocked = ring->settings.blocked;
@@ -88,17 +88,17 @@ struct syscall_end patch_task_stopped(struct task *task)
 	return take_thread_state(task) ? agent_abort(task) : (struct syscall_end){ 0 };
 }
 
-/* A thread that was running when the agent came gets its thread pointer at its first hook. */
-static bool claim_thread_pointer_fault(struct task *task, const siginfo_t *info)
+/* A thread that was running when the agent came gets its state pointer at its first hook. */
+static bool claim_state_pointer_fault(struct task *task, const siginfo_t *info)
 {
-	if (!thread_pointer_has_faulted(task, info))
+	if (!state_pointer_has_faulted(task, info))
 		return false;
 	if (!trap_signal_repair(task, SIGSEGV))
 		return true;
 	trap_leave_stub(task);
-	if (task->thread_pointer || !task->ring || !task->ring->has_thread_state ||
-	    !thread_pointer_update(task, true))
-		agent_retire(task, thread_pointer_conflict);
+	if (task->state_pointer || !task->ring || !task->ring->has_thread_state ||
+	    !state_pointer_update(task, true))
+		agent_retire(task, state_pointer_conflict);
 	return true;
 }
 
@@ -109,7 +109,7 @@ bool patch_claim_signal(struct task *task, siginfo_t *info, struct trap *trap)
 	/* The call is made again at once, so none of the program runs before the next stop. */
 	task->thread.clock.is_on_detour = dispatch_claim_signal(task, info);
 	return task->thread.clock.is_on_detour || abort_claim_signal(task, info, trap) ||
-	       claim_thread_pointer_fault(task, info);
+	       claim_state_pointer_fault(task, info);
 }
 
 void patch_trap_fired(struct task *task, const struct trap *trap)
@@ -221,8 +221,8 @@ void patch_task_resumes(struct task *task)
 
 	const char *refusal = task_slot(task);
 
-	if (!thread_pointer_update(task, has_thread_state(task)))
-		refusal = thread_pointer_conflict;
+	if (!state_pointer_update(task, has_thread_state(task)))
+		refusal = state_pointer_conflict;
 	if (refusal)
 		retire_on_resume(task, refusal);
 	if (!has_thread_state(task))
@@ -261,8 +261,8 @@ bool patch_call_conflicts(struct task *task)
 
 	struct agent *agent = agent_of(task);
 
-	if (thread_pointer_is_wanted_by_call(syscall))
-		agent->refusal = thread_pointer_conflict;
+	if (state_pointer_is_wanted_by_call(syscall))
+		agent->refusal = state_pointer_conflict;
 	else if (syscall->policy == POLICY_PRCTL &&
 		 (int)syscall->args[0] == PR_SET_SYSCALL_USER_DISPATCH)
 		agent->refusal = "the program dispatches its own system calls";
@@ -307,7 +307,7 @@ void patch_task_born(struct task *child, struct task *parent)
 	if (task_space(child) != task_space(parent))
 		agent_fork(child, parent);
 	else if (parent->ring)
-		thread_pointer_renew(parent);
+		state_pointer_renew(parent);
 }
 
 void patch_task_steps(struct task *task)
@@ -320,7 +320,7 @@ void patch_task_released(struct task *task)
 	if (!is_counting)
 		return;
 	dispatch_set(task, false);
-	thread_pointer_update(task, false);
+	state_pointer_update(task, false);
 }
 
 void patch_space_restore(struct task *task)
@@ -334,7 +334,7 @@ void patch_task_forget(struct task *task)
 {
 	if (is_counting)
 		ring_free(task);
-	task->thread_pointer = 0;
+	task->state_pointer = 0;
 }
 
 void patch_space_vacate(struct task *task)

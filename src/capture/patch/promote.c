@@ -8,8 +8,8 @@
 #include "capture/patch/patch.h"
 #include "capture/patch/plans.h"
 #include "capture/patch/rings.h"
+#include "capture/patch/state_pointer.h"
 #include "capture/patch/stats.h"
-#include "capture/patch/thread_pointer.h"
 #include "capture/probe/jump.h"
 #include "capture/probe/modules.h"
 #include "capture/probe/shadow.h"
@@ -52,7 +52,7 @@ static const char *why_declined(const struct task *task)
 		[DECLINE_THREAD] = "its thread has no thread pointer of its own",
 	};
 
-	return reasons[task->ring ? task->ring->state.decline % DECLINE_COUNT : DECLINE_POLICY];
+	return reasons[task->ring ? task->ring->progress.decline % DECLINE_COUNT : DECLINE_POLICY];
 }
 
 static void cleared_free(void *cleared)
@@ -69,8 +69,8 @@ static const char *modules_refusal(struct task *task)
 		struct map *cleared = image_memo(module->image, &cleared_kind);
 		uint64_t key = module->start - module->file_base;
 
-		if (!map_get(cleared, key) && thread_pointer_is_moved_by_code(module))
-			return thread_pointer_conflict;
+		if (!map_get(cleared, key) && state_pointer_is_moved_by_code(module))
+			return state_pointer_conflict;
 		map_put(cleared, key, module->image);
 	}
 	return NULL;

@@ -6,7 +6,7 @@
 
 #include "capture/patch/agent.h"
 #include "capture/patch/classes.h"
-#include "capture/patch/thread_pointer.h"
+#include "capture/patch/state_pointer.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/journal.h"
 #include "capture/remote/memory.h"
@@ -53,7 +53,7 @@ bool ring_assign(struct task *task)
 	task->ring->task = task;
 	task->ring->thread_slot = thread_slot_take(agent_of(task));
 	buf_room(&task->ring->window, 0);
-	thread_pointer_start(task);
+	state_pointer_start(task);
 	return task->ring->thread_slot < SLOTS_MAX;
 }
 
@@ -74,7 +74,7 @@ void ring_free(struct task *task)
 
 	if (!ring)
 		return;
-	thread_pointer_drop(task);
+	state_pointer_drop(task);
 	ring_sleep(ring);
 	agent_of(task)->thread_slots.items[ring->thread_slot].is_taken = false;
 	buf_free(&ring->window);
@@ -93,10 +93,10 @@ static bool thread_state_fill(struct task *through, struct ring *ring)
 
 	ring->settings = thread_state.settings;
 	classes_thread_joins(through, ring->task);
-	thread_pointer_fill(ring, &thread_state);
+	state_pointer_fill(ring, &thread_state);
 	ring->has_thread_state =
 		memory_poke(through, ring_thread_state(ring), &thread_state, sizeof thread_state);
-	thread_pointer_publish(through, ring);
+	state_pointer_publish(through, ring);
 	return ring->has_thread_state;
 }
 
@@ -141,7 +141,7 @@ void rings_change(const struct task *task, void (*change)(struct ring *ring))
 			change(other->ring);
 }
 
-bool ring_read_state(struct ring *ring)
+bool ring_read_progress(struct ring *ring)
 {
 	struct {
 		struct thread_progress progress;
@@ -152,7 +152,7 @@ bool ring_read_state(struct ring *ring)
 		return false;
 	/* The records up to this head are read after it. */
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	ring->state = start.progress;
+	ring->progress = start.progress;
 	ring->settings = start.settings;
 	ring->head = start.progress.commit & ~(uint64_t)STAGE_MASK;
 	return true;
@@ -216,8 +216,8 @@ void ring_set_decline(struct ring *ring, enum decline why)
 {
 	const uint16_t busy_and_decline[] = { 0, why };
 
-	ring->state.decline = why;
-	ring->state.is_busy = false;
+	ring->progress.decline = why;
+	ring->progress.is_busy = false;
 	memory_poke(ring->task, IN_THREAD(ring, progress.is_busy), busy_and_decline,
 		    sizeof busy_and_decline);
 }
@@ -226,7 +226,7 @@ uint64_t ring_declined_ticks(struct ring *ring)
 {
 	uint64_t ticks;
 
-	if (!decline_brings_stop(ring->state.decline) ||
+	if (!decline_brings_stop(ring->progress.decline) ||
 	    !memory_peek(ring->task, IN_THREAD(ring, declined_ticks), &ticks, sizeof ticks))
 		return 0;
 	return ticks;
@@ -261,7 +261,7 @@ void ring_lull(struct ring *ring)
 	if (ring->watch == RING_ARMED) {
 		setting_write(ring, &ring->settings.limit, 0);
 		ring->watch = RING_DROWSY;
-	} else if (!ring->state.is_busy) {
+	} else if (!ring->progress.is_busy) {
 		ring_sleep(ring);
 	}
 }

@@ -17,7 +17,7 @@ struct ring {
 	bool has_thread_state;
 	uint64_t key, thread_pointer; /* For a machine whose state pointer is a key. */
 	enum { RING_ASLEEP, RING_ARMED, RING_DROWSY } watch;
-	struct thread_progress state;    /* As last read. */
+	struct thread_progress progress; /* As last read. */
 	struct thread_settings settings; /* As last read or written. */
 	uint64_t tail, head;
 	uint64_t tail_at_stop; /* The thread's latest. */
@@ -63,7 +63,7 @@ bool rings_furnish(struct task *task);
 void rings_change(const struct task *task, void (*change)(struct ring *ring));
 
 /* Reads the thread's progress and settings, and with them the head. */
-bool ring_read_state(struct ring *ring);
+bool ring_read_progress(struct ring *ring);
 
 /* These are for a stopped thread. It gets its room when it is next told how to behave. */
 void ring_arm(struct ring *ring);

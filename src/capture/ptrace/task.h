@@ -243,10 +243,10 @@ struct task {
 	struct vfork vfork;
 	struct kernel_times kernel;
 
-	char last_name[17];      /* Its /proc comm at its exit stop, with the newline; or "". */
-	struct chain *chain;     /* Of src/capture/probe. */
-	struct ring *ring;       /* Of src/capture/patch. */
-	uint64_t thread_pointer; /* Of src/capture/patch: what it put in a register, or 0. */
+	char last_name[17];     /* Its /proc comm at its exit stop, with the newline; or "". */
+	struct chain *chain;    /* Of src/capture/probe. */
+	struct ring *ring;      /* Of src/capture/patch. */
+	uint64_t state_pointer; /* Of src/capture/patch: what it put in a register, or 0. */
 };
 
 /* By tid. */

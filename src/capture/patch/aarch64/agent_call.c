@@ -8,7 +8,7 @@
 #include "capture/patch/agent_call.h"
 
 #include "capture/agent/aarch64/layout.h"
-#include "capture/patch/aarch64/thread_pointer.h"
+#include "capture/patch/aarch64/state_pointer.h"
 #include "capture/probe/area.h"
 #include "capture/remote/memory.h"
 
@@ -62,7 +62,7 @@ static bool undo_entry(struct task *task, struct agent_call *agent_call, uint64_
 	agent_call->hook = hook_by_index(task, regs->raw.regs[HOOK_INDEX]);
 	if (at == labels->steps[UNKNOWN]) {
 		if (regs->raw.regs[KEY] != (uint64_t)NO_KEY)
-			thread_pointer_learn(task, regs->raw.regs[KEY]);
+			state_pointer_learn(task, regs->raw.regs[KEY]);
 		ring_set_decline(task->ring, DECLINE_THREAD);
 	}
 	if (at >= labels->steps[SPILLED])
@@ -73,7 +73,7 @@ static bool undo_entry(struct task *task, struct agent_call *agent_call, uint64_
 
 static bool undo_from_thread_state(struct task *task, struct agent_call *agent_call, uint64_t at)
 {
-	const struct thread_progress *progress = &task->ring->state;
+	const struct thread_progress *progress = &task->ring->progress;
 	struct regs *regs = task_edit_regs(task);
 	uint64_t number = regs->raw.regs[REG_SYSCALL_NUMBER];
 

@@ -18,7 +18,7 @@ static void flags_restore(struct regs *regs, uint64_t saved)
 bool agent_call_undo(struct task *task, struct agent_call *agent_call)
 {
 	const struct agent_labels *labels = agent_labels();
-	const struct thread_progress *progress = &task->ring->state;
+	const struct thread_progress *progress = &task->ring->progress;
 	const struct agent *agent = agent_of(task);
 	uint64_t ip = regs_ip(task_regs(task)), at = agent_holds(ip) ? ip - AGENT_CODE : 0;
 	uint32_t index = at > labels->entry ? progress->hook : task_regs(task)->raw.rax;

@@ -4,7 +4,7 @@
  * have its parent's, so it claims the value of its thread pointer before it first runs. Any other
  * key is learned when a thread fails to find it.
  */
-#include "capture/patch/aarch64/thread_pointer.h"
+#include "capture/patch/aarch64/state_pointer.h"
 
 #include <stdlib.h>
 
@@ -15,7 +15,7 @@
 
 #define OP_SET_THREAD_POINTER 0xd51bd040U /* msr tpidr_el0, x0 */
 
-const char thread_pointer_conflict[] = "the program moves its thread pointer itself";
+const char state_pointer_conflict[] = "the program moves its thread pointer itself";
 
 static size_t module_count_moves(const struct module *module)
 {
@@ -31,14 +31,14 @@ static size_t module_count_moves(const struct module *module)
 /*
  * A loader, or the libc in a static program, sets it once at the start. glibc's has two ways there.
  */
-bool thread_pointer_is_moved_by_code(const struct module *module)
+bool state_pointer_is_moved_by_code(const struct module *module)
 {
 	size_t at_start = module->is_main ? 1 : 2;
 
 	return module_count_moves(module) > (image_is_static(module->image) ? at_start : 0);
 }
 
-bool thread_pointer_is_wanted_by_call(const struct syscall *syscall)
+bool state_pointer_is_wanted_by_call(const struct syscall *syscall)
 {
 	(void)syscall;
 	return false;
@@ -95,7 +95,7 @@ static void buckets_write(struct task *through, uint64_t key, uint64_t thread_po
 		bucket_write(through, bucket_of(thread_pointer));
 }
 
-void thread_pointer_learn(struct task *task, uint64_t key)
+void state_pointer_learn(struct task *task, uint64_t key)
 {
 	struct ring *ring = task->ring;
 	uint64_t old_key = ring->key, old_pointer = ring->thread_pointer;
@@ -108,7 +108,7 @@ void thread_pointer_learn(struct task *task, uint64_t key)
 	buckets_write(task, key, ring->thread_pointer);
 }
 
-void thread_pointer_start(struct task *task)
+void state_pointer_start(struct task *task)
 {
 	struct ring *ring = task->ring;
 
@@ -116,38 +116,38 @@ void thread_pointer_start(struct task *task)
 }
 
 /* No register holds anything of ours. */
-bool thread_pointer_update(struct task *task, bool is_wanted)
+bool state_pointer_update(struct task *task, bool is_wanted)
 {
 	(void)task;
 	(void)is_wanted;
 	return true;
 }
 
-bool thread_pointer_has_faulted(struct task *task, const siginfo_t *info)
+bool state_pointer_has_faulted(struct task *task, const siginfo_t *info)
 {
 	(void)task;
 	(void)info;
 	return false;
 }
 
-void thread_pointer_fill(const struct ring *ring, struct thread_state *thread_state)
+void state_pointer_fill(const struct ring *ring, struct thread_state *thread_state)
 {
 	(void)ring;
 	thread_state->links[0] = NO_KEY;
 }
 
-void thread_pointer_publish(struct task *through, const struct ring *ring)
+void state_pointer_publish(struct task *through, const struct ring *ring)
 {
 	buckets_write(through, ring->key, ring->thread_pointer);
 }
 
 /* The child starts with this thread's pointer, and in Go with its m. */
-void thread_pointer_renew(struct task *task)
+void state_pointer_renew(struct task *task)
 {
-	thread_pointer_learn(task, regs_thread_pointer(task_regs(task), task->tid));
+	state_pointer_learn(task, regs_thread_pointer(task_regs(task), task->tid));
 }
 
-void thread_pointer_drop(struct task *task)
+void state_pointer_drop(struct task *task)
 {
 	struct ring *ring = task->ring;
 	uint64_t key = ring->key, thread_pointer = ring->thread_pointer;

@@ -2,7 +2,7 @@
  * The state pointer is the base of %gs, which most programs leave alone: see
  * capture/agent/x86/layout.h.
  */
-#include "capture/patch/thread_pointer.h"
+#include "capture/patch/state_pointer.h"
 
 #include <asm/prctl.h>
 
@@ -11,7 +11,7 @@
 #include "capture/probe/area.h"
 #include "capture/remote/memory.h"
 
-const char thread_pointer_conflict[] = "the program has a use of its own for %gs";
+const char state_pointer_conflict[] = "the program has a use of its own for %gs";
 
 /* They are f3, a REX prefix, 0f ae, and a ModRM byte from c8 to cf or from d8 to df. */
 static bool has_rdgsbase_or_wrgsbase(const uint8_t *bytes, size_t size)
@@ -28,7 +28,7 @@ static bool has_rdgsbase_or_wrgsbase(const uint8_t *bytes, size_t size)
 	return false;
 }
 
-bool thread_pointer_is_moved_by_code(const struct module *module)
+bool state_pointer_is_moved_by_code(const struct module *module)
 {
 	static uint8_t displaced[64 << 10];
 
@@ -43,7 +43,7 @@ bool thread_pointer_is_moved_by_code(const struct module *module)
 	return false;
 }
 
-bool thread_pointer_is_wanted_by_call(const struct syscall *syscall)
+bool state_pointer_is_wanted_by_call(const struct syscall *syscall)
 {
 	uint32_t code = syscall->args[0];
 
@@ -51,30 +51,30 @@ bool thread_pointer_is_wanted_by_call(const struct syscall *syscall)
 	       policy_of(syscall->abi, syscall->number) == POLICY_ARCH_PRCTL;
 }
 
-void thread_pointer_start(struct task *task)
+void state_pointer_start(struct task *task)
 {
 	(void)task;
 }
 
 /*
  * A new thread or process starts with its parent's base, and with its parent's
- * task->thread_pointer.
+ * task->state_pointer.
  */
-bool thread_pointer_update(struct task *task, bool is_wanted)
+bool state_pointer_update(struct task *task, bool is_wanted)
 {
 	uint64_t wanted = is_wanted ? ring_thread_state(task->ring) - GS_BASE_ORIGIN : 0;
 
-	if (task->thread_pointer == wanted)
+	if (task->state_pointer == wanted)
 		return true;
-	if (task_regs(task)->raw.gs_base != task->thread_pointer || task_regs(task)->raw.gs) {
-		task->thread_pointer = 0;
+	if (task_regs(task)->raw.gs_base != task->state_pointer || task_regs(task)->raw.gs) {
+		task->state_pointer = 0;
 		return !is_wanted;
 	}
-	task_edit_regs(task)->raw.gs_base = task->thread_pointer = wanted;
+	task_edit_regs(task)->raw.gs_base = task->state_pointer = wanted;
 	return true;
 }
 
-bool thread_pointer_has_faulted(struct task *task, const siginfo_t *info)
+bool state_pointer_has_faulted(struct task *task, const siginfo_t *info)
 {
 	uint64_t ip = regs_ip(task_regs(task)), start;
 
@@ -82,24 +82,24 @@ bool thread_pointer_has_faulted(struct task *task, const siginfo_t *info)
 	       memory_peek(task, ip, &start, sizeof start) && start == HOOK_CODE_START;
 }
 
-void thread_pointer_fill(const struct ring *ring, struct thread_state *thread_state)
+void state_pointer_fill(const struct ring *ring, struct thread_state *thread_state)
 {
 	thread_state->links[0] = ring_thread_state(ring);
 }
 
 /* No thread depends on another's, so the rest take nothing. */
-void thread_pointer_publish(struct task *through, const struct ring *ring)
+void state_pointer_publish(struct task *through, const struct ring *ring)
 {
 	(void)through;
 	(void)ring;
 }
 
-void thread_pointer_renew(struct task *task)
+void state_pointer_renew(struct task *task)
 {
 	(void)task;
 }
 
-void thread_pointer_drop(struct task *task)
+void state_pointer_drop(struct task *task)
 {
 	(void)task;
 }
