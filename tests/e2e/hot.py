@@ -11,13 +11,13 @@ from native import IS_X86
 HOT = 1000
 BEATS = "--trace=lseek --func=beat"
 
+HAS_DISPATCH = IS_X86 and tuple(map(int, re.findall(r"\d+", platform.release())[:2])) >= (6, 4)
 # The ways in which the agent's system calls run free, and when sites are promoted.
 WAYS = {
     "filter": (["--seccomp-bpf"], {"STRATA_PROMOTE_AFTER": "0"}),
     "dispatch": (["--no-seccomp"], {"STRATA_PROMOTE_AFTER": "0"}),
-    "default": ([], {}),
+    "default": ([] if HAS_DISPATCH else ["--seccomp-bpf"], {}),
 }
-HAS_DISPATCH = IS_X86 and tuple(map(int, re.findall(r"\d+", platform.release())[:2])) >= (6, 4)
 # Without dispatch, a trace of every call gets the filter that the agent needs only if it follows.
 FAST_FOR_ALL = "" if HAS_DISPATCH else "-f"
 

@@ -81,6 +81,28 @@ static void unbind_others(const struct task *task)
 			task_interrupt(other);
 }
 
+/*
+ * A thread that was running when the agent came faults at its first hook, and only the tracer can
+ * mend that. Each such thread is asked to stop, once, so that it gets its state pointer.
+ */
+static bool all_have_state_pointers(struct task *task)
+{
+	struct agent *agent = agent_of(task);
+	bool have_all = true;
+
+	SPACE_FOR_EACH_TASK (other, task_space(task)) {
+		if (other->state_pointer || other->life == TASK_EXITING)
+			continue;
+		if (agent->has_summoned_threads)
+			return false;
+		have_all = false;
+		if (!task_is_stopped(other) && other->life != TASK_NEW)
+			task_interrupt(other);
+	}
+	agent->has_summoned_threads = true;
+	return have_all;
+}
+
 void orphan_update(struct task *task)
 {
 	struct space *space = task_space(task);
@@ -93,7 +115,8 @@ void orphan_update(struct task *task)
 	}
 	space->can_be_orphaned = agent->can_undo && !agent->refusal && !space->lenders &&
 				 !would_survive_trap(task) && may_discard(task, MADV_DONTNEED) &&
-				 may_discard(task, ADVICE_POPULATE_READ);
+				 may_discard(task, ADVICE_POPULATE_READ) &&
+				 (could_be_orphaned || all_have_state_pointers(task));
 	if (space->can_be_orphaned && !could_be_orphaned && space->tasks > 1)
 		unbind_others(task);
 }
