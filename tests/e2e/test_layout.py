@@ -44,7 +44,7 @@ def test_folders_depend_downward():
         for source in SOURCES
         if not folder_of(source).startswith("cli")
         for included in re.findall(
-            r'^#\s*include "([^"]+/[^"]+)"', source.read_text(), re.MULTILINE
+            r'^#\s*include "(?:src/)?([^"]+/[^"]+)"', source.read_text(), re.MULTILINE
         )
     ]
     assert includes

@@ -78,13 +78,10 @@ static const struct task *other_user(const struct task *task)
 {
 	if (task_space(task)->tasks == 1 || task->life == TASK_EXITING || !classes_apply_to(task))
 		return NULL;
-	MAP_FOR_EACH (entry, &tasks) {
-		const struct task *other = entry->value;
-
-		if (other != task && task_space(other) == task_space(task) && other->life != TASK_EXITING &&
-		    other->ring && classes_apply_to(other))
+	SPACE_FOR_EACH_TASK (other, task_space(task))
+		if (other != task && other->life != TASK_EXITING && other->ring &&
+		    classes_apply_to(other))
 			return other;
-	}
 	return NULL;
 }
 

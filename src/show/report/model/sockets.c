@@ -134,7 +134,7 @@ static bool detail_ask(const struct event *event, int64_t fd, struct socket_attr
 {
 	struct view detail =
 		captured_attribute(event->captured, event_phase(event), ATTRIBUTE_FD_DETAIL, fd);
-	bool has_peer;
+	bool has_peer = false;
 
 	/* An argument has its detail from the call's entry, and a result from its exit. */
 	if (detail.error == NOT_CAPTURED)
