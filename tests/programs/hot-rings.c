@@ -95,13 +95,11 @@ static uint64_t *own_head(void)
 	struct thread_state *thread_state;
 
 #ifdef __x86_64__
-	__asm__("mov %%gs:(%1), %0"
-		: "=r"(thread_state)
-		: "r"(THREAD_POINTER_ORIGIN + THREAD_SELF));
+	__asm__("mov %%gs:(%1), %0" : "=r"(thread_state) : "r"(GS_BASE_ORIGIN + THREAD_SELF));
 #else
 	thread_state = (struct thread_state *)AGENT_THREADS;
 #endif
-	return &thread_state->state.commit;
+	return &thread_state->progress.commit;
 }
 
 /* Spoils a few words of the newest records, or many, or the head itself. */

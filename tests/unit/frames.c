@@ -13,10 +13,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "capture/keeper/stream.h"
+#include "capture/keeper/lifetime.h"
 #include "capture/probe/hit.h"
 #include "capture/probe/probed.h"
 #include "capture/ptrace/tracer.h"
+#include "core/stream/stream.h"
 
 /* Functions are named by a letter. The sites that calls return to are named by a digit. */
 enum { SITES = 128, CODE = 0x400000, WORD = sizeof(uint64_t) };
@@ -54,7 +55,7 @@ static struct task *thread_add(pid_t tid, struct process *process)
 {
 	struct task *task = task_new(tid, process);
 
-	stream_show(task, (struct event){ 0 });
+	stream_show(&task->thread, (struct event){ 0 });
 	return task;
 }
 
@@ -67,7 +68,7 @@ static int process_set_up(void **state)
 	(void)state;
 	tracer.options = &options;
 	process->space->code = &code;
-	stream_start(&consumer, 1);
+	stream_start(&(struct stream_setup){ .consumer = &consumer, .roots = 1 });
 	first = thread_add(getpid(), process);
 	second = thread_add(getpid() + 1, process);
 	return 0;
