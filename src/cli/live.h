@@ -1,5 +1,4 @@
-/* Runs a live trace: joins the keeper, which traces a command or running processes, to the stages.
- */
+/* Runs a live trace: joins the keeper, which traces the processes, to the stages. */
 #ifndef STRATA_CLI_LIVE_H
 #define STRATA_CLI_LIVE_H
 

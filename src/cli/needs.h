@@ -34,8 +34,7 @@ struct needs {
 /* Adds a copy of `list`, unless it is NULL. */
 void needs_add_names(name_lists *lists, const char *list);
 
-/* Widens the settings to meet `needs`, gives layers their defaults, and frees what `needs` holds.
- */
+/* Widens the settings to meet `needs`, gives layers their defaults, and empties `needs`. */
 void needs_apply(struct needs *needs, struct settings *settings);
 
 #endif

@@ -136,13 +136,17 @@ def test_function_graph_times_every_callee(newer_guest):
     calls, functions = objects(result.stdout, "syscall"), objects(result.stdout, "kfunc")
     assert result.stderr == ""
     assert not [each for each in functions if "end" in each or each["dur"] <= 0]
+
+    def end(call):
+        return call["ts"] + call["dur"] + call.get("overhead", 0)
+
     stack, edges = [], []
     for each in sorted(calls + functions, key=lambda each: (each["ts"], each["depth"])):
-        while stack and stack[-1]["ts"] + stack[-1]["dur"] <= each["ts"]:
+        while stack and end(stack[-1]) <= each["ts"]:
             stack.pop()
         assert each["depth"] == len(stack)
         if stack:
-            assert each["ts"] + each["dur"] <= stack[-1]["ts"] + stack[-1]["dur"]
+            assert end(each) <= end(stack[-1])
             edges.append((stack[-1]["name"], each["name"]))
         stack.append(each)
     assert edges.count(("mmap", "do_mmap")) == len(calls) > 0

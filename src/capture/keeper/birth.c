@@ -126,8 +126,7 @@ static void release_held(pid_t tid)
 	held.count = kept;
 }
 
-/* A child that shares its parent's memory for good can be let go only if the parent goes by stops.
- */
+/* A child that shares memory for good can be let go only if its parent goes by stops. */
 static void leave_child_alone(struct task *child, uint64_t flags)
 {
 	if (!(flags & CLONE_VM))

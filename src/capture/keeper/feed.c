@@ -1,5 +1,4 @@
-/* With --chaos, this is also the first consumer, so that a delay is dealt before a call is shown.
- */
+/* With --chaos, this is also the first consumer, so that a call is delayed before it is shown. */
 #include "capture/keeper/feed.h"
 
 #include "capture/keeper/chaos.h"
@@ -51,8 +50,7 @@ void feed_end(void)
 	stream_end();
 }
 
-/* The thread may be in the stream already as an observed one, or get there by a record that is due.
- */
+/* The thread may be in the stream as an observed one, or get there by a record that is due. */
 void feed_show(struct task *task, struct event attach)
 {
 	stream_catch_up(FOREVER);

@@ -10,8 +10,7 @@
 #include "core/base/map.h"
 #include "core/stream/stream.h"
 
-/* An answer to ATTRIBUTE_PID. It was read after `horizon_ns`, so it serves all records up to then.
- */
+/* An answer to ATTRIBUTE_PID, read after `horizon_ns`. It serves all records up to then. */
 struct name {
 	uint64_t horizon_ns;
 	int error;

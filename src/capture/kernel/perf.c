@@ -1,5 +1,4 @@
-/* Owns the counters' descriptors and each processor's ring, and hands each record to its counter.
- */
+/* Owns the counters and each processor's ring, and hands each record to its counter. */
 #include "capture/kernel/perf.h"
 
 #include <errno.h>

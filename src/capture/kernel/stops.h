@@ -26,8 +26,7 @@ void stops_watch_switches(void);
 
 struct stop_signs stops_signs_of(const struct event_format *format, const char *name);
 
-/* Whether the sample leads up to a stop, or tells of the keeper. See merge_thread_at for the rest.
- */
+/* Whether the sample leads up to a stop, or tells of the keeper. See also merge_thread_at. */
 bool stops_caused(const struct stop_signs *signs, const struct perf_sample *sample);
 
 #endif

@@ -1,5 +1,4 @@
-/* Reads the processor's counter and the stream's clock together, and keeps the rate between them.
- */
+/* Reads the processor's counter and the stream's clock together, and keeps their ratio. */
 #include "capture/patch/scale.h"
 
 #include "core/stream/stream.h"

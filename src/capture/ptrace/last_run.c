@@ -58,8 +58,7 @@ static unsigned long processor_of(pid_t tid)
 	return field ? strtoul(field, NULL, 10) : CPU_SETSIZE;
 }
 
-/* Finds the stream's clock less the processor's. Reading the CPU time updates the keeper's entry.
- */
+/* Finds the stream's clock less the processor's. Reading CPU time updates the keeper's entry. */
 static bool offset_measure(unsigned long processor, uint64_t *offset_ns)
 {
 	cpu_set_t allowed, only;

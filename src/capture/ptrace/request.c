@@ -77,8 +77,7 @@ bool request_make(struct task *task, int request, uintptr_t address, uintptr_t d
 {
 	if (request_try(request, task->tid, address, data) >= 0)
 		return true;
-	/* A task that was killed in a group stop has moved on to its exit stop, and can't listen.
-	 */
+	/* A task that was killed in a group stop is at its exit stop, and can't listen. */
 	if (request == PTRACE_LISTEN && errno == EIO)
 		errno = ESRCH;
 	note_failure(task, request_name(request));

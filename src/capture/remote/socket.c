@@ -196,8 +196,7 @@ static uint64_t hex(const char *text)
 	return strtoull(text, NULL, 16);
 }
 
-/* ADDRESS:PORT in hexadecimal. Each 32 bits of the address are printed as a number of the host's.
- */
+/* ADDRESS:PORT in hexadecimal. Each 32 bits of the address are in the host's byte order. */
 static void inet_end_parse(struct socket_end *end, int family, const char *text)
 {
 	enum { WORD_DIGITS = 8 };

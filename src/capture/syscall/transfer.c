@@ -184,8 +184,7 @@ bool transfer_would_wait(struct task *task, const struct restart *restart,
 {
 	const struct blocking *blocking = restart->blocking;
 
-	/* recvmmsg leaves its interruption as the socket's error, and the next call takes that off.
-	 */
+	/* recvmmsg leaves its interruption as the socket's error. The next call clears it. */
 	if (blocking->data == DATA_MESSAGES && receives(restart))
 		return wait->object == WAITS_ON_SOCKET;
 	if (wait->object == WAITS_ON_OTHER || wait->has_reason_to_end)
@@ -193,8 +192,7 @@ bool transfer_would_wait(struct task *task, const struct restart *restart,
 	if (receives(restart))
 		return wait->is_stream && !(blocking->data == DATA_MESSAGE && wait->is_local &&
 					    descriptors_forbid_rest(task, restart));
-	/* Into a pipe, sendfile and splice move what fits. Out of one, splice moves what is there.
-	 */
+	/* sendfile and splice move only what fits into a pipe, or what is in one. */
 	if (blocking->data == DATA_FILE)
 		return wait->object != WAITS_ON_PIPE;
 	if (blocking->data == DATA_PIPE)

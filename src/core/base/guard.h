@@ -48,8 +48,7 @@ void guard_start(void);
 		guard_leave(&guard_scope);                                                         \
 	} while (0)
 
-/* Marks a function that GUARDED calls. Inlined, its variables would share a frame with sigsetjmp.
- */
+/* Marks a function that GUARDED calls. Inlined, it would share a frame with sigsetjmp. */
 #define GUARDABLE __attribute__((noinline))
 
 /* The rest is for GUARDED alone. */

@@ -107,8 +107,7 @@ bool stream_is_shared(int output_fd)
 	return false;
 }
 
-/* A record may be published after a later event has been passed on. It then gets that one's time.
- */
+/* A record that is published after a later event has been passed on gets that one's time. */
 static uint64_t in_order(uint64_t time_ns)
 {
 	return stream.last_ns = MAX(time_ns + stream.suspended_ns, stream.last_ns);

@@ -1,3 +1,4 @@
+/* What the registers say of a call on aarch64, where the return address is in x30. */
 #include "capture/arch/call.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* What the registers and the stack say of a call on x86, which pushes its return address. */
 #include "capture/arch/call.h"
 
 #include <string.h>

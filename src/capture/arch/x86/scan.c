@@ -1,3 +1,4 @@
+/* Searches x86 code, in which the start of an instruction has to be found by decoding. */
 #include "capture/arch/scan.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* Rewrites an x86 instruction so that it has the same effect at another address. */
 #include "capture/arch/stub.h"
 
 enum { MODRM_EXTENSION = 0x38, EXTENSION_JUMP = 4 << 3, MODRM_MODE = 0xc0, MODE_OFFSET32 = 0x80 };

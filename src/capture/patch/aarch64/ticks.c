@@ -1,3 +1,4 @@
+/* The agent's clock on aarch64 is the virtual counter. */
 #include "capture/patch/scale.h"
 
 /* The second barrier keeps later loads, of the rings' heads, from overtaking it. */

@@ -1,3 +1,4 @@
+/* Sets a thread's syscall user dispatch through ptrace, and takes the SIGSYS that it raises. */
 #include "capture/patch/dispatch.h"
 
 #include "capture/patch/agent.h"

@@ -1,3 +1,4 @@
+/* The agent's clock on x86 is the time stamp counter. */
 #include "capture/patch/scale.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* Unwinds aarch64 code that has no tables, by the frames that compilers usually build. */
 #include "capture/symbols/idioms.h"
 
 #include "capture/arch/aarch64/encoding.h"

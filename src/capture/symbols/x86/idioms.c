@@ -1,3 +1,4 @@
+/* Unwinds x86 code that has no tables, by the frames that compilers usually build. */
 #include "capture/symbols/idioms.h"
 
 #define CALLED(word, sp)                                                                           \
