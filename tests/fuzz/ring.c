@@ -97,7 +97,7 @@ static void records_publish(uint64_t tail, struct cursor records)
 	memset(ring, 0, RECORD_SIZE_MAX);
 	memcpy(ring + tail, records.next, records.left);
 	memcpy(ring, records.next, records.left);
-	*thread_state = (struct thread_state){ .state.commit = tail + records.left };
+	*thread_state = (struct thread_state){ .progress.commit = tail + records.left };
 }
 
 void fuzz_ring(struct cursor input)

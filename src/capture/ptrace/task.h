@@ -70,10 +70,9 @@ struct process {
 
 /* Whether we hold a task at a ptrace stop, and at which. */
 enum stop_kind {
-	STOP_NOT_YET, /* It has never stopped. */
-	STOP_RUNNING, /* We have resumed it. Its next status may be queued already. */
-	STOP_GONE, /* It was killed while we held it. Its exit stop or its death is still to come.
-		    */
+	STOP_NOT_YET,  /* It has never stopped. */
+	STOP_RUNNING,  /* We have resumed it. Its next status may be queued already. */
+	STOP_GONE,     /* It was killed while we held it. Its exit stop or death will follow. */
 	STOP_REPLACED, /* It has run exec, and the last records of its old image are being read. */
 	STOP_DEAD,
 

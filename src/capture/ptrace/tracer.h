@@ -16,11 +16,9 @@ struct tracer {
 	const struct trace_options *options;
 	bool watches_code;  /* Code has to be seen as it is mapped. */
 	bool watches_masks; /* We may raise traps, so their signals' state has to be known. */
-	bool has_agent;  /* The agent makes system calls for the program, which the filter lets by.
-			  */
-	bool alters_all; /* The code of every process that is shown gets breakpoints. */
-	bool has_lifeline;  /* Some processes are meant to outlive the keeper with our code in them.
-			     */
+	bool has_agent;     /* The agent makes system calls, which the filter lets by. */
+	bool alters_all;    /* The code of every process that is shown gets breakpoints. */
+	bool has_lifeline;  /* Some processes can outlive the keeper with our code in them. */
 	pid_t command_pid;  /* 0 if none was launched. */
 	bool can_dispatch;  /* The agent's calls can run free without the filter. */
 	bool shares_output; /* The program is likely to write where the trace goes. */
