@@ -20,6 +20,8 @@ SIGNALS = {"segv": "SIGSEGV", "abort": "SIGABRT", "overflow": "SIGSEGV"}
 
 
 def sabotaged(tracer, function, how):
+    if how == "starve" and tracer.is_sanitized:
+        pytest.skip("AddressSanitizer's malloc comes before a preloaded one")
     sanitizer = tracer.processes.environment["ASAN_OPTIONS"] + ":verify_asan_link_order=0"
     return {
         "LD_PRELOAD": str(program("saboteur")),
@@ -108,8 +110,8 @@ def test_memory_runs_out_outside_every_guard(live):
     assert "bystander_lap" in run.text
 
 
-def test_export_reaches_a_real_limit_on_memory(live, binary):
-    if b"__asan_init" in binary.read_bytes():
+def test_export_reaches_a_real_limit_on_memory(live):
+    if live.is_sanitized:
         pytest.skip("AddressSanitizer has reserved its address space already")
     run = live.start(f"{EVERY_LAYER} --format=html", program("bystander"))
     keeper = tracer_of(int(run.process.expect("ready")))

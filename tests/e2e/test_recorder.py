@@ -81,7 +81,7 @@ def test_attached_dumps_go_to_a_saved_file_and_memory_is_bounded(cli, processes,
     assert (loaded.status, loaded.stderr, loaded.text) == (0, "", run.text)
     assert cli.json("--load=run -e trace=read").calls("read", "open") == [blocked]
     # All of those calls would take 25 MB. A sanitizer holds back what is freed.
-    if b"__asan_init" not in cli.binary.read_bytes():
+    if not cli.is_sanitized:
         assert peaks[1] - peaks[0] < 2048
 
 
