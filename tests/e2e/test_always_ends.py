@@ -193,3 +193,11 @@ def test_attach_to_the_reader_of_its_own_output(cli, processes, make_ends):
     assert tracer_of(reader.pid) == 0
     os.close(reading)
     os.close(writing)
+
+
+@pytest.mark.parametrize("pinning", [[], ONE_CPU], ids=["all-cpus", "one-cpu"])
+def test_thread_is_killed_late_in_its_exec(strata, pinning):
+    run = strata.start("-f --trace=execve", *pinning, program("killed-exec"))
+    assert await_end(run.process).status == 0
+    text = run.wait().text
+    assert text.count("+++ superseded by execve") == text.count("+++ killed by SIGKILL") == 30

@@ -51,6 +51,23 @@ struct task *exec_find_task(pid_t pid)
 	return task_find(pid);
 }
 
+struct task *exec_find_dead_task(pid_t tid)
+{
+	struct task *known = task_find(tid);
+
+	if (known && (known->process->pid != tid || known->process->tasks == 1))
+		return known;
+	MAP_FOR_EACH (entry, &tasks) {
+		struct task *task = entry->value;
+
+		if (task->process->pid == tid && task->tid != tid && !wait_is_possible(task->tid)) {
+			supersede(task, known, tid);
+			return task;
+		}
+	}
+	return known;
+}
+
 void exec_stopped(struct task *task, pid_t pid)
 {
 	task->stop = STOP_REPLACED;

@@ -10,6 +10,12 @@
 /* The task that ran exec, or NULL. Its event stop comes under the process's id. */
 struct task *exec_find_task(pid_t pid);
 
+/*
+ * The task whose death is reported under `tid`. A thread that is killed late in its exec has taken
+ * the leader's id, but never gets to the event stop, so it supersedes the leader here.
+ */
+struct task *exec_find_dead_task(pid_t tid);
+
 /* First at that stop. */
 void exec_stopped(struct task *task, pid_t pid);
 

@@ -198,11 +198,18 @@ static void stopped(struct task *task, const struct stop *stop)
 		release_or_resume(task);
 }
 
+/* A thread that runs exec reports under its leader's id from then on. */
+static struct task *task_of_stop(pid_t tid, const struct stop *stop)
+{
+	if (stop->event == PTRACE_EVENT_EXEC)
+		return exec_find_task(tid);
+	return stop->kind == STOP_DEAD ? exec_find_dead_task(tid) : task_find(tid);
+}
+
 void stop_handle(const struct waited *waited)
 {
 	const struct stop reported = stop_of_status(waited->status);
-	bool is_exec = reported.event == PTRACE_EVENT_EXEC;
-	struct task *task = is_exec ? exec_find_task(waited->tid) : task_find(waited->tid);
+	struct task *task = task_of_stop(waited->tid, &reported);
 
 	tracer.counts.stops++;
 	if (!task) {
@@ -215,7 +222,7 @@ void stop_handle(const struct waited *waited)
 	if (tracer.options->debug)
 		log_stop(waited->tid, &stop);
 	INVARIANT(stop_may_follow(task->stop, &stop));
-	if (is_exec)
+	if (stop.event == PTRACE_EVENT_EXEC)
 		exec_stopped(task, waited->tid);
 	task->system_ns = waited->system_ns;
 	if (stop.kind == STOP_DEAD) {
