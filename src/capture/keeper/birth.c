@@ -29,10 +29,7 @@
 #include "capture/remote/trap_signal.h"
 #include "core/base/proc.h"
 #include "core/base/proc_id.h"
-#include "core/base/units.h"
 #include "core/stream/stream.h"
-
-enum { RELEASE_PATIENCE_NS = 2 * NS_PER_S };
 
 /* A child may stop, or die, before its parent reports it. */
 static VEC(struct waited) held;

@@ -31,8 +31,7 @@
 
 enum {
 	FLUSH_DELAY_NS = 20 * NS_PER_MS,
-	CHORE_PERIOD_NS = NS_PER_MS,        /* When stops leave no pause. */
-	RELEASE_PATIENCE_NS = 2 * NS_PER_S, /* A task in the kernel may not stop for long. */
+	CHORE_PERIOD_NS = NS_PER_MS, /* When stops leave no pause. */
 };
 
 static uint64_t sooner(uint64_t a_ns, uint64_t b_ns)

@@ -7,6 +7,10 @@
 #define STRATA_KEEPER_RELEASE_H
 
 #include "capture/ptrace/task.h"
+#include "core/base/units.h"
+
+/* How long a release is waited for. A task in the kernel may not stop for long. */
+enum { RELEASE_PATIENCE_NS = 2 * NS_PER_S };
 
 /* Ends a stop: resumes the task, or detaches and frees it. */
 void release_or_resume(struct task *task);
