@@ -17,13 +17,12 @@ CPU_S = 30 * SLOWNESS
 
 
 @pytest.fixture
-def capped(cli, binary):
+def capped(cli):
     """Runs strata under the caps. ASan reserves terabytes, so there it watches its own memory."""
-    is_sanitized = b"__asan_init" in binary.read_bytes()
 
     def run(*arguments, mib=512):
         limits = {resource.RLIMIT_CPU: CPU_S} | (
-            {} if is_sanitized else {resource.RLIMIT_AS: mib * MIB}
+            {} if cli.is_sanitized else {resource.RLIMIT_AS: mib * MIB}
         )
         options = cli.processes.environment["ASAN_OPTIONS"]
         options += f":hard_rss_limit_mb={2 * mib}:quarantine_size_mb=16:malloc_context_size=0"

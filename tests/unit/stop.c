@@ -107,12 +107,12 @@ static void a_task_stops_at_calls_unless_something_else_catches_them(void **stat
 {
 	(void)state;
 	assert_int_equal(resume_request(&task), PTRACE_SYSCALL);
-	task.is_dispatched = true;
+	task.patch.is_dispatched = true;
 	assert_int_equal(resume_request(&task), PTRACE_CONT);
-	task.is_dispatched = false;
-	task.is_filtered = true;
+	task.patch.is_dispatched = false;
+	task.seccomp.is_filtered = true;
 	assert_int_equal(resume_request(&task), PTRACE_CONT);
-	task.is_filtered = task.thread.is_shown = false;
+	task.seccomp.is_filtered = task.thread.is_shown = false;
 	assert_int_equal(resume_request(&task), PTRACE_CONT);
 	space.is_altered = true;
 	assert_int_equal(resume_request(&task), PTRACE_SYSCALL);
@@ -121,7 +121,7 @@ static void a_task_stops_at_calls_unless_something_else_catches_them(void **stat
 static void a_filtered_task_stops_for_what_is_under_way(void **state)
 {
 	(void)state;
-	task.is_filtered = task.syscall.is_open = true;
+	task.seccomp.is_filtered = task.syscall.is_open = true;
 	assert_int_equal(resume_request(&task), PTRACE_SYSCALL);
 	task.syscall.is_open = false;
 	task.restart.state = RESTART_AWAITED;
@@ -148,7 +148,7 @@ static void a_task_whose_registers_are_out_of_reach_is_gone(void **state)
 	task.tid = getpid();
 	regs_set_ip(task_edit_regs(&task), 1);
 	assert_int_equal(task.stop, STOP_GONE);
-	assert_false(task.has_changed_regs);
+	assert_false(task.cache.is_dirty);
 	assert_false(invariant_is_broken());
 	task.stop = STOP_RUNNING;
 	assert_false(request_make(&task, PTRACE_CONT, 0, 0));

@@ -136,8 +136,8 @@ bool attach_command(pid_t pid)
 
 	struct task *task = seize(pid, process_discover(pid));
 
-	task->is_launching = true;
-	task->origin = ORIGIN_LAUNCHED;
+	task->birth.is_launching = true;
+	task->birth.origin = ORIGIN_LAUNCHED;
 	task->process->sandbox = sandbox_inherited();
 	task->process->wants_no_new_privs = prctl(PR_GET_NO_NEW_PRIVS, 0L, 0L, 0L, 0L) > 0;
 	feed_show(task, (struct event){ .attach = { .cause = ATTACH_LAUNCHED } });
@@ -202,7 +202,7 @@ static void await_births(struct task *task, uint64_t deadline_ns)
 {
 	while (may_be_cloning(task->tid)) {
 		if (stream_now() > deadline_ns) {
-			task->hides_child = true;
+			task->birth.hides_child = true;
 			task_space(task)->hidden_children++;
 			return;
 		}

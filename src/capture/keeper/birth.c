@@ -67,7 +67,7 @@ void birth_clone_entered(struct task *task)
 
 	if (!(flags & CLONE_UNTRACED))
 		return;
-	if (task->is_filtered || task_space(task)->is_altered) {
+	if (task->seccomp.is_filtered || task_space(task)->is_altered) {
 		clone->was_untraced = true;
 		clone_set_untraced(task, clone, false);
 	} else if (flags & CLONE_VM) {
@@ -138,10 +138,10 @@ static void adopt(struct task *parent, pid_t tid, uint64_t flags)
 		flags & CLONE_THREAD ? parent->process : process_fork(parent, tid, flags);
 	struct task *child = task_new(tid, process);
 
-	child->origin = ORIGIN_BORN;
-	child->state_pointer = parent->state_pointer;
-	child->is_filtered = parent->is_filtered;
-	child->is_vforked = (flags & (CLONE_VM | CLONE_VFORK)) == (CLONE_VM | CLONE_VFORK);
+	child->birth.origin = ORIGIN_BORN;
+	child->patch.state_pointer = parent->patch.state_pointer;
+	child->seccomp.is_filtered = parent->seccomp.is_filtered;
+	child->vfork.is_child = (flags & (CLONE_VM | CLONE_VFORK)) == (CLONE_VM | CLONE_VFORK);
 	if (parent->syscall.was_untraced) {
 		child->syscall = parent->syscall;
 		child->syscall.is_open = false;
@@ -152,7 +152,7 @@ static void adopt(struct task *parent, pid_t tid, uint64_t flags)
 	chaos_birth(child, parent);
 	probe_task_born(child, parent);
 	patch_task_born(child, parent);
-	if (child->is_vforked && task_space(child) == task_space(parent))
+	if (child->vfork.is_child && task_space(child) == task_space(parent))
 		vfork_begun(parent, child);
 	else if (!(flags & CLONE_THREAD) && !child->thread.is_shown && !release_spares_code(child))
 		leave_child_alone(child, flags);
@@ -183,7 +183,7 @@ void birth_adopt_unreported(struct task *parent)
 /* The parent may attach to its child as soon as it knows its id, as a tracer or a debugger does. */
 static void await_release(struct task *parent, struct task *child)
 {
-	if (child->thread.is_shown || child->is_filtered || task_space(child)->is_stuck)
+	if (child->thread.is_shown || child->seccomp.is_filtered || task_space(child)->is_stuck)
 		return;
 	child->hold.waiting_parent = parent->tid;
 	parent->hold.delay_ns = RELEASE_PATIENCE_NS;
@@ -245,13 +245,13 @@ void birth_first_stop(struct task *task)
 {
 	if (task->life == TASK_NEW)
 		task_set_life(task, TASK_LIVE);
-	task_space(task)->hidden_children -= task->hides_child;
+	task_space(task)->hidden_children -= task->birth.hides_child;
 	if (!task_space(task)->is_ready)
 		foreign_examine(task);
 	foreign_leave_out(task);
-	if (task->origin == ORIGIN_ATTACHED)
+	if (task->birth.origin == ORIGIN_ATTACHED)
 		sandbox_learn(task);
-	if (task->origin == ORIGIN_ATTACHED && task_space(task)->is_altered)
+	if (task->birth.origin == ORIGIN_ATTACHED && task_space(task)->is_altered)
 		yield_to_sandbox(task);
 	birth_clone_exited(task);
 	if (tracer.watches_masks)

@@ -104,10 +104,10 @@ static void syscall_entered(struct task *task, const struct __ptrace_syscall_inf
 		syscall->is_open = true;
 	else
 		syscall_begin(task, info);
-	if (syscall->is_put_off || halt_puts_off_call(task) || task->is_launching)
+	if (syscall->is_put_off || halt_puts_off_call(task) || task->birth.is_launching)
 		return;
 	restart_call_entered(task);
-	if (task->is_strict)
+	if (task->seccomp.is_strict)
 		sandbox_enforce_strict(task);
 	if (!policy_enter(task) && !syscall->call && !syscall->is_awaited &&
 	    task->restart.state == RESTART_NONE && info->op == PTRACE_SYSCALL_INFO_SECCOMP)
@@ -118,7 +118,7 @@ static void explain_ptrace_refusal(const struct task *task)
 {
 	static bool has_warned;
 
-	if (has_warned || !task->is_filtered || tracer.options->follow || tracer.is_ending)
+	if (has_warned || !task->seccomp.is_filtered || tracer.options->follow || tracer.is_ending)
 		return;
 	has_warned = true;
 	diag_warn("process %d was refused ptrace: strata traces all children, to serve its seccomp "
@@ -160,7 +160,7 @@ void calls_exited(struct task *task, int64_t result)
 	struct syscall *syscall = &task->syscall;
 
 	syscall->is_open = syscall->runs_alone = false;
-	if (!task->is_launching) {
+	if (!task->birth.is_launching) {
 		int64_t corrected = policy_exit(task, result);
 
 		if (corrected != result)
@@ -169,7 +169,7 @@ void calls_exited(struct task *task, int64_t result)
 		if (restart_call_exited(task, &result))
 			return;
 	} else if (syscall->policy == POLICY_SECCOMP && result == 0) {
-		task->is_filtered = true;
+		task->seccomp.is_filtered = true;
 	}
 	calls_finish(task, (struct syscall_end){ true, result });
 }

@@ -37,7 +37,7 @@ void chaos_visit(struct task *task, struct call *call)
 {
 	struct random_state *random_state = &task->faults.random_state;
 
-	if (!tracer.options->chaos || !task_is_stopped(task) || task->is_launching)
+	if (!tracer.options->chaos || !task_is_stopped(task) || task->birth.is_launching)
 		return;
 
 	uint64_t odds = MIN(FIRST_ODDS + random_state->age / 2, LAST_ODDS);

@@ -81,11 +81,11 @@ void exec_stopped(struct task *task, pid_t pid)
 	trap_signals_clear_handlers(task->process);
 	mask_follow(task);
 	foreign_examine(task);
-	if (tracer.options->detach_on_exec && !task->is_launching) {
+	if (tracer.options->detach_on_exec && !task->birth.is_launching) {
 		calls_abandon(task, CALL_DETACHED);
 		stream_hide(&task->thread, (struct event){ .type = EVENT_DETACH });
 	}
-	task->is_launching = task->is_vforked = task->is_dispatched = false;
+	task->birth.is_launching = task->vfork.is_child = task->patch.is_dispatched = false;
 	task->restart = (struct restart){ 0 };
 	stream_emit(&task->thread, (struct event){ .type = EVENT_EXEC });
 	sandbox_explain_exec(task);

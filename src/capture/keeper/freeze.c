@@ -70,7 +70,7 @@ static bool is_untouched(const struct task *task)
 {
 	return !tracer.alters_all && !task_space(task)->is_altered && !task->syscall.injection &&
 	       !task->syscall.was_untraced && !restart_needs_tracer(task) &&
-	       (task->is_filtered || !(task->ring || (task->options & PTRACE_O_EXITKILL)));
+	       (task->seccomp.is_filtered || !(task->ring || (task->options & PTRACE_O_EXITKILL)));
 }
 
 bool freeze_spare(struct task *task)
@@ -79,7 +79,7 @@ bool freeze_spare(struct task *task)
 	struct proc_snapshot proc_snapshot;
 
 	task->hold.spared_at = 0;
-	if (task->was_interrupted || task->is_job_stopped || !is_untouched(task) ||
+	if (task->interruption.is_requested || task->hold.is_job_stopped || !is_untouched(task) ||
 	    !proc_snapshot_take(&proc_snapshot, task->tid) ||
 	    !interrupt_would_show(&proc_snapshot, task) ||
 	    !strstr(proc_text(task->tid, "status"), "\nState:\tS"))
@@ -111,7 +111,7 @@ bool freeze_has_spared_all(void)
 	MAP_FOR_EACH (entry, &tasks) {
 		const struct task *task = entry->value;
 
-		if (!task->hold.spared_at || task->is_filtered)
+		if (!task->hold.spared_at || task->seccomp.is_filtered)
 			return false;
 	}
 	return true;
@@ -125,7 +125,7 @@ void freeze_begin(void)
 
 		if (task->hold.until_ns)
 			task->hold.until_ns = FOREVER;
-		if (is_on_the_move(task) && !task->was_interrupted && !freeze_spare(task))
+		if (is_on_the_move(task) && !task->interruption.is_requested && !freeze_spare(task))
 			task_interrupt(task);
 	}
 }

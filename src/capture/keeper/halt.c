@@ -28,7 +28,7 @@ bool halt_puts_off_call(struct task *task)
 
 	if (halt.state != HALT_REQUESTED || task->tid != halt.tid)
 		return false;
-	if (task->is_launching || syscall->injection || task->restart.done ||
+	if (task->birth.is_launching || syscall->injection || task->restart.done ||
 	    task->process->sandbox) {
 		halt.moment = "within or just after";
 		return false;
@@ -43,10 +43,10 @@ void halt_at_stop(struct task *task)
 {
 	if (task->tid != halt.tid)
 		return;
-	if (halt.state == HALT_SENT && task->is_job_stopped)
+	if (halt.state == HALT_SENT && task->hold.is_job_stopped)
 		halt.state = HALT_DONE;
 	/* Before its first exec, the command is still a copy of strata. */
-	if (halt.state != HALT_REQUESTED || task->is_launching)
+	if (halt.state != HALT_REQUESTED || task->birth.is_launching)
 		return;
 	halt.state = HALT_SENT;
 	halt.pid = task->process->pid;

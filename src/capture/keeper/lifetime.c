@@ -120,7 +120,7 @@ void task_note_exiting(struct task *task)
 		return;
 	task_set_life(task, TASK_EXITING);
 	task->process->live_tasks--;
-	if (!task->is_carried)
+	if (!task->hold.is_carried)
 		space_lose_live_task(task_space(task));
 }
 
@@ -132,9 +132,9 @@ void task_forget_layers(struct task *task)
 
 void task_note_carried(struct task *task)
 {
-	if (task->is_carried)
+	if (task->hold.is_carried)
 		return;
-	task->is_carried = true;
+	task->hold.is_carried = true;
 	task_forget_layers(task);
 	space_lose_live_task(task_space(task));
 }

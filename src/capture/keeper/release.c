@@ -30,7 +30,7 @@ static bool is_needed(const struct task *task)
 {
 	const struct space *space = task_space(task);
 
-	if (task->thread.is_shown || task->is_launching || halt_is_awaited(task))
+	if (task->thread.is_shown || task->birth.is_launching || halt_is_awaited(task))
 		return true;
 	if (vfork_child_is_free(task))
 		return false;
@@ -47,7 +47,7 @@ static bool has_to_stay(const struct task *task)
 	struct space *space = task_space(task);
 	struct task *last = task_find(space->last_to_go);
 
-	if (space->live_tasks == 1 || task->is_vforked)
+	if (space->live_tasks == 1 || task->vfork.is_child)
 		return false;
 	if (!last || last->life == TASK_EXITING || task->tid == task->process->pid)
 		space->last_to_go = task->tid;
@@ -61,7 +61,7 @@ static bool prepare_detach(struct task *task)
 {
 	struct space *space = task_space(task);
 
-	if (task->is_carried && (restart_needs_tracer(task) || !restart_fears_detach(task)))
+	if (task->hold.is_carried && (restart_needs_tracer(task) || !restart_fears_detach(task)))
 		return true;
 	if (task->syscall.was_untraced || (task->syscall.injection && task->syscall.is_open) ||
 	    restart_fears_detach(task)) {
@@ -99,7 +99,7 @@ static void detach(struct task *task)
 	/* If it was killed meanwhile, its death is still to be reaped. */
 	if (!request_make(task, PTRACE_DETACH, 0, task->signal))
 		return;
-	if (!task->is_vforked)
+	if (!task->vfork.is_child)
 		task_space(task)->has_untraced_threads = true;
 	task_free(task);
 }
@@ -107,7 +107,7 @@ static void detach(struct task *task)
 /* A call that we have wound back must be entered first, unless the task is in a group stop. */
 static bool has_call_to_reenter(const struct task *task)
 {
-	return task->rewind.is_pending && !task->is_job_stopped;
+	return task->interruption.rewind.is_pending && !task->hold.is_job_stopped;
 }
 
 void release_or_resume(struct task *task)
@@ -117,7 +117,7 @@ void release_or_resume(struct task *task)
 	if (tracer.is_ending && !release_spares_code(task))
 		release_space(task);
 
-	bool is_free = !task->is_filtered && !is_needed(task) && prepare_detach(task);
+	bool is_free = !task->seccomp.is_filtered && !is_needed(task) && prepare_detach(task);
 
 	if (is_free && task->life != TASK_EXITING && restart_needs_tracer(task)) {
 		task_note_carried(task);
@@ -131,7 +131,7 @@ void release_or_resume(struct task *task)
 
 bool release_spares_code(const struct task *task)
 {
-	return task->is_filtered && !tracer.alters_all;
+	return task->seccomp.is_filtered && !tracer.alters_all;
 }
 
 void release_space(struct task *task)
@@ -164,7 +164,7 @@ static bool is_to_be_stopped(const struct task *task)
 
 	if (space->is_stuck)
 		return false;
-	return !task->is_filtered ||
+	return !task->seccomp.is_filtered ||
 	       (space->is_altered && !space->is_restored && !release_spares_code(task));
 }
 

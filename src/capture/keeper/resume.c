@@ -13,10 +13,10 @@
 
 static bool task_wants_syscall_stop(const struct task *task)
 {
-	if (task->is_launching || task->is_strict || task->awaits_entry || task->vfork.is_waiting ||
-	    task_is_in_call(task) || task_space(task)->allstop_jobs)
+	if (task->birth.is_launching || task->seccomp.is_strict || task->patch.awaits_entry ||
+	    task->vfork.is_waiting || task_is_in_call(task) || task_space(task)->allstop_jobs)
 		return true;
-	return task_needs_stops(task) && !task->is_dispatched;
+	return task_needs_stops(task) && !task->patch.is_dispatched;
 }
 
 /* A task that has entered a clone may yet make a child with a copy of its memory. */
@@ -28,7 +28,7 @@ static uint64_t return_ip_of(struct task *task)
 		return 0;
 	if (task->life == TASK_EXITING || !task_wants_syscall_stop(task))
 		return 0;
-	return is_entry && !task->has_regs ? task->syscall.real_ip : regs_ip(task_regs(task));
+	return is_entry && !task->cache.is_valid ? task->syscall.real_ip : regs_ip(task_regs(task));
 }
 
 int resume_request(const struct task *task)

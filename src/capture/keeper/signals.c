@@ -68,7 +68,7 @@ void signals_stopped(struct task *task, const struct stop *stop)
 		leave_stub(task, &info);
 	if (trap_signal_rescue_handler(task, signal))
 		return;
-	if (!task->is_launching)
+	if (!task->birth.is_launching)
 		stream_emit(&task->thread,
 			    (struct event){ .type = EVENT_SIGNAL, .signal = signal });
 	if (trap_signals_are_followed(task))

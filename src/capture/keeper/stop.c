@@ -67,7 +67,7 @@ static struct stop classify(struct task *task, struct stop stop)
 {
 	stop.time_ns = stream_now();
 	stop.is_first = task->life == TASK_NEW;
-	stop.was_interrupted = task->was_interrupted;
+	stop.was_interrupted = task->interruption.is_requested;
 	if (stop.kind == STOP_SIGNAL)
 		request_siginfo(task, &stop.siginfo);
 	else if (stop.kind == STOP_ENTRY && request_syscall_info(task, &stop.syscall) &&
@@ -94,9 +94,9 @@ static void log_stop(pid_t tid, const struct stop *stop)
 
 static void group_stopped(struct task *task, int signal)
 {
-	if (task->is_job_stopped)
+	if (task->hold.is_job_stopped)
 		return;
-	task->is_job_stopped = task->process->is_job_stopping = true;
+	task->hold.is_job_stopped = task->process->is_job_stopping = true;
 	calls_finish(task, restart_interrupted(task));
 	stream_emit(&task->thread, (struct event){ .type = EVENT_STOPPED, .signal = signal });
 }
@@ -104,9 +104,9 @@ static void group_stopped(struct task *task, int signal)
 static void interrupted(struct task *task)
 {
 	calls_finish(task, restart_interrupted(task));
-	if (task->is_job_stopped)
+	if (task->hold.is_job_stopped)
 		task->process->is_job_stopping = false;
-	task->is_job_stopped = false;
+	task->hold.is_job_stopped = false;
 }
 
 /* Marks the task as stopped, and takes back what it was resumed with. */
@@ -168,7 +168,7 @@ static bool can_ready_space(const struct task *task)
 {
 	const struct space *space = task_space(task);
 
-	return !space->is_ready && !space->hidden_children && !task->is_launching &&
+	return !space->is_ready && !space->hidden_children && !task->birth.is_launching &&
 	       !task->signal && remote_call_is_possible(task);
 }
 
@@ -188,7 +188,7 @@ static void stopped(struct task *task, const struct stop *stop)
 
 	/* An interrupt that came while the task was stopped within a call lasts into that call. */
 	if (stop->was_interrupted && task->stop != STOP_ENTRY && task->stop != STOP_EVENT)
-		task->was_interrupted = false;
+		task->interruption.is_requested = false;
 	if (can_ready_space(task))
 		exec_ready_space(task);
 	yield_watch_limits(task_space(task));

@@ -13,7 +13,7 @@ enum { LENDING_PATIENCE_NS = 2 * NS_PER_S };
 
 static bool is_unfollowed(const struct task *child)
 {
-	return child->is_vforked && !child->thread.is_shown && !child->is_filtered;
+	return child->vfork.is_child && !child->thread.is_shown && !child->seccomp.is_filtered;
 }
 
 void vfork_begun(struct task *parent, const struct task *child)

@@ -132,7 +132,7 @@ void yield_to_sandbox(struct task *task)
 /* It is no thread, and not followed, but has to be traced while it can meet a breakpoint. */
 static bool is_unfollowed_sharer(const struct task *task)
 {
-	return task->process->is_unfollowed && !task->is_filtered &&
+	return task->process->is_unfollowed && !task->seccomp.is_filtered &&
 	       task_space(task)->processes > 1;
 }
 
@@ -141,7 +141,8 @@ bool yield_to_call(struct task *task)
 	struct space *space = task_space(task);
 	enum policy policy = task->syscall.policy;
 
-	if (task->is_launching || !(policy_may_need_room(policy) || policy_gives_birth(policy)))
+	if (task->birth.is_launching ||
+	    !(policy_may_need_room(policy) || policy_gives_birth(policy)))
 		return false;
 	if (patch_call_conflicts(task))
 		allstop_request(task, JOB_VACATE);
@@ -170,7 +171,7 @@ void yield_watch_limits(struct space *space)
 		return;
 	space->journal->has_new_limit = false;
 	SPACE_FOR_EACH_TASK (task, space)
-		if (task->is_filtered && !task_is_stopped(task) && !task->hold.return_ip &&
+		if (task->seccomp.is_filtered && !task_is_stopped(task) && !task->hold.return_ip &&
 		    task->life != TASK_NEW)
 			task_interrupt(task);
 }

@@ -66,7 +66,7 @@ static uint64_t field_value(struct tep_format_field *field, const void *record)
 /* Whether it was still in strata's own code, ahead of the command's exec. `task` may be NULL. */
 static bool was_launching(const struct task *task, uint64_t time_ns)
 {
-	return task && task->is_launching &&
+	return task && task->birth.is_launching &&
 	       (task->syscall.policy != POLICY_EXEC || time_ns < task->syscall.entry_ns);
 }
 

@@ -183,7 +183,7 @@ static void start(void)
 static void task_shown(struct task *task, enum attach_cause cause)
 {
 	if (cause != ATTACH_BORN && !tracer.options->is_system_wide)
-		counters_open(task->tid, task->is_launching);
+		counters_open(task->tid, task->birth.is_launching);
 }
 
 /*

@@ -138,7 +138,7 @@ void abort_task_resumes(struct task *task)
 	struct ring *ring = task->ring;
 
 	/* The kernel sees to the rest of a call only if it finds the thread where it left it. */
-	task->awaits_entry = ring->rewound_ip;
+	task->patch.awaits_entry = ring->rewound_ip;
 	if (ring->rewound_ip)
 		regs_set_ip(task_edit_regs(task), ring->rewound_ip);
 	if (ring->has_unmade_call)

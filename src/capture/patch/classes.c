@@ -31,7 +31,7 @@ static bool has_table(const struct task *task)
 
 bool classes_apply_to(const struct task *task)
 {
-	return !task->is_vforked;
+	return !task->vfork.is_child;
 }
 
 static void class_set(struct task *task, uint32_t fd, uint8_t class)

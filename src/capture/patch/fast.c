@@ -96,7 +96,7 @@ static bool claim_state_pointer_fault(struct task *task, const siginfo_t *info)
 	if (!trap_signal_repair(task, SIGSEGV))
 		return true;
 	trap_leave_stub(task);
-	if (task->state_pointer || !task->ring || !task->ring->has_thread_state ||
+	if (task->patch.state_pointer || !task->ring || !task->ring->has_thread_state ||
 	    !state_pointer_update(task, true))
 		agent_retire(task, state_pointer_conflict);
 	return true;
@@ -158,7 +158,7 @@ static uint64_t mode_for(struct task *task)
 	uint64_t mode =
 		(task->thread.is_shown ? MODE_SHOWN : 0) | (has_spare_processor() ? MODE_WAITS : 0);
 
-	if ((task_needs_stops(task) && !task->is_dispatched) || task->is_strict ||
+	if ((task_needs_stops(task) && !task->patch.is_dispatched) || task->seccomp.is_strict ||
 	    task->restart.state >= RESTART_AWAITED || sandbox_reads_ip(task->process))
 		return mode;
 	if (ring->asks == ASKS_UNKNOWN)
@@ -170,7 +170,7 @@ static uint64_t mode_for(struct task *task)
 		return mode;
 	if (sandbox_allows_agent(task, "nanosleep", 0, 0))
 		mode |= MODE_SLEEPS;
-	if (!task->is_dispatched || !trap_signal_is_handled(task->process, SIGSYS))
+	if (!task->patch.is_dispatched || !trap_signal_is_handled(task->process, SIGSYS))
 		mode |= MODE_MASKS;
 	return mode | MODE_SYSCALLS;
 }
@@ -179,7 +179,7 @@ static uint64_t mode_for(struct task *task)
 static bool wants_dispatch(struct task *task)
 {
 	return task_needs_stops(task) && !agent_of(task)->refusal && !task->ring->awaits_stop &&
-	       !task_is_in_call(task) && !task->is_vforked &&
+	       !task_is_in_call(task) && !task->vfork.is_child &&
 	       !trap_signal_resets_action(task, SIGSYS);
 }
 
@@ -238,7 +238,7 @@ void patch_task_resumes(struct task *task)
 		retire_on_resume(task, "the agent's tables can't be written");
 	orphan_update(task);
 	dispatch_set(task, wants_dispatch(task));
-	ring->has_had_dispatch |= task->is_dispatched;
+	ring->has_had_dispatch |= task->patch.is_dispatched;
 	if (probe_options)
 		attributes_errno_offset(task, &errno_offset);
 	if (!task->syscall.is_open)
@@ -334,7 +334,7 @@ void patch_task_forget(struct task *task)
 {
 	if (is_counting)
 		ring_free(task);
-	task->state_pointer = 0;
+	task->patch.state_pointer = 0;
 }
 
 void patch_space_vacate(struct task *task)

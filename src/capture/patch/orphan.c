@@ -76,8 +76,8 @@ static bool would_survive_trap(struct task *task)
 static void unbind_others(const struct task *task)
 {
 	SPACE_FOR_EACH_TASK (other, task_space(task))
-		if (!task_is_stopped(other) && task_is_bound(other) && !other->is_filtered &&
-		    other->life != TASK_EXITING)
+		if (!task_is_stopped(other) && task_is_bound(other) &&
+		    !other->seccomp.is_filtered && other->life != TASK_EXITING)
 			task_interrupt(other);
 }
 
@@ -91,7 +91,7 @@ static bool all_have_state_pointers(struct task *task)
 	bool have_all = true;
 
 	SPACE_FOR_EACH_TASK (other, task_space(task)) {
-		if (other->state_pointer || other->life == TASK_EXITING)
+		if (other->patch.state_pointer || other->life == TASK_EXITING)
 			continue;
 		if (agent->has_summoned_threads)
 			return false;

@@ -98,7 +98,7 @@ static const char *space_refusal(struct task *task)
 		return trace_refusal;
 	if (task->process->abi != ABI_NATIVE)
 		return "the agent is for 64-bit programs";
-	if (space->is_restored || task->is_launching || task->is_strict)
+	if (space->is_restored || task->birth.is_launching || task->seccomp.is_strict)
 		return "its code is left alone";
 	if (space->has_untraced_threads || space->hidden_children)
 		return "some of its threads are not traced; use -f";

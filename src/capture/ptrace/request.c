@@ -103,7 +103,7 @@ bool request_options(struct task *task, long options)
 
 void request_interrupt(struct task *task)
 {
-	task->was_interrupted = true;
+	task->interruption.is_requested = true;
 	request_make(task, PTRACE_INTERRUPT, 0, 0);
 }
 

@@ -37,26 +37,27 @@ void task_set_life(struct task *task, enum task_life life)
 
 const struct regs *task_regs(struct task *task)
 {
-	if (task->has_regs)
-		return &task->regs;
-	task->has_regs = request_check(task, "GETREGS", regs_fetch(&task->regs, task->tid));
-	if (!task->has_regs)
-		task->regs = (struct regs){ 0 };
-	return &task->regs;
+	if (task->cache.is_valid)
+		return &task->cache.regs;
+	task->cache.is_valid =
+		request_check(task, "GETREGS", regs_fetch(&task->cache.regs, task->tid));
+	if (!task->cache.is_valid)
+		task->cache.regs = (struct regs){ 0 };
+	return &task->cache.regs;
 }
 
 struct regs *task_edit_regs(struct task *task)
 {
 	task_regs(task);
-	task->has_changed_regs = task->has_regs;
-	return &task->regs;
+	task->cache.is_dirty = task->cache.is_valid;
+	return &task->cache.regs;
 }
 
 void task_store_regs(struct task *task)
 {
-	if (task->has_changed_regs)
-		request_check(task, "SETREGS", regs_store(&task->regs, task->tid));
-	task->has_regs = task->has_changed_regs = false;
+	if (task->cache.is_dirty)
+		request_check(task, "SETREGS", regs_store(&task->cache.regs, task->tid));
+	task->cache.is_valid = task->cache.is_dirty = false;
 }
 
 enum abi task_syscall_abi(struct task *task)
@@ -89,7 +90,7 @@ static bool depends_on_tracer(const struct task *task)
 {
 	const struct space *space = task_space(task);
 
-	return task->is_launching || task->is_filtered || task->restart.done ||
+	return task->birth.is_launching || task->seccomp.is_filtered || task->restart.done ||
 	       (space->is_altered && (!space->can_be_orphaned || holds_loan(task)));
 }
 
@@ -100,7 +101,8 @@ bool task_is_bound(const struct task *task)
 
 bool task_set_options(struct task *task, long extra)
 {
-	long options = task_options() | extra | (task->is_filtered ? PTRACE_O_TRACESECCOMP : 0) |
+	long options = task_options() | extra |
+		       (task->seccomp.is_filtered ? PTRACE_O_TRACESECCOMP : 0) |
 		       (depends_on_tracer(task) ? PTRACE_O_EXITKILL : 0);
 
 	if (options != task->options && !request_options(task, options))

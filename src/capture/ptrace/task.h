@@ -143,18 +143,20 @@ struct found_asleep {
 	uint64_t since_ns; /* It wraps around if that was before the trace began. */
 };
 
-/* What outlasts the continuation of one call. */
-struct interruption {
-	struct found_asleep found_asleep;
-	uint64_t number; /* The call that restart_syscall would resume. */
-};
-
 /* Of capture/remote/rewind.h, on a machine whose kernel winds calls back before the stops. */
 struct rewind {
 	bool is_pending; /* We have wound its call back, and it has yet to enter it again. */
 
 	/* The call that it slept in as we interrupted it, unless `sleeps` is 0. */
 	uint64_t sleeps, ip, sp, args[SYSCALL_ARGUMENTS];
+};
+
+/* What outlasts the continuation of one call. */
+struct interruption {
+	bool is_requested; /* We have interrupted the task since its last stop. */
+	struct found_asleep found_asleep;
+	struct rewind rewind;
+	uint64_t number; /* The call that restart_syscall would resume. */
 };
 
 /* Where a task is in its sequence of random choices: see capture/keeper/chaos.h. */
@@ -178,6 +180,9 @@ struct mask {
 
 /* Why the keeper holds a task at its stop, or does not have to stop it. */
 struct hold {
+	bool is_job_stopped; /* It has joined a group stop. */
+	bool is_carried; /* It is let go as soon as its call ends: see capture/syscall/restart.h. */
+
 	/* Of capture/keeper/allstop.h. */
 	bool is_parked, awaits_step, dumps_core;
 	uint64_t return_ip; /* Where its call returns to, if it will stop before that; or 0. */
@@ -189,6 +194,7 @@ struct hold {
 
 /* Of capture/keeper/vfork.h. */
 struct vfork {
+	bool is_child;    /* It borrows its parent's space until it runs exec. */
 	bool is_waiting;  /* It sleeps in vfork until its child runs exec or ends. */
 	bool lends_space; /* That child is not traced. */
 	enum { LENDING_NONE, LENDING_WAITS, LENDING_GAVE_UP } lending_wait;
@@ -200,31 +206,45 @@ struct kernel_times {
 	uint64_t yielded_ns;    /* When the keeper took its processor, or 0. */
 };
 
+/* Of capture/keeper/birth.h, launch.h and attach.h. */
+struct birth {
+	enum task_origin origin;
+	bool is_launching; /* It still runs strata's code, ahead of the command. */
+	bool hides_child;  /* It was in a clone at the attach, and has not come out yet. */
+};
+
+/* Of capture/syscall/filter.h and capture/remote/sandbox.h. */
+struct seccomp_state {
+	bool is_filtered; /* It carries our seccomp filter, so it can never be let go. */
+	bool is_strict;   /* It believes that it is in strict seccomp mode. */
+};
+
+/* Of capture/patch. */
+struct patch_state {
+	bool is_dispatched;     /* Its system calls raise SIGSYS, so they need no stop. */
+	bool awaits_entry;      /* The fast path needs a stop at its next system call. */
+	uint64_t state_pointer; /* What strata has put in a register for the agent, or 0. */
+};
+
+/* The registers of a stopped task. Use task_regs and task_edit_regs. */
+struct register_cache {
+	struct regs regs;
+	bool is_valid, is_dirty;
+};
+
 struct task {
 	pid_t tid;
 	struct process *process;
 	LIST_ENTRY(task) in_process;
 	enum task_life life;
-	enum task_origin origin;
 	struct thread thread;
-	bool is_filtered;   /* It carries our seccomp filter, so it can never be let go. */
-	bool is_dispatched; /* Its system calls raise SIGSYS, so they need no stop. */
-	bool is_strict;     /* It believes that it is in strict seccomp mode. */
-	bool is_launching;  /* It still runs strata's code, ahead of the command. */
-	bool is_carried; /* It is let go as soon as its call ends: see capture/syscall/restart.h. */
-	bool is_vforked; /* It borrows its parent's space until it runs exec. */
-	bool hides_child;  /* It was in a clone at the attach, and has not come out yet. */
-	bool awaits_entry; /* The fast path needs a stop at its next system call. */
-	bool is_job_stopped;
-	bool was_interrupted; /* By us, since its last stop. */
 
 	/* Its state under ptrace. */
 	long options; /* Of ptrace, or 0 until we have set them. */
 	enum stop_kind stop;
 	int arrived_signal; /* What a signal-delivery stop is for. */
 	int signal;         /* To deliver when it goes on. */
-	struct regs regs;
-	bool has_regs, has_changed_regs;
+	struct register_cache cache;
 	uint64_t resumed_at; /* By tracer.clock. */
 	uint64_t system_ns;
 	uint64_t stops;      /* How often it was resumed. */
@@ -232,20 +252,21 @@ struct task {
 	uint64_t stopped_ns; /* When its present stop was seen, or 0. */
 	uint64_t resumed_ns; /* When its last stop ended. */
 
+	struct birth birth;
+	struct seccomp_state seccomp;
+	struct patch_state patch;
 	struct mask mask;
 	struct syscall syscall;
 	struct restart restart;
 	struct interruption interruption;
-	struct rewind rewind;
 	struct fault_state faults;
 	struct hold hold;
 	struct vfork vfork;
 	struct kernel_times kernel;
 
-	char last_name[17];     /* Its /proc comm at its exit stop, with the newline; or "". */
-	struct chain *chain;    /* Of src/capture/probe. */
-	struct ring *ring;      /* Of src/capture/patch. */
-	uint64_t state_pointer; /* Of src/capture/patch: what it put in a register, or 0. */
+	char last_name[17];  /* Its /proc comm at its exit stop, with the newline; or "". */
+	struct chain *chain; /* Of src/capture/probe. */
+	struct ring *ring;   /* Of src/capture/patch. */
 };
 
 /* By tid. */

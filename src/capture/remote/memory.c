@@ -131,7 +131,7 @@ static void await_first_stop(const struct task *task)
 {
 	siginfo_t info;
 
-	if (task->life == TASK_NEW && task->origin != ORIGIN_ATTACHED &&
+	if (task->life == TASK_NEW && task->birth.origin != ORIGIN_ATTACHED &&
 	    request_try(PTRACE_GETSIGINFO, task->tid, 0, (uintptr_t)&info) != 0)
 		waitid(P_PID, task->tid, &info, WSTOPPED | WEXITED | WNOWAIT | __WALL);
 }

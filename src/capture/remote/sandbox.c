@@ -197,7 +197,7 @@ static struct sandbox *sandbox_of_call(struct task *task)
 {
 	const struct syscall *syscall = &task->syscall;
 
-	if (mode_requested(syscall) == SECCOMP_MODE_STRICT && !task->is_filtered &&
+	if (mode_requested(syscall) == SECCOMP_MODE_STRICT && !task->seccomp.is_filtered &&
 	    !task->process->sandbox)
 		return sandbox_new(SANDBOX_UNKNOWN, 0);
 	return loads_filter(syscall) ? sandbox_read(task, syscall->args[2]) : NULL;
@@ -228,7 +228,7 @@ bool sandbox_call_entered(struct task *task)
 		return false;
 	sandbox->older = process->sandbox;
 	process->sandbox = sandbox;
-	return !sandbox->older && task->is_filtered && syscall->policy == POLICY_SECCOMP &&
+	return !sandbox->older && task->seccomp.is_filtered && syscall->policy == POLICY_SECCOMP &&
 	       (syscall->args[1] & SECCOMP_FILTER_FLAG_TSYNC);
 }
 
@@ -240,10 +240,10 @@ int64_t sandbox_call_exited(struct task *task, int64_t result)
 
 	if (option == PR_SET_NO_NEW_PRIVS && result == 0)
 		process->wants_no_new_privs = true;
-	if (!task->is_filtered || process->sandbox)
+	if (!task->seccomp.is_filtered || process->sandbox)
 		return result;
 	if (mode_requested(syscall) == SECCOMP_MODE_STRICT && result == -EINVAL) {
-		task->is_strict = true;
+		task->seccomp.is_strict = true;
 		return 0;
 	}
 	if (option == PR_GET_SECCOMP && result > 0)
@@ -268,7 +268,8 @@ void sandbox_explain_exec(const struct task *task)
 {
 	struct stat file;
 
-	if (task->thread.is_shown || !task->is_filtered || tracer.is_ending || geteuid() == 0)
+	if (task->thread.is_shown || !task->seccomp.is_filtered || tracer.is_ending ||
+	    geteuid() == 0)
 		return;
 
 	if (stat(proc_path(task->tid, "exe").text, &file) == 0 &&

@@ -69,7 +69,7 @@ void fault_entered(struct task *task, struct call *call)
 	uint64_t number = syscall_effective(syscall->abi, syscall->number, syscall->args[0]);
 	const struct injection *injection = injection_for(syscall->abi, number);
 
-	if (!injection || task->is_launching || !is_admitted(task, call) ||
+	if (!injection || task->birth.is_launching || !is_admitted(task, call) ||
 	    !is_its_turn(task, injection, number))
 		return;
 	syscall->injection = injection;

@@ -58,7 +58,7 @@ static enum cause cause_find(const struct task *task)
 		return CAUSE_PROGRAM;
 
 	/* Another thread may take the process's signal. If this one does, that ends the call. */
-	bool counts_shared = !task->was_interrupted || status.threads == 1;
+	bool counts_shared = !task->interruption.is_requested || status.threads == 1;
 	uint64_t waiting =
 		(status.pending | (counts_shared ? status.shared_pending : 0)) & ~status.blocked;
 
@@ -69,7 +69,7 @@ static enum cause cause_find(const struct task *task)
 		return CAUSE_PROGRAM;
 	if (waiting)
 		return CAUSE_IGNORED_SIGNAL;
-	if (task->was_interrupted)
+	if (task->interruption.is_requested)
 		return CAUSE_INTERRUPT;
 	/* A filter of the program's own can give any result. */
 	return task->process->sandbox || task->process->is_job_stopping ? CAUSE_PROGRAM
@@ -208,7 +208,8 @@ static int64_t wait_judge(struct task *task, int64_t result)
 	struct restart *restart = &task->restart;
 	struct wait_state wait = wait_state_learn(task);
 
-	if (result != -EINTR && !wait.timeout_ns && !(task->was_interrupted && task->syscall.call))
+	if (result != -EINTR && !wait.timeout_ns &&
+	    !(task->interruption.is_requested && task->syscall.call))
 		return result;
 
 	enum cause cause = cause_find(task);
@@ -297,7 +298,7 @@ void restart_before_interrupt(struct task *task)
 {
 	struct proc_snapshot proc_snapshot;
 
-	if (task_is_stopped(task) || task->syscall.is_open || task->was_interrupted ||
+	if (task_is_stopped(task) || task->syscall.is_open || task->interruption.is_requested ||
 	    !proc_snapshot_take(&proc_snapshot, task->tid))
 		return;
 
@@ -331,7 +332,7 @@ static uint64_t entry_time(struct task *task, const struct left_call *call)
 		return found.since_ns;
 
 	/* Every instance of a guarded call stops at the filter, so the last entry is its own. */
-	bool is_same = task->is_filtered && restart_guards(call->abi, call->number) &&
+	bool is_same = task->seccomp.is_filtered && restart_guards(call->abi, call->number) &&
 		       last->number == call->number && last->sp == regs_sp(task_regs(task));
 
 	return is_same ? last->entry_ns : 0;
@@ -408,7 +409,7 @@ struct syscall_end restart_interrupted(struct task *task)
 
 	if (restart->state == RESTART_AWAITED)
 		return task->stop == STOP_GROUP ? give_up(task) : not_ended;
-	examine_unseen_exit(task, !was_earned && !task->is_job_stopped);
+	examine_unseen_exit(task, !was_earned && !task->hold.is_job_stopped);
 	if (restart->state == RESTART_EARNED)
 		restart->state = RESTART_NONE;
 	return not_ended;
@@ -504,7 +505,7 @@ bool restart_needs_tracer(const struct task *task)
 
 	if (restart->has_stray_sigpipe)
 		return true;
-	if (restart->state < RESTART_AWAITED || task->is_job_stopped)
+	if (restart->state < RESTART_AWAITED || task->hold.is_job_stopped)
 		return false;
 	if (restart->done || (restart->timeout_ns && restart->blocking->timeout == TIMEOUT_CONNECT))
 		return true;
@@ -527,5 +528,5 @@ bool restart_fears_detach(const struct task *task)
 
 bool restart_lingers(const struct task *task)
 {
-	return task->is_carried && deadline_of(&task->restart) > stream_now() + SOON_NS;
+	return task->hold.is_carried && deadline_of(&task->restart) > stream_now() + SOON_NS;
 }

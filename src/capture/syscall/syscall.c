@@ -40,7 +40,7 @@ struct call *syscall_open(struct task *task)
 	syscall->is_open = true;
 	syscall->policy = policy_of(syscall->abi, syscall->number);
 	if (!task->thread.is_shown || !is_selected(syscall) ||
-	    (task->is_launching && syscall->policy != POLICY_EXEC))
+	    (task->birth.is_launching && syscall->policy != POLICY_EXEC))
 		return NULL;
 
 	struct call *call = call_new(LAYER_SYSCALL, syscall->abi);
@@ -90,12 +90,12 @@ bool task_needs_stops(const struct task *task)
 	 * Another filter outranks ours, so the calls that it denies would bring no seccomp stop.
 	 * And ours lets by most of the calls that bring a program nearer to a limit.
 	 */
-	return is_watched &&
-	       (!task->is_filtered || task->process->sandbox || journal_is_limited(space->journal));
+	return is_watched && (!task->seccomp.is_filtered || task->process->sandbox ||
+			      journal_is_limited(space->journal));
 }
 
 bool task_is_in_call(const struct task *task)
 {
-	return task->syscall.is_open || task->life == TASK_AFTER_EXEC || task->rewind.is_pending ||
-	       task->restart.state >= RESTART_AWAITED;
+	return task->syscall.is_open || task->life == TASK_AFTER_EXEC ||
+	       task->interruption.rewind.is_pending || task->restart.state >= RESTART_AWAITED;
 }

@@ -35,7 +35,7 @@ enum {
 	RUN_FOLLOWS = 1 << 0,
 	RUN_SYSTEM_TIMES = 1 << 1,
 	RUN_STACKS = 1 << 2,
-	RUN_DETAILED = 1 << 3,
+	RUN_DETAILED = 1 << 3, /* Always set, and never read. */
 	RUN_NARROWED = 1 << 4,
 	RUN_SYSCALL_SET = 1 << 5,
 	RUN_PROTOTYPES_ELSEWHERE = 1 << 6,

@@ -415,8 +415,6 @@ static bool take_run_info(struct cursor *in, struct run_info *run_info)
 		.is_narrowed = flags & RUN_NARROWED,
 		.lacks_prototypes = flags & RUN_PROTOTYPES_ELSEWHERE,
 	};
-	if (!(flags & RUN_DETAILED))
-		return true;
 	if (!cursor_varint(in, &extras) || !take_int(in, &run_info->utc_offset))
 		return false;
 	run_info->extras = extras;

@@ -46,7 +46,7 @@ static void add_children(struct blocked *blocked, pid_t wanted, bool sees_stops)
 		const struct task *task = task_find(child->pid);
 
 		census_add_blocker(wait_reason, child->pid, 0);
-		if (child->is_zombie || (sees_stops && task && task->is_job_stopped))
+		if (child->is_zombie || (sees_stops && task && task->hold.is_job_stopped))
 			wait_reason->state.is_closed = false;
 	}
 	if (wanted <= 0 && blocked->task->process->tasks > 1)
@@ -253,7 +253,7 @@ static void study_sleeper(struct blocked *blocked)
 void blocked_tell(struct task *task, struct buf *answer)
 {
 	struct blocked blocked = { .task = task,
-				   .wait_reason.state.is_stopped = task->is_job_stopped };
+				   .wait_reason.state.is_stopped = task->hold.is_job_stopped };
 
 	if (task->life == TASK_EXITING)
 		buf_text(&blocked.wait_reason.note, "it is exiting");

@@ -97,7 +97,7 @@ static bool undo_in_trampoline(struct task *task, struct agent_call *agent_call,
 
 	agent_call->hook = hook;
 	if (at == HOOK_CODE_SIZE) {
-		if (!task->awaits_entry)
+		if (!task->patch.awaits_entry)
 			task->ring->rewound_number = task_regs(task)->raw.regs[REG_SYSCALL_NUMBER];
 		agent_call->stage = STAGE_ENTERED;
 		return agent_call->may_be_rewound = hook->flags & HOOK_SYSCALL;
@@ -121,7 +121,7 @@ static void syscall_bring_home(struct task *task, uint64_t ip)
 
 	regs_set_ip(regs, mark->original);
 	/* If the kernel has made it restart_syscall, then only because we held a signal back. */
-	if (task->awaits_entry)
+	if (task->patch.awaits_entry)
 		regs->raw.regs[REG_SYSCALL_NUMBER] = task->ring->rewound_number;
 }
 

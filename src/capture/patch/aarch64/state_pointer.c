@@ -55,7 +55,7 @@ typedef VEC(const struct ring *) ring_vec;
 /* A vfork child is left out, since its parent runs again before we hear that it has gone. */
 static bool has_key_to_itself(const struct ring *ring, const ring_vec *rivals)
 {
-	if (!ring->has_thread_state || ring->key == (uint64_t)NO_KEY || ring->task->is_vforked)
+	if (!ring->has_thread_state || ring->key == (uint64_t)NO_KEY || ring->task->vfork.is_child)
 		return false;
 	VEC_FOR_EACH (rival, rivals)
 		if (*rival != ring &&

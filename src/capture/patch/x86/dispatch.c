@@ -19,7 +19,7 @@ bool dispatch_is_supported(void)
 
 bool dispatch_is_taken(const struct task *task)
 {
-	return dispatch_range_fetch(task->tid).mode && !task->is_dispatched;
+	return dispatch_range_fetch(task->tid).mode && !task->patch.is_dispatched;
 }
 
 void dispatch_set(struct task *task, bool is_on)
@@ -30,8 +30,8 @@ void dispatch_set(struct task *task, bool is_on)
 		range = (struct dispatch_range){ DISPATCH_OUTSIDE,
 						 agent_of(task)->has_lifeline ? AGENT_LIFELINE : 0,
 						 AGENT_CODE, AGENT_CODE_SIZE };
-	if (is_on != task->is_dispatched && dispatch_range_store(task->tid, range))
-		task->is_dispatched = is_on;
+	if (is_on != task->patch.is_dispatched && dispatch_range_store(task->tid, range))
+		task->patch.is_dispatched = is_on;
 }
 
 /*

@@ -58,19 +58,19 @@ void state_pointer_start(struct task *task)
 
 /*
  * A new thread or process starts with its parent's base, and with its parent's
- * task->state_pointer.
+ * task->patch.state_pointer.
  */
 bool state_pointer_update(struct task *task, bool is_wanted)
 {
 	uint64_t wanted = is_wanted ? ring_thread_state(task->ring) - GS_BASE_ORIGIN : 0;
 
-	if (task->state_pointer == wanted)
+	if (task->patch.state_pointer == wanted)
 		return true;
-	if (task_regs(task)->raw.gs_base != task->state_pointer || task_regs(task)->raw.gs) {
-		task->state_pointer = 0;
+	if (task_regs(task)->raw.gs_base != task->patch.state_pointer || task_regs(task)->raw.gs) {
+		task->patch.state_pointer = 0;
 		return !is_wanted;
 	}
-	task_edit_regs(task)->raw.gs_base = task->state_pointer = wanted;
+	task_edit_regs(task)->raw.gs_base = task->patch.state_pointer = wanted;
 	return true;
 }
 

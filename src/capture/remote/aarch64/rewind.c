@@ -58,7 +58,7 @@ bool rewind_find_call(struct task *task, struct left_call *call)
 /* Its only sleep since then must be this stop, or it may have gone on to another call. */
 static bool was_woken_from_known_call(struct task *task)
 {
-	const struct rewind *rewind = &task->rewind;
+	const struct rewind *rewind = &task->interruption.rewind;
 	const struct regs *regs = task_regs(task);
 
 	return rewind->sleeps && rewind->ip == regs_ip(regs) && rewind->sp == regs_sp(regs) &&
@@ -72,7 +72,7 @@ static bool read_first_argument(struct task *task, uint64_t *argument)
 	if (is_known_to_be_in_call(task))
 		*argument = task->syscall.args[0];
 	else if (was_woken_from_known_call(task))
-		*argument = task->rewind.args[0];
+		*argument = task->interruption.rewind.args[0];
 	else
 		return false;
 	return true;
@@ -97,7 +97,7 @@ static bool wind_back(struct task *task, uint64_t number)
 
 	regs_aim_syscall(regs, regs_ip(regs) - SYSCALL_INSTRUCTION_SIZE, number);
 	regs_set_syscall_argument(regs, ABI_AARCH64, 0, first_argument);
-	task->rewind.is_pending = true;
+	task->interruption.rewind.is_pending = true;
 	return true;
 }
 
@@ -126,7 +126,7 @@ void rewind_cancel(struct task *task, uint64_t return_ip, int64_t result)
 	if (is_at_svc(task))
 		regs_set_ip(regs, regs_ip(regs) + SYSCALL_INSTRUCTION_SIZE);
 	regs_skip_syscall(regs, result);
-	task->rewind.is_pending = false;
+	task->interruption.rewind.is_pending = false;
 }
 
 /*
@@ -143,7 +143,7 @@ static bool take_over_from_kernel(struct task *task)
 	if (!remote_run_until(task, PTRACE_SYSCALL, PTRACE_SYSCALL_INFO_EXIT))
 		return false;
 	*task_edit_regs(task) = wound;
-	task->rewind.is_pending = true;
+	task->interruption.rewind.is_pending = true;
 	return true;
 }
 
@@ -157,14 +157,14 @@ bool rewind_before_detour(struct task *task)
 		return wind_back(task, result == -ERESTART_RESTARTBLOCK
 					       ? SYS_restart_syscall
 					       : regs->raw.regs[REG_SYSCALL_NUMBER]);
-	if (task->stop == STOP_EXIT || task->rewind.is_pending || !is_at_svc(task))
+	if (task->stop == STOP_EXIT || task->interruption.rewind.is_pending || !is_at_svc(task))
 		return true;
 	return take_over_from_kernel(task);
 }
 
 void rewind_before_interrupt(struct task *task)
 {
-	struct rewind *rewind = &task->rewind;
+	struct rewind *rewind = &task->interruption.rewind;
 	struct proc_snapshot proc_snapshot;
 
 	if (task_is_stopped(task) || task->syscall.is_open || rewind->sleeps)
@@ -183,7 +183,7 @@ void rewind_before_interrupt(struct task *task)
 void rewind_task_stopped(struct task *task)
 {
 	if (task_is_at_syscall_stop(task) || task->stop == STOP_EVENT)
-		task->rewind.is_pending = false;
+		task->interruption.rewind.is_pending = false;
 }
 
 /* A trap that found its signal blocked would reset the action. */
@@ -198,10 +198,10 @@ static void put_off_signals(struct task *task)
 
 void rewind_task_resumes(struct task *task)
 {
-	task->rewind.sleeps = 0;
+	task->interruption.rewind.sleeps = 0;
 	/* A handler's frame would keep our mask. */
 	if (task->signal && task->signal != SIGSTOP)
-		task->rewind.is_pending = false;
-	if (task->rewind.is_pending && task->stop != STOP_GROUP)
+		task->interruption.rewind.is_pending = false;
+	if (task->interruption.rewind.is_pending && task->stop != STOP_GROUP)
 		put_off_signals(task);
 }
