@@ -8,6 +8,7 @@ import signal
 import pytest
 
 from harness import needs_root, program, tool
+from hot import HAS_DISPATCH
 from native import SYS, native
 from processes import is_blocked_in, proc_status, read_text, state_of, tracer_of, wait_for
 
@@ -16,9 +17,19 @@ DENIED = native('mkdir("denied", 0700) = -1 EXDEV (Invalid cross-device link)')
 
 
 @pytest.mark.parametrize(
-    ("options", "added"), [("", 0), ("--seccomp-bpf", 1), ("-f", 1), ("-f --no-seccomp", 0)]
+    ("options", "added"),
+    [
+        ("", 0),
+        ("--seccomp-bpf", 1),
+        ("-f", int(not HAS_DISPATCH)),
+        ("-f --no-fast", int(not HAS_DISPATCH)),
+        ("-f --no-seccomp", 0),
+        ("-f --kill-on-exit", 1),
+        ("-f --kill-on-exit --no-seccomp", 0),
+        ("--kill-on-exit", 0),
+    ],
 )
-def test_filter_is_on_by_default_only_when_following(cli, options, added):
+def test_filter_is_used_only_if_asked_for_or_harmless_or_needed(cli, options, added):
     if proc_status("self", "Seccomp") != "0":
         pytest.skip("the tests themselves run under a filter")
     run = cli.run(f"{options} -e trace=openat", "cat", "/proc/self/status")

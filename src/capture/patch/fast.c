@@ -389,6 +389,7 @@ void fast_enable(const struct trace_options *options, const struct plan_needs *n
 {
 	const char *refusal = options->agent_refusal;
 
+	tracer.can_dispatch = dispatch_is_supported();
 	if (refusal && !options->stats)
 		return;
 	is_counting = true;
@@ -398,5 +399,4 @@ void fast_enable(const struct trace_options *options, const struct plan_needs *n
 	tracer.has_agent = is_enabled;
 	tracer.watches_code |= is_enabled;
 	tracer.watches_masks |= is_enabled;
-	tracer.can_dispatch = dispatch_is_supported();
 }

@@ -30,6 +30,19 @@ static bool selects_everything(const struct syscall_set *set)
 	return set->has_beyond && !memchr(set->has, false, sizeof set->has);
 }
 
+/*
+ * A filter can't be taken off, and the calls that it stops fail once the keeper is gone. So unless
+ * it is asked for, it is used only where it can't outlive the trace, or nothing else is fast.
+ */
+static const char *default_refusal(const struct trace_options *options)
+{
+	if (!options->follow)
+		return "without -f, children are left untouched; --seccomp-bpf asks for one";
+	if (!options->kill_on_exit && tracer.can_dispatch)
+		return "the program could never be rid of it; --seccomp-bpf asks for one";
+	return NULL;
+}
+
 const char *filter_refusal(void)
 {
 	const struct trace_options *options = tracer.options;
@@ -40,15 +53,13 @@ const char *filter_refusal(void)
 		return "no system call has to stop";
 	if (!options->command)
 		return "a running process could never be rid of it";
-	if (!options->follow && options->filter != FILTER_ASKED_FOR)
-		return "without -f, children are left untouched; --seccomp-bpf asks for one";
 	if (options->detach_on_exec || options->ends_early || options->duration_ns)
 		return "the program is to be let go, and could never be rid of it";
 	if (prctl(PR_GET_SECCOMP) != 0)
 		return "the filter that strata runs under would hide the calls that it denies";
 	if (selects_everything(&options->syscalls) && (!tracer.has_agent || tracer.can_dispatch))
 		return "every call is traced";
-	return NULL;
+	return options->filter == FILTER_ASKED_FOR ? NULL : default_refusal(options);
 }
 
 static int stop_if(scmp_filter_ctx context, int number, unsigned argument, uint32_t mask,
