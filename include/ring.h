@@ -173,6 +173,9 @@ enum mode {
 	MODE_WAITS = 1 << 5,     /* A full ring is worth a short wait. */
 	MODE_SLEEPS = 1 << 6,    /* It may also call nanosleep for that. */
 	MODE_CLASSES = 1 << 7,   /* The classes of descriptors are those of this thread's. */
+	MODE_LOADING = 1 << 8,  /* New code need not be reported until the thread pointer is set. */
+	MODE_VFORKED = 1 << 9,  /* Its ring is in its parent's memory, and so outlasts an exec. */
+	MODE_ACTIONS = 1 << 10, /* It may set the actions of trap signals, and note them. */
 };
 
 /* What a function's plan needs at the function's exit. */
@@ -230,6 +233,18 @@ struct thread_settings {
 	uint64_t blocked;
 };
 
+/* The actions of trap signals that the thread has set since its last stop. */
+struct noted_actions {
+	uint64_t signals; /* Bit N is for signal N. */
+	uint64_t of[6][4];
+};
+
+/* SIGILL, SIGTRAP, SIGBUS, SIGSEGV and SIGSYS are 4, 5, 7, 11 and 31. */
+static inline unsigned noted_action_index(unsigned signal)
+{
+	return signal < 8 ? signal - 4 : 4 + signal / 16;
+}
+
 /* The agent's stack fills the rest of THREAD_SIZE. */
 struct thread_state {
 	struct thread_progress progress;
@@ -239,6 +254,7 @@ struct thread_state {
 	uint64_t plan, cpu_ns, next_blocked; /* Of the system call that is being made. */
 	uint64_t values[PLAN_VALUES];
 	struct pending pending[PENDING_COUNT];
+	struct noted_actions actions;
 	uint64_t entry_ticks;    /* When its system call began, if that has no record. */
 	uint64_t declined_ticks; /* When it last declined, or began to wait for room in vain. */
 };

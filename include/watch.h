@@ -14,12 +14,16 @@ enum watch {
 	WATCH_ALL, /* It is zero, so that a call stops while the agent has no rule for it. */
 	WATCH_NONE,
 	WATCH_FLAG,        /* The argument has the row's flag. The agent makes no such call. */
-	WATCH_NOT_NULL,    /* The argument is not null. */
 	WATCH_TRAP_SIGNAL, /* The argument is a signal that a trap of ours can raise. */
+	WATCH_EXEC,        /* The ring goes with the old image, unless that is a vfork parent's. */
 	WATCH_MASK,        /* It changes the signal mask. The agent can keep track of that. */
 
+	/* The agent makes the call, and then reports it to the tracer by a stop. */
+	WATCH_NOT_NULL, /* The argument is not null. */
+	WATCH_SEGMENT, /* arch_prctl. It is left to a stop unless it concerns the thread pointer. */
+
 	/* It may change memory that is guarded, or need the room that strata takes. */
-	WATCH_MAP, /* As mmap does, which also concerns the tracer if it maps code. */
+	WATCH_MAP, /* As mmap does, which is also reported if it maps code. */
 	WATCH_RANGE,
 	WATCH_PROTECT, /* A range again, which may come to count against a limit on memory. */
 	WATCH_REMAP,

@@ -10,11 +10,18 @@
 /* The kernel's values, since the agent has no libc. */
 enum { KERNEL_PROT_EXEC = 4, KERNEL_MREMAP_MAYMOVE = 1 };
 enum { KERNEL_MAP_FIXED = 0x10, KERNEL_MAP_FIXED_NOREPLACE = 0x100000 };
+enum { KERNEL_ARCH_SET_FS = 0x1002, KERNEL_ARCH_GET_FS = 0x1003 };
 
 /* SIGILL, SIGTRAP, SIGBUS, SIGSEGV and SIGSYS. */
 static inline bool is_trap_signal(uint32_t signal)
 {
 	return signal == 4 || signal == 5 || signal == 7 || signal == 11 || signal == 31;
+}
+
+/* `args` are those of rt_sigaction. */
+static inline bool sets_trap_action(const uint64_t *args)
+{
+	return is_trap_signal(args[0]) && args[1];
 }
 
 /* Whether the range in a call's first two arguments is clear of guarded memory. */
@@ -32,8 +39,7 @@ static inline bool mmap_is_harmless(const struct guard *guard, const uint64_t *a
 {
 	bool names_address = args[0] || (args[3] & (KERNEL_MAP_FIXED | KERNEL_MAP_FIXED_NOREPLACE));
 
-	return !(args[2] & KERNEL_PROT_EXEC) && !guard->is_limited &&
-	       (!names_address || range_is_unguarded(guard, args));
+	return !guard->is_limited && (!names_address || range_is_unguarded(guard, args));
 }
 
 /* A negative number is never a descriptor, so it has every class. */
@@ -55,10 +61,12 @@ static inline bool rule_allows(const struct agent_tables *tables, const struct s
 	case WATCH_ALL:
 	case WATCH_FLAG:
 		return false;
-	case WATCH_NOT_NULL:
-		return !argument;
 	case WATCH_TRAP_SIGNAL:
-		return !is_trap_signal(argument);
+		return !sets_trap_action(args) || (mode & MODE_ACTIONS);
+	case WATCH_EXEC:
+		return mode & MODE_VFORKED;
+	case WATCH_SEGMENT:
+		return argument == KERNEL_ARCH_SET_FS || argument == KERNEL_ARCH_GET_FS;
 	case WATCH_MASK:
 		return mode & MODE_MASKS;
 	case WATCH_MAP:
@@ -80,6 +88,7 @@ static inline bool rule_allows(const struct agent_tables *tables, const struct s
 		       descriptor_has_class(&tables->classes, mode, (int32_t)argument,
 					    DESCRIPTOR_PLAIN);
 	case WATCH_NONE:
+	case WATCH_NOT_NULL:
 	case WATCH_CLOSE:
 	case WATCH_REPLACE:
 	case WATCH_SOCKET:
@@ -88,6 +97,22 @@ static inline bool rule_allows(const struct agent_tables *tables, const struct s
 		return true;
 	}
 	return false;
+}
+
+/* Whether the tracer has to hear of a call that the agent has made, before the thread goes on. */
+static inline bool rule_reports(const struct syscall_rule *rule, uint64_t mode,
+				const uint64_t *args)
+{
+	switch (rule->watch) {
+	case WATCH_NOT_NULL:
+		return args[rule->argument];
+	case WATCH_SEGMENT:
+		return mode & MODE_LOADING;
+	case WATCH_MAP:
+		return (args[2] & KERNEL_PROT_EXEC) && !(mode & MODE_LOADING);
+	default:
+		return false;
+	}
 }
 
 /* The class of the sockets that a call makes, given the argument that its rule names. */

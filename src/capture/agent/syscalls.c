@@ -81,6 +81,35 @@ static void class_set(uint32_t fd, uint8_t class)
 		__atomic_store_n(class_at(fd), class, __ATOMIC_RELAXED);
 }
 
+/*
+ * The tracer has to act at once if a trap signal comes to be ignored, or one that strata raises on
+ * purpose comes to be handled.
+ */
+static bool action_can_be_noted(const uint64_t *args)
+{
+	enum { HANDLER_DEFAULT, HANDLER_IGNORE, TRAP = 5, SYS = 31 };
+	uint64_t handler = word_at(args[1]);
+	uint32_t signal = args[0];
+
+	return args[3] == sizeof(uint64_t) &&
+	       (handler == HANDLER_DEFAULT ||
+		(handler != HANDLER_IGNORE && signal != TRAP && signal != SYS));
+}
+
+/* It comes before the call, which may overwrite the action, and can then no longer refuse it. */
+static void action_note(struct noted_actions *noted, const uint64_t *args)
+{
+	uint32_t signal = args[0];
+	uint64_t action[4], *into = noted->of[noted_action_index(signal)];
+
+	for (size_t i = 0; i < 4; i++)
+		action[i] = word_at(args[1] + i * sizeof action[0]);
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	for (size_t i = 0; i < 4; i++)
+		into[i] = action[i];
+	__atomic_store_n(&noted->signals, noted->signals | UINT64_C(1) << signal, __ATOMIC_RELEASE);
+}
+
 /* What the tracer would do at the call's entry stop. It does no harm if no call follows. */
 static void watch_entry(struct thread_state *thread, const struct syscall_rule *rule)
 {
@@ -194,6 +223,11 @@ uint64_t syscall_enter(struct thread_state *thread, const struct hook *hook)
 	arguments_load(thread);
 	if (!require(thread, DECLINE_POLICY, rule_allows(tables(), rule, mode, thread->values)))
 		return way_back(hook);
+
+	bool sets_action = rule->watch == WATCH_TRAP_SIGNAL && sets_trap_action(thread->values);
+
+	if (sets_action && !require(thread, DECLINE_POLICY, action_can_be_noted(thread->values)))
+		return way_back(hook);
 	thread->plan = mode & MODE_SHOWN ? rule->plan : 0;
 	watch_entry(thread, rule);
 	if (!thread->plan) {
@@ -202,6 +236,8 @@ uint64_t syscall_enter(struct thread_state *thread, const struct hook *hook)
 	} else if (!entry_publish(thread, hook, plan_at(thread->plan))) {
 		return way_back(hook);
 	}
+	if (sets_action)
+		action_note(&thread->actions, thread->values);
 	return (uintptr_t)agent_syscall;
 }
 
@@ -267,6 +303,8 @@ static uint64_t syscall_leave(struct thread_state *thread)
 	/* Had a handler run, the tracer would have taken over. So only tracing can be the cause. */
 	if ((int64_t)progress->result == INTERRUPTED ||
 	    is_cut_short(rule, thread->values, progress->result))
+		return (uintptr_t)agent_trap;
+	if (rule_reports(rule, thread->settings.mode, thread->values))
 		return (uintptr_t)agent_trap;
 	if (thread->plan && (thread->settings.mode & MODE_SHOWN) &&
 	    !exit_publish(thread, plan_at(thread->plan)))

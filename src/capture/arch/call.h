@@ -35,4 +35,10 @@ uint64_t call_go_g(const struct regs *regs, pid_t tid, unsigned place, struct me
 /* Puts a thread that is at that mark of a stub where it stands in the program. */
 void call_leave_stub(struct regs *regs, const struct mark *mark, struct memory_reader memory);
 
+/*
+ * Code that makes the system calls which are listed at the stack pointer, and ends in a trap. Each
+ * has eight words: its number, its arguments and room for its result. A negative number ends them.
+ */
+extern const uint8_t call_list_code[CALL_LIST_CODE_SIZE];
+
 #endif

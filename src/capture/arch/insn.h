@@ -43,6 +43,12 @@ struct insn {
 bool insn_decode(struct insn *insn, enum abi abi, uint64_t address, const uint8_t *bytes,
 		 size_t size);
 
+/* The size alone, which is far quicker to find and less sure. 0 if it is in doubt. */
+size_t insn_measure(enum abi abi, const uint8_t *bytes, size_t size);
+
+/* Whether code is known to branch into such an instruction, past its first byte. */
+bool insn_may_be_entered_late(const struct insn *insn);
+
 /* Whether those TRAP_SIZE bytes raise the same signal as our trap. */
 bool insn_is_trap(const uint8_t *bytes);
 

@@ -34,6 +34,12 @@ bool scan_call_was_indirect(const struct code_range *code, uint64_t return_addre
 /* Whether some instruction in the range jumps, or may jump, to `target`. */
 bool scan_jumps_to(const struct code_range *code, uint64_t target);
 
+/* Moves *address on to the first bytes that look like a system call. False if there are none. */
+bool scan_next_syscall(const struct code_range *code, uint64_t *address);
+
+/* The number that the bytes before that call seem to give it, or -1. It is only a hint. */
+int scan_guess_syscall_number(const struct code_range *code, uint64_t address);
+
 /* Whether an instruction starts at `address`, going by those from the start of the range. */
 enum boundary { BOUNDARY_NO, BOUNDARY_YES, BOUNDARY_IN_DOUBT };
 enum boundary scan_boundary(const struct code_range *code, uint64_t address);

@@ -6,9 +6,12 @@
 #include "capture/keeper/yield.h"
 #include "capture/kernel/kernel.h"
 #include "capture/patch/fast.h"
+#include "capture/probe/code.h"
 #include "capture/probe/probe.h"
 #include "capture/ptrace/mask.h"
 #include "capture/ptrace/tracer.h"
+#include "capture/remote/batch.h"
+#include "capture/remote/journal.h"
 #include "capture/remote/sandbox.h"
 #include "capture/remote/trap_signal.h"
 #include "core/stream/stream.h"
@@ -100,6 +103,28 @@ void exec_stopped(struct task *task, pid_t pid)
 	process_renew_space(task->process);
 }
 
+static void space_furnish(struct task *task)
+{
+	if (probe_space_open(task)) {
+		yield_to_sandbox(task);
+		probe_space_plant(task);
+	}
+	if (task->life == TASK_AFTER_EXEC)
+		patch_image_starts(task);
+}
+
+/* None of a batch's writes were made, and only some of its mappings. */
+static void space_start_over(struct task *task)
+{
+	struct space *space = task_space(task);
+
+	task_forget_layers(task);
+	patch_space_free(space);
+	code_free(space);
+	journal_unmap_all(task);
+	space->is_altered = false;
+}
+
 void exec_ready_space(struct task *task)
 {
 	struct space *space = task_space(task);
@@ -111,8 +136,13 @@ void exec_ready_space(struct task *task)
 		trap_signals_learn_actions(task);
 	task->process->has_unknown_actions = false;
 	kernel_space_ready(task);
-	if (probe_space_open(task)) {
-		yield_to_sandbox(task);
-		probe_space_plant(task);
+	if (!tracer.alters_all && !tracer.has_agent)
+		return;
+	if (task->life == TASK_AFTER_EXEC && batch_begin(task)) {
+		space_furnish(task);
+		if (batch_end(task))
+			return;
+		space_start_over(task);
 	}
+	space_furnish(task);
 }

@@ -125,15 +125,20 @@ static void begin(struct task *task, const struct stop *stop)
 }
 
 /* What the task did while it ran goes into the stream before anything is said of the stop. */
-static void catch_up(struct task *task)
+static void catch_up(struct task *task, const struct stop *stop)
 {
 	kernel_task_stopped(task);
 	probe_task_stopped(task);
 
 	struct syscall_end end = patch_task_stopped(task);
 
-	if (end.has_returned)
-		calls_exited(task, end.result);
+	if (!end.has_returned)
+		return;
+	/* A remote call would discard a signal that is not the agent's own. */
+	task->is_unclaimed = stop->kind == STOP_SIGNAL &&
+			     (stop->signal != SIGTRAP || stop->siginfo.si_code != TRAP_SI_CODE);
+	calls_exited(task, end.result);
+	task->is_unclaimed = false;
 }
 
 static void dispatch(struct task *task, const struct stop *stop)
@@ -176,7 +181,7 @@ static void stopped(struct task *task, const struct stop *stop)
 {
 	begin(task, stop);
 	if (stop->event != PTRACE_EVENT_EXEC) /* There, exec_stopped has caught up. */
-		catch_up(task);
+		catch_up(task, stop);
 	if (stop->is_first)
 		birth_first_stop(task);
 	vfork_task_stopped(task);
@@ -227,7 +232,7 @@ void stop_handle(const struct waited *waited)
 	task->system_ns = waited->system_ns;
 	if (stop.kind == STOP_DEAD) {
 		task->stop = STOP_DEAD;
-		catch_up(task);
+		catch_up(task, &stop);
 		death_reported(task, waited->status);
 	} else {
 		stopped(task, &stop);

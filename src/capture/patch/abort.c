@@ -76,6 +76,7 @@ static struct syscall_end abort_after_syscall(struct task *task, const struct ho
 	struct regs *regs = task_edit_regs(task);
 
 	syscall_adopt(task, hook);
+	task->syscall.is_awaited = task->syscall.has_new_action = false;
 	regs_set_ip(regs, address_after_syscall(hook));
 	regs_set_result(regs, result);
 	/* At its entry the kernel has the number, which may be restart_syscall's by now. */

@@ -65,8 +65,9 @@ void agent_free(struct space *space)
 static void agent_copy(struct agent *agent, const struct agent *from)
 {
 	*agent = *from;
-	agent->thread_slots.items = NULL;
-	agent->thread_slots.count = 0;
+	VEC_COPY(&agent->thread_slots, &from->thread_slots);
+	VEC_FOR_EACH (slot, &agent->thread_slots)
+		slot->is_taken = false;
 	VEC_COPY(&agent->hooks, &from->hooks);
 	VEC_COPY(&agent->plans, &from->plans);
 	VEC_COPY(&agent->island_areas, &from->island_areas);
@@ -169,6 +170,8 @@ void agent_forget(struct task *task)
 		ring_free(each);
 	MAP_FOR_EACH (entry, &space->code->sites)
 		((struct site *)entry->value)->refusal = NULL;
+	VEC_FOR_EACH (module, &space->code->modules)
+		module->taught = TAUGHT_NOTHING;
 	agent_free(space);
 	if (!refusal && evictions == EVICTIONS_MAX)
 		refusal = "the program keeps needing the agent's memory for itself";

@@ -13,8 +13,8 @@ struct island {
 };
 
 struct island_area {
-	uint64_t start;
-	VEC(struct island) islands;
+	uint64_t start, size;
+	VEC(struct island) islands; /* By address. */
 };
 
 struct placed_plan {
@@ -35,6 +35,8 @@ struct agent {
 	const char *refusal;       /* Why the space stays with stops, or NULL. */
 	uint64_t stops, stops_due; /* Until it is installed. */
 	bool is_installed;
+	bool is_loading; /* The loader maps the first libraries, which are looked at together later.
+			  */
 	unsigned evictions;  /* How often it has been taken out for the program's sake. */
 	uint64_t changed_at; /* By tracer.clock. */
 	VEC(struct thread_slot) thread_slots;

@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "capture/agent/rule.h"
 #include "capture/patch/abort.h"
 #include "capture/patch/agent.h"
 #include "capture/patch/classes.h"
@@ -77,6 +78,7 @@ static bool take_thread_state(struct task *task)
 		return false;
 	if (ring->settings.mode & MODE_MASKS)
 		task->mask.blocked = ring->settings.blocked;
+	ring_take_actions(ring);
 	backdate_stop(task);
 	return true;
 }
@@ -122,7 +124,8 @@ void patch_trap_fired(struct task *task, const struct trap *trap)
 static bool sandbox_allows_agent(const struct task *task, const char *name, uint64_t first,
 				 unsigned known)
 {
-	return sandbox_allows(task, &(struct sandbox_query){ syscall_number(ABI_NATIVE, name),
+	return !task->process->sandbox ||
+	       sandbox_allows(task, &(struct sandbox_query){ syscall_number(ABI_NATIVE, name),
 							     { first },
 							     .unknown = ~known });
 }
@@ -152,6 +155,16 @@ static bool has_spare_processor(void)
 	return watched_rings.all.count < (size_t)processors;
 }
 
+/*
+ * What the agent notes is read at the thread's next stop, so no other thread may need it sooner.
+ * It is not read at an exec, which clears all but the actions that ignore.
+ */
+static bool may_note_actions(const struct task *task)
+{
+	return task->process->tasks == 1 && !trap_signals_any_ignored(task->process) &&
+	       sandbox_allows_agent(task, "rt_sigaction", 0, 0);
+}
+
 static uint64_t mode_for(struct task *task)
 {
 	struct ring *ring = task->ring;
@@ -172,6 +185,12 @@ static uint64_t mode_for(struct task *task)
 		mode |= MODE_SLEEPS;
 	if (!task->patch.is_dispatched || !trap_signal_is_handled(task->process, SIGSYS))
 		mode |= MODE_MASKS;
+	if (agent_of(task)->is_loading)
+		mode |= MODE_LOADING;
+	if (task->vfork.is_child && task->thread.is_shown && task_space(task)->processes > 1)
+		mode |= MODE_VFORKED;
+	if (may_note_actions(task))
+		mode |= MODE_ACTIONS;
 	return mode | MODE_SYSCALLS;
 }
 
@@ -179,7 +198,7 @@ static uint64_t mode_for(struct task *task)
 static bool wants_dispatch(struct task *task)
 {
 	return task_needs_stops(task) && !agent_of(task)->refusal && !task->ring->awaits_stop &&
-	       !task_is_in_call(task) && !task->vfork.is_child &&
+	       !task_is_in_call(task) && (!task->vfork.is_child || task->thread.is_shown) &&
 	       !trap_signal_resets_action(task, SIGSYS);
 }
 
@@ -288,16 +307,32 @@ void patch_syscall_entered(struct task *task)
 	}
 }
 
+/* A loader sets the thread pointer before any library's code runs. This does not count on it. */
+static bool loading_has_ended(const struct task *task)
+{
+	const struct syscall *call = &task->syscall;
+
+	return (call->policy == POLICY_ARCH_PRCTL && call->args[0] == KERNEL_ARCH_SET_FS) ||
+	       !code_module_at(code_of(task), call->ip);
+}
+
 void patch_syscall_exited(struct task *task, int64_t result)
 {
 	if (!is_counting)
 		return;
-	if (modules_is_file_code_mmap(&task->syscall, result))
-		promote_check_new_code(task);
+	if (agent_of(task)->is_loading ? loading_has_ended(task)
+				       : modules_is_file_code_mmap(&task->syscall, result))
+		promote_new_code(task);
 	if (shadow_stack_was_enabled(task, result))
 		agent_retire(task, promote_shadow_refusal);
 	classes_syscall_exited(task, result);
 	promote_syscall_exited(task);
+}
+
+void patch_image_starts(struct task *task)
+{
+	if (is_enabled)
+		promote_new_image(task);
 }
 
 void patch_task_born(struct task *child, struct task *parent)

@@ -3,7 +3,7 @@
 struct island_area *island_area_at(const struct agent *agent, uint64_t address)
 {
 	VEC_FOR_EACH (area, &agent->island_areas)
-		if (address - area->start < ISLAND_AREA_SIZE)
+		if (address - area->start < area->size)
 			return area;
 	return NULL;
 }

@@ -7,8 +7,6 @@
 
 #include "capture/patch/agent.h"
 
-enum { ISLAND_AREA_SIZE = 64 << 10 };
-
 struct island_area *island_area_at(const struct agent *agent, uint64_t address);
 
 /* The site whose jump island is at `ip`, or 0. */

@@ -15,10 +15,72 @@ struct made {
 static struct plan_needs plan_needs;
 static struct made by_number[SYSCALL_RULES];
 static VEC(struct made) by_symbol;
+static bool is_common[SYSCALL_RULES];
+
+/* What the loader, libc's start, stdio, malloc and a shell's or a compiler's work come to. */
+static const char *const common_names[] = {
+	"access",
+	"arch_prctl",
+	"brk",
+	"chdir",
+	"close",
+	"dup2",
+	"dup3",
+	"execve",
+	"exit",
+	"exit_group",
+	"faccessat",
+	"faccessat2",
+	"fadvise64",
+	"fcntl",
+	"fstat",
+
+	"getcwd",
+	"getdents64",
+	"getegid",
+	"geteuid",
+	"getgid",
+	"getpid",
+	"getppid",
+	"getrandom",
+	"getuid",
+	"ioctl",
+	"lseek",
+	"lstat",
+	"mmap",
+	"mprotect",
+	"munmap",
+	"newfstatat",
+	"open",
+	"openat",
+	"pipe2",
+	"pread64",
+	"prlimit64",
+	"read",
+	"readlink",
+	"readlinkat",
+	"rseq",
+	"rt_sigaction",
+	"rt_sigprocmask",
+	"set_robust_list",
+	"set_tid_address",
+	"stat",
+	"statfs",
+	"statx",
+	"uname",
+	"wait4",
+	"write",
+};
 
 void plans_start(const struct plan_needs *needs)
 {
 	plan_needs = *needs;
+	for (size_t i = 0; i < ARRAY_LENGTH(common_names); i++) {
+		int number = syscall_number(ABI_NATIVE, common_names[i]);
+
+		if (number >= 0)
+			is_common[number] = true;
+	}
 }
 
 const struct plan *plans_for_syscall(uint64_t number)
@@ -119,7 +181,20 @@ void plans_teach_syscall(struct task *task, uint64_t number)
 							     &(struct slot_loans){ 0 })
 					    : 0;
 
+	is_common[number] = true;
 	agent->has_rule[number] = plan || !is_selected(number);
 	if (agent->has_rule[number])
 		agent_set_rule(task, number, plans_rule(number, plans_policy_needs(), plan));
+}
+
+bool plans_is_common(uint64_t number)
+{
+	return number < SYSCALL_RULES && is_common[number];
+}
+
+void plans_teach_common(struct task *task)
+{
+	for (uint64_t number = 0; number < SYSCALL_RULES; number++)
+		if (is_common[number])
+			plans_teach_syscall(task, number);
 }

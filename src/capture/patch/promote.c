@@ -4,20 +4,24 @@
 
 #include "capture/patch/agent.h"
 #include "capture/patch/dispatch.h"
+#include "capture/patch/guard.h"
 #include "capture/patch/ingest.h"
-#include "capture/patch/patch.h"
+#include "capture/patch/lessons.h"
 #include "capture/patch/plans.h"
 #include "capture/patch/rings.h"
+#include "capture/patch/screen.h"
 #include "capture/patch/state_pointer.h"
 #include "capture/patch/stats.h"
 #include "capture/probe/jump.h"
 #include "capture/probe/modules.h"
 #include "capture/probe/shadow.h"
 #include "capture/ptrace/tracer.h"
+#include "capture/remote/batch.h"
 #include "capture/remote/journal.h"
 #include "capture/remote/memory.h"
 #include "capture/remote/sandbox.h"
 #include "capture/remote/trap_signal.h"
+#include "capture/syscall/allstop_request.h"
 #include "capture/syscall/syscall.h"
 
 /* Each step is taken when the stops so far have cost about as much as it will. */
@@ -55,40 +59,6 @@ static const char *why_declined(const struct task *task)
 	return reasons[task->ring ? task->ring->progress.decline % DECLINE_COUNT : DECLINE_POLICY];
 }
 
-static void cleared_free(void *cleared)
-{
-	map_free(cleared);
-}
-
-static const char *modules_refusal(struct task *task)
-{
-	/* The code that was found harmless, by its offset in the file. */
-	static const struct image_memo cleared_kind = { sizeof(struct map), cleared_free };
-
-	VEC_FOR_EACH (module, &code_of(task)->modules) {
-		struct map *cleared = image_memo(module->image, &cleared_kind);
-		uint64_t key = module->start - module->file_base;
-
-		if (!map_get(cleared, key) && state_pointer_is_moved_by_code(module))
-			return state_pointer_conflict;
-		map_put(cleared, key, module->image);
-	}
-	return NULL;
-}
-
-void promote_check_new_code(struct task *task)
-{
-	const struct agent *agent = agent_of(task);
-	const char *refusal;
-
-	if (!agent->is_installed || agent->refusal)
-		return;
-	modules_update(task);
-	agent_of(task)->guarded_at = 0;
-	if ((refusal = modules_refusal(task)))
-		agent_retire(task, refusal);
-}
-
 /* Why the space can't have the agent, as far as can be told without work. */
 static const char *space_refusal(struct task *task)
 {
@@ -107,10 +77,6 @@ static const char *space_refusal(struct task *task)
 
 static const char *space_prepare(struct task *task)
 {
-	const char *refusal;
-
-	if (!code_open(task))
-		return "its memory is closed to you";
 	if (shadow_stack_is_on(task))
 		return promote_shadow_refusal;
 	if (dispatch_is_taken(task))
@@ -119,10 +85,7 @@ static const char *space_prepare(struct task *task)
 		return "its seccomp filter would keep strata from mending a signal's action";
 	if (!task->ring && !ring_assign(task))
 		return "it has too many threads";
-	modules_update(task);
-	if ((refusal = modules_refusal(task)))
-		return refusal;
-	return agent_install(task);
+	return screen_passes(task) ? agent_install(task) : state_pointer_conflict;
 }
 
 static uint64_t code_size(const struct task *task)
@@ -157,21 +120,93 @@ static bool can_work(const struct task *task)
 	return journal_can_map(task) && !task_space(task)->lenders;
 }
 
+static bool modules_learn(struct task *task)
+{
+	if (!code_open(task)) {
+		agent_retire(task, "its memory is closed to you");
+		return false;
+	}
+	modules_update(task);
+	return true;
+}
+
+/* The modules must be known. */
+static void space_install(struct task *task)
+{
+	const char *refusal = space_prepare(task);
+
+	if (refusal) {
+		agent_retire(task, refusal);
+		return;
+	}
+
+	bool is_batched = batch_begin(task);
+
+	plans_teach_common(task);
+	lessons_apply(task);
+	guard_update(task);
+	if (is_batched)
+		batch_end(task);
+}
+
 /* Returns whether the agent is there. */
 static bool space_promote(struct task *task)
 {
-	struct agent *agent = agent_of(task);
-	const char *refusal = agent->is_installed ? NULL : space_prepare(task);
-
-	if (refusal)
-		agent_retire(task, refusal);
-	return !agent->refusal;
+	if (!agent_of(task)->is_installed && modules_learn(task))
+		space_install(task);
+	return !agent_of(task)->refusal;
 }
 
-static void site_promote(struct task *task, struct site *site)
+static bool screen_is_due(const struct task *task)
 {
-	site->refusal = patch_site(task, site);
-	fast_counts.patches += !site->refusal;
+	return !site_stops || screen_is_earned(task);
+}
+
+/* Probes and stacks need each library as it comes, and only arch_prctl tells of the last one. */
+static bool libraries_can_wait(struct task *task)
+{
+	const struct module *first = code_module_at(code_of(task), regs_ip(task_regs(task)));
+
+	return first && image_is_loader(first->image) && !tracer.alters_all &&
+	       !tracer.options->stacks && syscall_number(ABI_NATIVE, "arch_prctl") >= 0;
+}
+
+void promote_new_image(struct task *task)
+{
+	bool has_use = tracer.alters_all || !task_needs_stops(task) || dispatch_is_supported();
+
+	if (!task->thread.is_shown || !has_use || space_refusal(task) || !can_work(task) ||
+	    sandbox_reads_ip(task->process) || !modules_learn(task) || !screen_is_due(task))
+		return;
+	space_install(task);
+	if (agent_of(task)->refusal)
+		return;
+	rings_map_first(task);
+	agent_of(task)->is_loading = libraries_can_wait(task);
+}
+
+void promote_new_code(struct task *task)
+{
+	struct agent *agent = agent_of(task);
+
+	agent->is_loading = false;
+	if (!agent->is_installed || agent->refusal)
+		return;
+	if (!tracer.alters_all)
+		modules_update(task);
+	agent->guarded_at = 0;
+	if (!screen_is_due(task)) {
+		allstop_request(task, JOB_VACATE);
+	} else if (!screen_passes(task)) {
+		agent_retire(task, state_pointer_conflict);
+	} else if (!space_refusal(task) && !task_space(task)->lenders) {
+		bool is_batched = batch_begin(task);
+
+		lessons_apply(task);
+		guard_update(task);
+		if (is_batched)
+			batch_end(task);
+	}
 }
 
 static const char *syscall_refusal(struct task *task)
@@ -197,6 +232,20 @@ static struct site *syscall_site(struct task *task)
 	return code_of(task) ? site_get(task, address) : NULL;
 }
 
+/* A call that the agent has declined is made in the trampoline. */
+static bool comes_from_hook(const struct task *task, const struct site *site)
+{
+	return site->hook || (task->syscall.real_ip != task->syscall.ip && !site->changed_size);
+}
+
+static bool syscall_site_is_hot(const struct task *task, const struct site *site)
+{
+	const struct module *module = code_module_at(code_of(task), site->address);
+
+	return site->hits > site_stops ||
+	       (lessons_come_cheap(module) && !jumps_have_lead_in(code_of(task), site->address));
+}
+
 /* Returns why this call stopped. */
 static const char *syscall_count(struct task *task)
 {
@@ -219,12 +268,13 @@ static const char *syscall_count(struct task *task)
 
 	if (!site)
 		return "its code is not from a file";
-	if (site->hook)
+	if (comes_from_hook(task, site))
 		return policy_writes(policy_of(ABI_NATIVE, task->syscall.number)) &&
 				       tracer.shares_output
 			       ? "it may write where the trace goes"
 			       : why_declined(task);
-	task->syscall.is_awaited |= !site->refusal && ++site->hits > site_stops;
+	site->hits++;
+	task->syscall.is_awaited |= !site->refusal && syscall_site_is_hot(task, site);
 	return site->refusal ? site->refusal : not_hot;
 }
 
@@ -240,6 +290,8 @@ void promote_syscall_entered(struct task *task)
 
 void promote_syscall_exited(struct task *task)
 {
+	bool was_installed = agent_of(task)->is_installed;
+
 	if (!task->syscall.is_awaited || task->stop != STOP_EXIT || !can_work(task) ||
 	    syscall_refusal(task) || !space_promote(task) ||
 	    plans_syscall_refusal(task->syscall.number))
@@ -248,8 +300,17 @@ void promote_syscall_exited(struct task *task)
 
 	struct site *site = syscall_site(task);
 
-	if (site && !site->hook && !site->refusal)
-		site_promote(task, site);
+	/* The call that has brought the agent counts as hot, unless a lesson has seen to it. */
+	if (site && !was_installed && !jumps_have_lead_in(code_of(task), site->address))
+		site->hits = site_stops + 1;
+	if (!site || site->refusal || comes_from_hook(task, site) ||
+	    !syscall_site_is_hot(task, site))
+		return;
+	/* If the lead-in has its jump already, the program comes to the call by another way. */
+	if (lessons_patch_lead_in(task, site))
+		site->hits = 0;
+	else if (site->hits > site_stops)
+		site->refusal = lessons_patch_syscall(task, site);
 }
 
 /* The agent's note for a return is written or used up only when the agent sees it. */
@@ -303,8 +364,8 @@ static const char *trap_count(struct task *task, struct site *site, enum trap_ca
 		return not_hot;
 	site->hits++;
 	if (space_count(task) && !site->refusal && site->hits > site_stops && can_work(task) &&
-	    space_promote(task))
-		site_promote(task, site);
+	    space_promote(task) && !site->hook && !site->cover)
+		site->refusal = lessons_patch_probe(task, site);
 	return site->refusal ? site->refusal : not_hot;
 }
 

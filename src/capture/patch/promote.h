@@ -1,4 +1,7 @@
-/* Decides which sites are hot, and whether a space can take the agent at all. */
+/*
+ * Decides when a space gets the agent, and which sites are hot. A new image gets it at once. A
+ * process that was attached to, or that the agent had to leave, gets it when it has stopped often.
+ */
 #ifndef STRATA_PATCH_PROMOTE_H
 #define STRATA_PATCH_PROMOTE_H
 
@@ -13,8 +16,11 @@ void promote_syscall_entered(struct task *task);
 void promote_syscall_exited(struct task *task);
 void promote_trap(struct task *task, const struct hit *hit, enum trap_cause cause);
 
-/* Retires the agent if code that was just mapped can't live with it. */
-void promote_check_new_code(struct task *task);
+/* Installs the agent before the image's first instruction, if it can be. */
+void promote_new_image(struct task *task);
+
+/* Patches code that was just mapped, or takes the agent out if the two can't live together. */
+void promote_new_code(struct task *task);
 
 /* A thread that is taken out of the agent would leave the agent's calls on its shadow stack. */
 extern const char promote_shadow_refusal[];

@@ -10,6 +10,7 @@
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/journal.h"
 #include "capture/remote/memory.h"
+#include "capture/remote/trap_signal.h"
 #include "core/stream/stream.h"
 
 enum {
@@ -158,12 +159,11 @@ bool ring_read_progress(struct ring *ring)
 	return true;
 }
 
-/* A child gets no copy, so that a fork costs the parent no page faults. */
-static bool ring_map(struct ring *ring)
+/* A child gets zeros for a copy, so that a fork costs the parent no page faults. */
+static bool ring_map(struct task *task, size_t index)
 {
-	struct task *task = ring->task;
-	struct thread_slot *slot = &agent_of(task)->thread_slots.items[ring->thread_slot];
-	uint64_t start = ring_memory(ring->thread_slot);
+	struct thread_slot *slot = &agent_of(task)->thread_slots.items[index];
+	uint64_t start = ring_memory(index);
 
 	if (slot->ring != SLOT_BARE || !journal_can_map(task))
 		return slot->ring == SLOT_MAPPED;
@@ -171,14 +171,24 @@ static bool ring_map(struct ring *ring)
 		slot->ring = SLOT_REFUSED;
 		return false;
 	}
-	journal_keep_from_children(task);
+	journal_wipe_on_fork(task);
+	agent_of(task)->changed_at = ++tracer.clock;
 	slot->ring = SLOT_MAPPED;
 	return true;
 }
 
+void rings_map_first(struct task *task)
+{
+	enum { FIRST_SLOTS = 2 };
+
+	VEC_REACH(&agent_of(task)->thread_slots, FIRST_SLOTS - 1);
+	for (size_t slot = 0; slot < FIRST_SLOTS; slot++)
+		ring_map(task, slot);
+}
+
 void ring_arm(struct ring *ring)
 {
-	if (!ring_map(ring))
+	if (!ring_map(ring->task, ring->thread_slot))
 		return;
 	if (ring->watch == RING_ASLEEP)
 		VEC_PUSH(&watched_rings.all, ring);
@@ -210,6 +220,22 @@ void ring_set_pending(struct ring *ring, uint64_t slot, uint64_t return_address,
 	memory_poke(ring->task,
 		    IN_THREAD(ring, pending) + pending_index(slot, return_address) * sizeof pending,
 		    &pending, sizeof pending);
+}
+
+void ring_take_actions(struct ring *ring)
+{
+	struct noted_actions noted;
+
+	if (!(ring->settings.mode & MODE_ACTIONS) ||
+	    !memory_peek(ring->task, IN_THREAD(ring, actions), &noted, sizeof noted) ||
+	    !noted.signals)
+		return;
+	for (size_t i = 0; i < TRAP_SIGNALS; i++)
+		if (noted.signals >> trap_signals[i] & 1)
+			memcpy(&ring->task->process->trap_actions[i],
+			       noted.of[noted_action_index(trap_signals[i])], sizeof noted.of[0]);
+	memory_poke(ring->task, IN_THREAD(ring, actions.signals), &(uint64_t){ 0 },
+		    sizeof noted.signals);
 }
 
 void ring_set_decline(struct ring *ring, enum decline why)

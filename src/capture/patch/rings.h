@@ -59,6 +59,9 @@ void ring_free(struct task *task);
 bool ring_furnish(struct task *task);
 bool rings_furnish(struct task *task);
 
+/* Maps the rings of a new image's thread and of its first vfork child, ahead of their use. */
+void rings_map_first(struct task *task);
+
 /* Calls `change` for each thread of the task's process. They may be running. */
 void rings_change(const struct task *task, void (*change)(struct ring *ring));
 
@@ -70,6 +73,9 @@ void ring_arm(struct ring *ring);
 void ring_set_pending(struct ring *ring, uint64_t slot, uint64_t return_address, bool is_open);
 void ring_set_decline(struct ring *ring, enum decline why); /* And it is not busy. */
 void ring_configure(struct ring *ring, uint64_t mode, uint64_t errno_offset);
+
+/* Gives the stopped thread's process the signal actions that the agent has noted. */
+void ring_take_actions(struct ring *ring);
 
 /* This can be used while the thread runs. */
 void ring_set_mode(struct ring *ring, uint64_t mode);

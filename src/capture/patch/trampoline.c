@@ -8,6 +8,7 @@
 #include "capture/probe/probe.h"
 #include "capture/probe/rewriting.h"
 #include "capture/probe/shadow.h"
+#include "capture/remote/memory.h"
 
 static void hook_limit_callers(const struct code *code, struct hook *hook)
 {
@@ -126,4 +127,64 @@ bool trampoline_connect(struct task *task, const struct displaced *run, size_t c
 	}
 	first->replaced_size = insn_end(&run[count - 1].insn) - first->address;
 	return jump_write(task, first, jump);
+}
+
+/* A jump that begins just before the run may have the run's bytes in its offset. */
+static bool is_untouched(struct task *task, const struct displaced *run, size_t count)
+{
+	uint64_t start = run[0].insn.address, end = insn_end(&run[count - 1].insn);
+	uint8_t present[LEAD_IN_MAX * INSN_SIZE_MAX];
+
+	for (uint64_t at = start - (JUMP_SIZE - TRAP_SIZE); at < end; at += TRAP_SIZE) {
+		const struct site *site = site_find(code_of(task), at);
+
+		if (site && site->changed_size)
+			return false;
+	}
+	if (rewriting_is_open(code_of(task), start, end - start) ||
+	    !memory_peek(task, start, present, end - start))
+		return false;
+	for (const struct displaced *each = run; each < run + count; each++)
+		if (memcmp(present + (each->insn.address - start), each->insn.bytes,
+			   each->insn.size) != 0)
+			return false;
+	return true;
+}
+
+bool trampoline_patch_lead_in(struct task *task, const struct module *module,
+			      const struct lead_in *lead_in)
+{
+	struct displaced run[LEAD_IN_MAX], *call = &run[lead_in->count - 1];
+	uint8_t jump[JUMP_SIZE];
+
+	for (size_t i = 0; i < lead_in->count; i++) {
+		run[i] = (struct displaced){ .insn = lead_in->run[i] };
+		run[i].insn.address += module->bias;
+		run[i].insn.target += module->bias;
+	}
+
+	struct range range = { run[0].insn.address, insn_end(&call->insn) };
+
+	if (module->is_writable || !is_untouched(task, run, lead_in->count))
+		return false;
+
+	struct site *host = site_get(task, range.start);
+
+	if (!host)
+		return false;
+
+	struct site at_call = { .address = call->insn.address, .is_go = host->is_go };
+
+	call->hook = (struct hook){ .address = at_call.address, .flags = HOOK_SYSCALL };
+	call->site = &at_call;
+	run[0].site = host;
+
+	uint64_t trampoline = trampoline_build(task, run, lead_in->count);
+
+	if (!trampoline || !patch_encode_jump(range.start, trampoline, jump) ||
+	    !trampoline_connect(task, run, 1, jump))
+		return false;
+	host->is_syscall = true;
+	VEC_PUSH(&code_of(task)->lead_ins, range);
+	return true;
 }

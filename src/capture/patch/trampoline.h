@@ -7,6 +7,7 @@
 #ifndef STRATA_PATCH_TRAMPOLINE_H
 #define STRATA_PATCH_TRAMPOLINE_H
 
+#include "capture/arch/lead_in.h"
 #include "capture/probe/site.h"
 #include "ring.h"
 
@@ -27,5 +28,13 @@ uint64_t trampoline_build(struct task *task, struct displaced *run, size_t count
 /* Writes the jump over the run of instructions. */
 bool trampoline_connect(struct task *task, const struct displaced *run, size_t count,
 			const uint8_t jump[JUMP_SIZE]);
+
+/*
+ * Puts a jump in place of the host of a system call's lead-in, whose addresses are the file's. The
+ * trampoline has a copy of the whole run. The rest of the original stays as it is, so a thread that
+ * branches into it makes the call outside the agent. False if the code there has been changed.
+ */
+bool trampoline_patch_lead_in(struct task *task, const struct module *module,
+			      const struct lead_in *lead_in);
 
 #endif

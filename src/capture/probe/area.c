@@ -13,6 +13,7 @@
 
 enum {
 	AREA_SIZE = 64 << 10,
+	FIRST_AREA_SIZE = 16 << 10, /* It holds the trampolines of libc's usual system calls. */
 	STUB_SIZE_MAX = 512,
 	STUB_ALIGNMENT = 16,
 	/* Below the code, where no heap grows, and clear of the libraries that load next. */
@@ -100,7 +101,7 @@ static void explain_denial(const struct task *task)
 }
 
 /* Returns its start, or 0. The first address is mostly free, so the map is read only after it. */
-static uint64_t area_map(struct task *task, uint64_t address)
+static uint64_t area_map(struct task *task, uint64_t address, uint64_t size)
 {
 	struct maps maps = { 0 };
 	uint64_t start = 0;
@@ -111,7 +112,7 @@ static uint64_t area_map(struct task *task, uint64_t address)
 		start = place_for(address, attempt);
 		if (is_taken(code_of(task), &maps, start))
 			continue;
-		error = area_map_code(task, start, AREA_SIZE);
+		error = area_map_code(task, start, size);
 		if (error == -EEXIST && tries == 0)
 			maps_read(&maps, task->tid);
 		tries++;
@@ -127,15 +128,18 @@ static struct area *area_near(struct task *task, uint64_t address)
 	struct code *code = code_of(task);
 
 	VEC_FOR_EACH (area, &code->areas)
-		if (area->used + STUB_SIZE_MAX <= AREA_SIZE && area_serves(task, area, address))
+		if (area->used + STUB_SIZE_MAX <= area->size && area_serves(task, area, address))
 			return area;
 
-	uint64_t start = area_map(task, address);
+	uint64_t size = code->areas.count || tracer.alters_all ? AREA_SIZE : FIRST_AREA_SIZE;
+	uint64_t start = area_map(task, address, size);
 
 	if (!start)
 		return NULL;
-	VEC_PUSH(&code->areas,
-		 (struct area){ .start = start, .made_for = address, .made_at = ++tracer.clock });
+	VEC_PUSH(&code->areas, (struct area){ .start = start,
+					      .size = size,
+					      .made_for = address,
+					      .made_at = ++tracer.clock });
 	return &code->areas.items[code->areas.count - 1];
 }
 
@@ -157,7 +161,7 @@ bool area_open_stub(struct task *task, uint64_t address, struct stub *stub)
 static struct area *area_at(const struct code *code, uint64_t address)
 {
 	VEC_FOR_EACH (area, &code->areas)
-		if (address - area->start < AREA_SIZE)
+		if (address - area->start < area->size)
 			return area;
 	return NULL;
 }

@@ -4,6 +4,7 @@
 
 #include "capture/ptrace/tracer.h"
 #include "capture/ptrace/wait.h"
+#include "capture/remote/batch.h"
 #include "capture/remote/memory.h"
 #include "core/base/diag.h"
 
@@ -158,6 +159,7 @@ void bytes_lift_all(struct task *task, bool is_lifted)
 
 	void **sites = map_values(&code->sites);
 	size_t count = code->sites.count;
+	bool is_batched = batch_begin(task);
 
 	qsort(sites, count, sizeof *sites, by_address);
 	for (size_t i = 0; i < count; i++) {
@@ -170,5 +172,7 @@ void bytes_lift_all(struct task *task, bool is_lifted)
 		else
 			site_write_again(task, site);
 	}
+	if (is_batched)
+		batch_end(task);
 	free(sites);
 }

@@ -32,6 +32,7 @@ void code_free(struct space *space)
 	VEC_FOR_EACH (area, &code->areas)
 		free(area->marks.items);
 	free(code->areas.items);
+	free(code->lead_ins.items);
 	modules_free(code);
 	free(code);
 	space->code = NULL;
@@ -48,6 +49,7 @@ void code_fork(struct task *child, const struct task *parent)
 	code->has_jumps = from->has_jumps;
 	code->edition = from->edition;
 	modules_copy(code, from);
+	VEC_COPY(&code->lead_ins, &from->lead_ins);
 	MAP_FOR_EACH (entry, &from->writable_pages)
 		map_put(&code->writable_pages, entry->key, entry->value);
 	VEC_FOR_EACH (area, &from->areas) {

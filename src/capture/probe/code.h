@@ -6,6 +6,10 @@
 #include "capture/arch/scan.h"
 #include "capture/ptrace/task.h"
 #include "capture/symbols/image.h"
+#include "range.h"
+
+/* How far the lessons of capture/patch/lessons.h have been applied to a module. */
+enum taught { TAUGHT_NOTHING, TAUGHT_MAPPED, TAUGHT_SETTLED };
 
 /* An image, as one space has it mapped. */
 struct module {
@@ -22,12 +26,13 @@ struct module {
 	bool is_writable;   /* It was when it was first seen. */
 	bool is_caller;     /* Its library calls are traced. */
 	bool has_unwatched_imports;
+	enum taught taught;
 	bool is_settled; /* The loader has filled in its data, and we have acted on that. */
 };
 
 /* Memory that we mapped for stubs. It only fills up, so a thread is never left in a dead stub. */
 struct area {
-	uint64_t start, used;
+	uint64_t start, size, used;
 	uint64_t made_for; /* An address in the code. */
 	uint64_t made_at;  /* By tracer.clock. */
 	VEC(struct mark) marks;
@@ -38,10 +43,11 @@ struct code {
 	VEC(struct site *) unmapped_sites; /* Gone, but open calls still point to them. */
 	VEC(struct module) modules;
 	VEC(struct area) areas;
-	struct map writable_pages; /* See capture/probe/rewriting.h. */
-	uint64_t entry;            /* The program's entry point. */
-	bool awaits_program;       /* The loader was run as a command, and that is its own entry. */
-	uint64_t edition; /* It counts the changes to what the modules say of their pages. */
+	VEC(struct range) lead_ins; /* Those that have a jump: see capture/arch/lead_in.h. */
+	struct map writable_pages;  /* See capture/probe/rewriting.h. */
+	uint64_t entry;             /* The program's entry point. */
+	bool awaits_program; /* The loader was run as a command, and that is its own entry. */
+	uint64_t edition;    /* It counts the changes to what the modules say of their pages. */
 	bool has_jumps;
 	bool has_shadow_stack; /* A thread was seen to turn one on. */
 	uint64_t errno_offset; /* From the thread pointer, or 0 until it is known. */

@@ -83,7 +83,7 @@ static void jump_remove(struct task *task, struct site *site)
 		site->changed_size = TRAP_SIZE;
 }
 
-void jumps_remove_over(struct task *task, uint64_t address)
+static void remove_covering(struct task *task, uint64_t address)
 {
 	for (uint64_t start = address - (JUMP_SIZE - TRAP_SIZE); start != address + TRAP_SIZE;
 	     start += TRAP_SIZE) {
@@ -93,15 +93,45 @@ void jumps_remove_over(struct task *task, uint64_t address)
 			continue;
 		/* An earlier jump may have this one's bytes in its offset. */
 		if (JUMP_COVERS_SITES)
-			jumps_remove_over(task, start - TRAP_SIZE);
+			remove_covering(task, start - TRAP_SIZE);
 		jump_remove(task, site);
 	}
 }
 
+void jumps_remove_lead_ins(struct task *task, struct range range)
+{
+	struct code *code = code_of(task);
+	size_t kept = 0;
+
+	VEC_FOR_EACH (lead_in, &code->lead_ins) {
+		if (range_overlaps(*lead_in, range))
+			remove_covering(task, lead_in->start);
+		else
+			code->lead_ins.items[kept++] = *lead_in;
+	}
+	code->lead_ins.count = kept;
+}
+
+void jumps_remove_over(struct task *task, uint64_t address)
+{
+	jumps_remove_lead_ins(task, range_of(address, 1));
+	remove_covering(task, address);
+}
+
 void jumps_remove_all(struct task *task)
 {
-	if (code_of(task))
-		MAP_FOR_EACH (entry, &code_of(task)->sites)
-			if (((struct site *)entry->value)->has_jump)
-				jumps_remove_over(task, entry->key);
+	if (!code_of(task))
+		return;
+	code_of(task)->lead_ins.count = 0;
+	MAP_FOR_EACH (entry, &code_of(task)->sites)
+		if (((struct site *)entry->value)->has_jump)
+			remove_covering(task, entry->key);
+}
+
+bool jumps_have_lead_in(const struct code *code, uint64_t address)
+{
+	VEC_FOR_EACH (lead_in, &code->lead_ins)
+		if (range_overlaps(*lead_in, range_of(address, 1)))
+			return true;
+	return false;
 }

@@ -7,6 +7,7 @@
 #include "capture/probe/probe.h"
 #include "capture/probe/probed.h"
 #include "capture/probe/survey.h"
+#include "capture/remote/batch.h"
 #include "capture/remote/memory.h"
 #include "core/base/diag.h"
 
@@ -35,6 +36,7 @@ void loading_update(struct task *task)
 {
 	struct code *code = code_of(task);
 	size_t first_new = modules_update(task);
+	bool is_batched = batch_begin(task);
 
 	for (size_t i = first_new; i < code->modules.count; i++) {
 		const struct module *module = &code->modules.items[i];
@@ -46,6 +48,8 @@ void loading_update(struct task *task)
 	}
 	if (first_new < code->modules.count)
 		library_bind(task, first_new);
+	if (is_batched)
+		batch_end(task);
 }
 
 static void semaphores_add(struct task *task, const struct module *module, int step)

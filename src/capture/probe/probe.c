@@ -17,6 +17,7 @@
 #include "capture/probe/unmatched.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/access.h"
+#include "capture/remote/batch.h"
 #include "capture/symbols/unwind.h"
 #include "core/base/diag.h"
 
@@ -156,12 +157,17 @@ void probe_space_restore(struct task *task)
 	copies_mend_all(task);
 	if (probe_options)
 		loading_undo(task);
+
+	bool is_batched = batch_begin(task);
+
 	MAP_FOR_EACH (entry, &code_of(task)->sites) {
 		struct site *site = entry->value;
 
 		site->lapses += !tracer.is_ending;
 		site_remove(task, site);
 	}
+	if (is_batched)
+		batch_end(task);
 }
 
 void probe_space_vacate(struct task *task)

@@ -72,6 +72,7 @@ static void explain_open(const struct task *task, const struct site *site)
 static void take_out(struct task *task, struct range range, bool may_run)
 {
 	mark_pages(code_of(task), range, true);
+	jumps_remove_lead_ins(task, range);
 	MAP_FOR_EACH (entry, &code_of(task)->sites) {
 		struct site *site = entry->value;
 

@@ -220,6 +220,9 @@ void sites_forget(struct code *code, uint64_t start, uint64_t end)
 			free(site);
 	}
 	free(sites);
+	for (size_t i = code->lead_ins.count; i-- > 0;)
+		if (range_overlaps(code->lead_ins.items[i], (struct range){ start, end }))
+			code->lead_ins.items[i] = code->lead_ins.items[--code->lead_ins.count];
 	code->edition++;
 	for (uint64_t page = start / PAGE_BYTES;
 	     code->writable_pages.count && page * PAGE_BYTES < end; page++)

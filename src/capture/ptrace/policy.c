@@ -23,9 +23,9 @@ static const struct policy_row rows[] = {
 	{ "clone3", POLICY_CLONE3, NEED_ALWAYS, .watch = WATCH_ALL },
 	{ "fork", POLICY_FORK, NEED_IN_AGENT, .watch = WATCH_ALL },
 	{ "vfork", POLICY_VFORK, NEED_IN_AGENT, .watch = WATCH_ALL },
-	{ "exit", POLICY_EXIT, NEED_IN_AGENT, .watch = WATCH_ALL },
-	{ "exit_group", POLICY_EXIT, NEED_IN_AGENT, .watch = WATCH_ALL },
-	{ "execve", POLICY_EXEC, NEED_AGENT, .watch = WATCH_ALL },
+	{ .name = "exit", POLICY_EXIT },
+	{ .name = "exit_group", POLICY_EXIT },
+	{ "execve", POLICY_EXEC, NEED_AGENT, .watch = WATCH_EXEC },
 	{ "execveat", POLICY_EXEC, NEED_AGENT, .watch = WATCH_ALL },
 
 	/* What the process may do, and what strata may do to it. */
@@ -33,7 +33,7 @@ static const struct policy_row rows[] = {
 	{ "prctl", POLICY_PRCTL, NEED_ALWAYS, .watch = WATCH_ALL },
 	{ "ptrace", POLICY_PTRACE, NEED_ALWAYS, .watch = WATCH_ALL },
 	{ "userfaultfd", POLICY_USERFAULTS, NEED_ALWAYS, .watch = WATCH_ALL },
-	{ "arch_prctl", POLICY_ARCH_PRCTL, NEED_AGENT | NEED_CODE, .watch = WATCH_ALL },
+	{ "arch_prctl", POLICY_ARCH_PRCTL, NEED_AGENT | NEED_CODE, .watch = WATCH_SEGMENT },
 	{ "chroot", POLICY_CHROOT, NEED_AGENT, .watch = WATCH_ALL },
 	{ "setuid", POLICY_SET_IDS, NEED_CHANGES, .watch = WATCH_ALL },
 	{ "setgid", POLICY_SET_IDS, NEED_CHANGES, .watch = WATCH_ALL },

@@ -102,7 +102,8 @@ struct syscall {
 	enum abi abi;
 	enum policy policy;
 	uint64_t number, args[SYSCALL_ARGUMENTS], ip, sp, entry_ns, entry_system_ns;
-	struct call *call; /* NULL unless it is shown. */
+	struct call *call;   /* NULL unless it is shown. */
+	bool has_new_action; /* It sets a trap signal's action, and the agent has not noted that. */
 	struct raw_action new_action;
 	const struct injection *injection; /* What is being done to it, or NULL. */
 	unsigned faults;
@@ -243,6 +244,7 @@ struct task {
 	long options; /* Of ptrace, or 0 until we have set them. */
 	enum stop_kind stop;
 	int arrived_signal; /* What a signal-delivery stop is for. */
+	bool is_unclaimed;  /* That signal may be the program's, and has yet to be dealt with. */
 	int signal;         /* To deliver when it goes on. */
 	struct register_cache cache;
 	uint64_t resumed_at; /* By tracer.clock. */

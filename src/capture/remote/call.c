@@ -10,12 +10,14 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include "capture/arch/call.h"
 #include "capture/ptrace/dispatch_range.h"
 #include "capture/ptrace/mask.h"
 #include "capture/ptrace/request.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/ptrace/wait.h"
+#include "capture/remote/batch.h"
 #include "capture/remote/memory.h"
 #include "capture/remote/rewind.h"
 #include "capture/remote/sandbox.h"
@@ -29,7 +31,7 @@ enum { SEARCH_SIZE_MAX = 256 << 10 };
 bool remote_call_is_possible(const struct task *task)
 {
 	/* Its stop has yet to be looked at while its earlier records are passed on. */
-	if (task->thread.is_past)
+	if (task->thread.is_past || task->is_unclaimed)
 		return false;
 	if (task->stop == STOP_ENTRY)
 		return task->syscall.is_put_off && task->syscall.abi == task->process->abi;
@@ -100,6 +102,7 @@ static bool run_until(struct task *task, int request, int op, struct waited *las
 
 		int event = last->status >> 16;
 
+		tracer.counts.stops++;
 		if (!WIFSTOPPED(last->status) || event == PTRACE_EVENT_EXIT ||
 		    event == PTRACE_EVENT_EXEC || is_fault(last->status))
 			return false;
@@ -219,6 +222,7 @@ int64_t remote_call(struct task *task, const char *name, const uint64_t args[SYS
 
 	if (!remote_call_is_possible(task))
 		return -EBUSY;
+	batch_flush(task);
 	/* A program may unmap or move its vDSO, and a site may come to cover any other address. */
 	if (!memory_holds_syscall(task, task->process->abi, space->syscall_ip))
 		space->syscall_ip = find_instruction(task);
@@ -231,6 +235,100 @@ int64_t remote_call(struct task *task, const char *name, const uint64_t args[SYS
 	/* Without us, the task would never get its registers back. */
 	task_set_options(task, task->options | PTRACE_O_EXITKILL);
 	return remote_call_allowed(task, query.number, args);
+}
+
+bool remote_call_list_is_possible(const struct task *task)
+{
+	return task->life == TASK_AFTER_EXEC && task->process->abi == ABI_NATIVE &&
+	       task_space(task)->tasks == 1 && !(task->mask.blocked & signal_bit(SIGTRAP)) &&
+	       !trap_signal_is_handled(task->process, SIGTRAP) && remote_call_is_possible(task);
+}
+
+/*
+ * Runs the task to the trap at `end`. SIGTRAP is the one signal that is not blocked meanwhile. If
+ * another process sends it, it is left in *sent.
+ */
+static bool run_to_trap(struct task *task, uint64_t end, siginfo_t *sent)
+{
+	struct waited waited;
+	long signal = 0;
+
+	for (;;) {
+		task_store_regs(task);
+		if (!request_make(task, PTRACE_CONT, 0, signal) || !wait_for(task->tid, &waited))
+			return false;
+		tracer.counts.stops++;
+		if (!WIFSTOPPED(waited.status) || waited.status >> 16 == PTRACE_EVENT_EXIT) {
+			wait_put_back(&waited);
+			return false;
+		}
+		signal = 0;
+		if (waited.status >> 8 == SIGSTOP) {
+			signal = SIGSTOP;
+			stream_emit(&task->thread,
+				    (struct event){ .type = EVENT_SIGNAL, .signal = SIGSTOP });
+		}
+		/* The task joins a group stop, or leaves one, at the interrupt that follows. */
+		if (waited.status >> 8 != SIGTRAP) {
+			task->mask.is_stale |= waited.status >> 16 != PTRACE_EVENT_SECCOMP;
+			continue;
+		}
+
+		siginfo_t info;
+
+		if (request_siginfo(task, &info) && info.si_code <= 0)
+			*sent = info;
+		if (regs_ip(task_regs(task)) == end)
+			return true;
+	}
+}
+
+/* The list is on the stack, and ends with a negative number. */
+static bool run_list(struct task *task, uint64_t list)
+{
+	struct regs saved = *task_regs(task), *regs = task_edit_regs(task);
+	siginfo_t sent = { 0 };
+
+	regs_set_sp(regs, list);
+	regs_set_syscall_number(regs, -1);
+	task_set_options(task, task->options | PTRACE_O_EXITKILL);
+	mask_park(task, ~signal_bit(SIGTRAP));
+	if (!run_to_trap(task, regs_ip(&saved) + CALL_LIST_CODE_SIZE - TRAP_SIZE + TRAP_ADVANCE,
+			 &sent)) {
+		task->stop = STOP_GONE;
+		return false;
+	}
+	mask_unpark(task);
+	*task_edit_regs(task) = saved;
+	task->stop = STOP_SIGNAL;
+	if (task->mask.is_stale)
+		request_interrupt(task);
+	if (sent.si_signo)
+		kill(task->process->pid, SIGTRAP);
+	return true;
+}
+
+/* The code that makes the calls stands in for the image's first instructions meanwhile. */
+bool remote_call_list(struct task *task, struct listed_call *calls, size_t count)
+{
+	static const struct listed_call zeros[CALL_LIST_MAX + 1];
+	const int64_t end_mark = -1;
+	size_t size = count * sizeof *calls;
+	uint64_t ip = regs_ip(task_regs(task));
+	uint64_t list = memory_spare_stack(task, size + sizeof *calls);
+	uint8_t own_code[CALL_LIST_CODE_SIZE];
+
+	if (!memory_peek_now(task, ip, own_code, sizeof own_code) ||
+	    !memory_poke_now(task, list, calls, size) ||
+	    !memory_poke_now(task, list + size, &end_mark, sizeof end_mark))
+		return false;
+
+	bool has_run = memory_poke_now(task, ip, call_list_code, sizeof own_code) &&
+		       run_list(task, list) && memory_peek_now(task, list, calls, size);
+
+	memory_poke_now(task, ip, own_code, sizeof own_code);
+	memory_poke_now(task, list, zeros, size + sizeof end_mark);
+	return has_run;
 }
 
 /* The kernel keeps one SIGTRAP at a time, so the program's own may stand in for the step's. */

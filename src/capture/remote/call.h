@@ -22,6 +22,19 @@ bool remote_call_is_allowed(struct task *task, const char *name,
 __attribute__((warn_unused_result)) int64_t remote_call(struct task *task, const char *name,
 							const uint64_t args[SYSCALL_ARGUMENTS]);
 
+enum { CALL_LIST_MAX = 512 };
+
+/* As the machine's call_list_code reads and writes it. */
+struct listed_call {
+	uint64_t number, args[SYSCALL_ARGUMENTS], result;
+};
+
+/* Whether the task is of the native ABI, has yet to run its new image, and can take a trap. */
+bool remote_call_list_is_possible(const struct task *task);
+
+/* Makes all the calls in one stop, and fills in their results. False if none was made. */
+bool remote_call_list(struct task *task, struct listed_call *calls, size_t count);
+
 /*
  * Resumes a task whose signals are blocked with that ptrace request, up to the system call stop of
  * kind `op`. The stops on the way are not handled. False if it is dying instead.

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "capture/ptrace/tracer.h"
+#include "capture/remote/batch.h"
 #include "capture/remote/call.h"
 #include "capture/symbols/maps.h"
 #include "core/base/proc.h"
@@ -31,7 +32,7 @@ void journal_fork(struct space *child, const struct task *parent)
 	journal->stack_reach = from->stack_reach;
 	journal->changed_at = ++tracer.clock;
 	VEC_FOR_EACH (mapping, &from->mappings)
-		if (mapping->made_at <= parent->resumed_at && !mapping->is_kept_from_children)
+		if (mapping->made_at <= parent->resumed_at)
 			VEC_PUSH(&journal->mappings, *mapping);
 }
 
@@ -91,19 +92,33 @@ static bool may_unmap(struct task *task, struct range range)
 		(uint64_t[SYSCALL_ARGUMENTS]){ range.start, range.end - range.start }, 0);
 }
 
-/* After mlockall(MCL_FUTURE), the kernel locks each new mapping. */
+/* After mlockall(MCL_FUTURE), the kernel locks each new mapping. An exec ends that. */
 static bool unlock(struct task *task, struct range range)
 {
-	return !proc_number(proc_text(task->tid, "status"), "\nVmLck:", 10) ||
+	return task->life == TASK_AFTER_EXEC ||
+	       !proc_number(proc_text(task->tid, "status"), "\nVmLck:", 10) ||
 	       call_on_range(task, "munlock", range, 0) == 0;
+}
+
+static uint64_t mapped_size(const struct journal *journal)
+{
+	uint64_t size = 0;
+
+	VEC_FOR_EACH (mapping, &journal->mappings)
+		size += mapping->range.end - mapping->range.start;
+	return size;
 }
 
 static int check_range(struct task *task, struct range range)
 {
+	const struct journal *journal = task_space(task)->journal;
+	uint64_t deferred_size = batch_defers_calls(task) ? mapped_size(journal) : 0;
+
 	if (!journal_can_map(task))
 		return -EBUSY;
-	journal_note_limits(task);
-	if (limits_are_near(&task_space(task)->journal->limits, task->tid, range.end - range.start))
+	if (!deferred_size)
+		journal_note_limits(task);
+	if (limits_are_near(&journal->limits, task->tid, deferred_size + range.end - range.start))
 		return -ENOMEM;
 	if (is_in_stack_room(task, range))
 		return -EEXIST;
@@ -125,11 +140,21 @@ static int record(struct task *task, struct range range, int64_t result)
 	if (!journal->heap.start)
 		journal->heap = range_of(proc_stat_field(task->tid, STAT_HEAP_START), 0);
 	journal->changed_at = ++tracer.clock;
-	VEC_PUSH(&journal->mappings, (struct journal_mapping){ range, journal->changed_at, false });
+	VEC_PUSH(&journal->mappings, (struct journal_mapping){ range, journal->changed_at });
 	task_space(task)->is_altered = true;
 	if (journal->mappings.count == 1 && journal_is_limited(journal))
 		journal->has_new_limit = true;
 	return 0;
+}
+
+/* Makes the call that maps `maps`, or leaves it to the batch and takes it to succeed. */
+static int64_t call_or_defer(struct task *task, const char *name, const uint64_t *args,
+			     struct range maps)
+{
+	if (!batch_defers_calls(task) || !remote_call_is_allowed(task, name, args, 0))
+		return remote_call(task, name, args);
+	batch_defer_call(name, args, maps.start, maps);
+	return (int64_t)maps.start;
 }
 
 int journal_map(struct task *task, uint64_t start, uint64_t size, int protection)
@@ -141,8 +166,8 @@ int journal_map(struct task *task, uint64_t start, uint64_t size, int protection
 	if (error)
 		return error;
 	return record(task, range,
-		      remote_call(task, task->process->abi == ABI_I386 ? "mmap2" : "mmap",
-				  (uint64_t[]){ start, size, protection, flags, -1, 0 }));
+		      call_or_defer(task, task->process->abi == ABI_I386 ? "mmap2" : "mmap",
+				    (uint64_t[]){ start, size, protection, flags, -1, 0 }, range));
 }
 
 int journal_attach(struct task *task, int segment, uint64_t start)
@@ -153,17 +178,31 @@ int journal_attach(struct task *task, int segment, uint64_t start)
 	if (error)
 		return error;
 	return record(task, range,
-		      remote_call(task, "shmat",
-				  (uint64_t[SYSCALL_ARGUMENTS]){ segment, start, SHM_RDONLY }));
+		      call_or_defer(task, "shmat",
+				    (uint64_t[SYSCALL_ARGUMENTS]){ segment, start, SHM_RDONLY },
+				    range));
 }
 
-void journal_keep_from_children(struct task *task)
+void journal_wipe_on_fork(struct task *task)
+{
+	const struct journal *journal = task_space(task)->journal;
+	struct range newest = journal->mappings.items[journal->mappings.count - 1].range;
+
+	call_or_defer(task, "madvise",
+		      (uint64_t[SYSCALL_ARGUMENTS]){ newest.start, newest.end - newest.start,
+						     MADV_WIPEONFORK },
+		      (struct range){ 0 });
+}
+
+void journal_strike(struct task *task, struct range range)
 {
 	struct journal *journal = task_space(task)->journal;
-	struct journal_mapping *newest = &journal->mappings.items[journal->mappings.count - 1];
+	size_t kept = 0;
 
-	newest->is_kept_from_children =
-		call_on_range(task, "madvise", newest->range, MADV_DONTFORK) == 0;
+	VEC_FOR_EACH (mapping, &journal->mappings)
+		if (mapping->range.start != range.start)
+			journal->mappings.items[kept++] = *mapping;
+	journal->mappings.count = kept;
 }
 
 void journal_unmap_all(struct task *task)

@@ -21,7 +21,6 @@
 struct journal_mapping {
 	struct range range;
 	uint64_t made_at; /* By tracer.clock. */
-	bool is_kept_from_children;
 };
 
 struct journal {
@@ -52,8 +51,11 @@ int journal_map(struct task *task, uint64_t start, uint64_t size, int protection
 /* The same for a System V segment of one page, which is attached read-only. */
 int journal_attach(struct task *task, int segment, uint64_t start);
 
-/* Leaves the newest mapping out of forks, if the tracee may ask for that. */
-void journal_keep_from_children(struct task *task);
+/* Has a forked child get zeros for the newest mapping, if the tracee may ask for that. */
+void journal_wipe_on_fork(struct task *task);
+
+/* Forgets a mapping that a batch has failed to make. */
+void journal_strike(struct task *task, struct range range);
 
 /* No thread of the space may be in that memory, or come back to it. */
 void journal_unmap_all(struct task *task);

@@ -2,7 +2,6 @@
 
 #include <sched.h>
 #include <signal.h>
-#include <sys/random.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -17,7 +16,6 @@ enum { THREAD_STACK_SIZE = 64 << 10 };
 
 struct page {
 	int32_t is_alive;
-	uint64_t token; /* It tells this segment from any other. */
 };
 
 static struct page *page;
@@ -63,7 +61,7 @@ static bool create(void)
 	page = shmat(id, NULL, 0);
 	/* It then goes with its last user, and Linux still lets others attach it. */
 	shmctl(id, IPC_RMID, NULL);
-	if ((intptr_t)page == -1 || getrandom(&page->token, sizeof page->token, GRND_NONBLOCK) < 0)
+	if ((intptr_t)page == -1)
 		return false;
 	page->is_alive = 1;
 	if (start_thread())
@@ -85,12 +83,10 @@ static bool shares_ipc_namespace(const struct task *task)
 bool lifeline_attach(struct task *task, uint64_t address)
 {
 	static bool was_tried;
-	struct page seen;
 
 	if (!was_tried)
 		create();
 	was_tried = true;
 	return segment >= 0 && shares_ipc_namespace(task) &&
-	       journal_attach(task, segment, address) == 0 &&
-	       memory_peek(task, address, &seen, sizeof seen) && seen.token == page->token;
+	       journal_attach(task, segment, address) == 0;
 }

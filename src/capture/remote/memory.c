@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "capture/ptrace/request.h"
+#include "capture/remote/batch.h"
 #include "core/base/alloc.h"
 #include "core/base/diag.h"
 #include "core/base/privilege.h"
@@ -112,10 +113,16 @@ int memory_open(struct task *task)
 	return space->memory_fd < 0 ? -errno : 0;
 }
 
-bool memory_peek(struct task *task, uint64_t address, void *into, size_t size)
+bool memory_peek_now(struct task *task, uint64_t address, void *into, size_t size)
 {
 	return memory_open(task) == 0 &&
 	       pread(task_space(task)->memory_fd, into, size, offset_of(address)) == (ssize_t)size;
+}
+
+bool memory_peek(struct task *task, uint64_t address, void *into, size_t size)
+{
+	return batch_is_open(task) ? batch_peek(task, address, into, size)
+				   : memory_peek_now(task, address, into, size);
 }
 
 bool memory_holds_syscall(struct task *task, enum abi abi, uint64_t address)
@@ -143,10 +150,12 @@ static bool poke_by_ptrace(const struct task *task, uint64_t address, const uint
 	while (size > 0) {
 		size_t skip = address % sizeof(long), count = MIN(size, sizeof(long) - skip);
 
-		long word = request_try(PTRACE_PEEKTEXT, task->tid, address - skip, 0L);
+		long before = request_try(PTRACE_PEEKTEXT, task->tid, address - skip, 0L),
+		     word = before;
 
 		memcpy((char *)&word + skip, bytes, count);
-		if (errno || request_try(PTRACE_POKETEXT, task->tid, address - skip, word) != 0)
+		if (errno || (word != before &&
+			      request_try(PTRACE_POKETEXT, task->tid, address - skip, word) != 0))
 			return false;
 		address += count;
 		bytes += count;
@@ -155,13 +164,19 @@ static bool poke_by_ptrace(const struct task *task, uint64_t address, const uint
 	return true;
 }
 
-bool memory_poke(struct task *task, uint64_t address, const void *bytes, size_t size)
+bool memory_poke_now(struct task *task, uint64_t address, const void *bytes, size_t size)
 {
 	if (memory_open(task) == 0 &&
 	    pwrite(task_space(task)->memory_fd, bytes, size, offset_of(address)) == (ssize_t)size)
 		return true;
 	await_first_stop(task);
 	return poke_by_ptrace(task, address, bytes, size);
+}
+
+bool memory_poke(struct task *task, uint64_t address, const void *bytes, size_t size)
+{
+	return batch_is_open(task) ? batch_poke(task, address, bytes, size)
+				   : memory_poke_now(task, address, bytes, size);
 }
 
 uint64_t memory_spare_stack(struct task *task, size_t size)

@@ -17,6 +17,10 @@ uint64_t memory_word(struct task *task, uint64_t address);
 bool memory_peek(struct task *task, uint64_t address, void *into, size_t size);
 bool memory_poke(struct task *task, uint64_t address, const void *bytes, size_t size);
 
+/* The same, but past any batch (capture/remote/batch.h). */
+bool memory_peek_now(struct task *task, uint64_t address, void *into, size_t size);
+bool memory_poke_now(struct task *task, uint64_t address, const void *bytes, size_t size);
+
 /* Whether the ABI's system call instruction is there. */
 bool memory_holds_syscall(struct task *task, enum abi abi, uint64_t address);
 

@@ -96,9 +96,10 @@ void trap_signals_call_entered(struct task *task)
 {
 	struct syscall *syscall = &task->syscall;
 
-	if (action_of(task->process, (int)syscall->args[0]) && syscall->args[1])
-		memory_read(task, syscall->args[1], &syscall->new_action,
-			    action_size(task->process));
+	syscall->has_new_action = action_of(task->process, (int)syscall->args[0]) &&
+				  syscall->args[1] &&
+				  memory_read(task, syscall->args[1], &syscall->new_action,
+					      action_size(task->process));
 }
 
 void trap_signals_call_exited(struct task *task, int64_t result)
@@ -107,7 +108,7 @@ void trap_signals_call_exited(struct task *task, int64_t result)
 	struct raw_action *action = action_of(task->process, (int)syscall->args[0]);
 
 	if (syscall->policy == POLICY_SIGACTION) {
-		if (action && syscall->args[1] && result == 0)
+		if (syscall->has_new_action && result == 0)
 			*action = syscall->new_action;
 	} else if (syscall->policy == POLICY_OLD_SIGACTION) {
 		if (action)
@@ -120,6 +121,14 @@ void trap_signals_call_exited(struct task *task, int64_t result)
 bool trap_signal_is_handled(struct process *process, int signal)
 {
 	return action_word(process, action_of(process, signal), 0) != HANDLER_DEFAULT;
+}
+
+bool trap_signals_any_ignored(const struct process *process)
+{
+	for (size_t i = 0; i < TRAP_SIGNALS; i++)
+		if (action_word(process, &process->trap_actions[i], 0) == HANDLER_IGNORE)
+			return true;
+	return false;
 }
 
 bool trap_signal_resets_action(const struct task *task, int signal)

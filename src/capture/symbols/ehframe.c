@@ -162,6 +162,13 @@ const struct fde *ehframe_find(struct image *image, uint64_t address)
 	return fde && address < fde->end ? fde : NULL;
 }
 
+uint64_t image_unwound_start(struct image *image, uint64_t address)
+{
+	const struct fde *fde = ehframe_find(image, address);
+
+	return fde ? fde->start : 0;
+}
+
 void ehframe_free(struct ehframe *ehframe)
 {
 	dwarf_cfi_end(ehframe->cfi);

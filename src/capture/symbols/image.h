@@ -115,6 +115,9 @@ struct image_function {
 /* All its functions from every source, by address, without PLT stubs. */
 size_t image_functions(struct image *image, const struct image_function **functions);
 
+/* Where the unwind tables have the code around `address` begin, or 0. It reads no symbols. */
+uint64_t image_unwound_start(struct image *image, uint64_t address);
+
 /* The function, never an alias, that holds `address`, or NULL. */
 const struct image_function *image_function_at(struct image *image, uint64_t address);
 

@@ -68,6 +68,19 @@ bool insn_decode(struct insn *insn, enum abi abi, uint64_t address, const uint8_
 	return true;
 }
 
+size_t insn_measure(enum abi abi, const uint8_t *bytes, size_t size)
+{
+	(void)abi;
+	(void)bytes;
+	return size < WORD_SIZE ? 0 : WORD_SIZE;
+}
+
+bool insn_may_be_entered_late(const struct insn *insn)
+{
+	(void)insn;
+	return false;
+}
+
 bool insn_is_trap(const uint8_t *bytes)
 {
 	return (word_of(bytes) & 0xffe0001f) == 0xd4200000;

@@ -14,6 +14,7 @@ enum { TRAP_SIZE = 4 };
 enum { TRAP_ADVANCE = 0, TRAP_SI_CODE = TRAP_BRKPT };
 enum { ZEROS_CAN_RUN = 0 };
 enum { CALL_PUSHES = 0 };
+enum { CALL_LIST_CODE_SIZE = 36 };
 /* Of stubs from their code. One that is farther still works, but ends in a trap. */
 enum { STUB_REACH = 127 << 20 };
 enum { SIGNAL_RETURN_SIZE = 8 };

@@ -8,6 +8,7 @@
 #include "capture/arch/scan.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "capture/arch/aarch64/encoding.h"
 #include "core/base/map.h"
@@ -284,4 +285,28 @@ bool scan_errno_offset(const struct code_range *function, uint64_t *offset)
 		return false;
 	*offset = -(uint64_t)field_of(subtract, 10, 12);
 	return true;
+}
+
+bool scan_next_syscall(const struct code_range *code, uint64_t *address)
+{
+	for (; *address + WORD_SIZE <= code->address + code->size; *address += WORD_SIZE)
+		if (memcmp(code->bytes + (*address - code->address),
+			   abi_syscall_instruction(code->abi), WORD_SIZE) == 0)
+			return true;
+	return false;
+}
+
+/* It looks for a movz to x8 or w8. */
+int scan_guess_syscall_number(const struct code_range *code, uint64_t address)
+{
+	enum { REACH = 8 * WORD_SIZE };
+	size_t end = address - code->address;
+
+	for (size_t back = WORD_SIZE; back <= end && back <= REACH; back += WORD_SIZE) {
+		uint32_t word = word_of(code->bytes + end - back);
+
+		if ((word & 0x7fe0001f) == 0x52800008)
+			return (int)field_of(word, 5, 16);
+	}
+	return -1;
 }

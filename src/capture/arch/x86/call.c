@@ -46,3 +46,18 @@ void call_leave_stub(struct regs *regs, const struct mark *mark, struct memory_r
 	regs_set_ip(regs, mark->original);
 	regs_set_sp(regs, regs_sp(regs) + mark->pushed);
 }
+
+const uint8_t call_list_code[CALL_LIST_CODE_SIZE] = {
+	0x58,                   /* 1: pop %rax */
+	0x48, 0x85, 0xc0,       /*    test %rax, %rax */
+	0x78, 0x12,             /*    js 2f */
+	0x5f, 0x5e, 0x5a,       /*    pop %rdi; pop %rsi; pop %rdx */
+	0x41, 0x5a,             /*    pop %r10 */
+	0x41, 0x58,             /*    pop %r8 */
+	0x41, 0x59,             /*    pop %r9 */
+	0x0f, 0x05,             /*    syscall */
+	0x48, 0x89, 0x04, 0x24, /*    mov %rax, (%rsp) */
+	0x58,                   /*    pop %rax */
+	0xeb, 0xe8,             /*    jmp 1b */
+	0xcc,                   /* 2: int3 */
+};

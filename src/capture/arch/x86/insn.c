@@ -130,6 +130,23 @@ bool insn_decode(struct insn *insn, enum abi abi, uint64_t address, const uint8_
 	return true;
 }
 
+size_t insn_measure(enum abi abi, const uint8_t *bytes, size_t size)
+{
+	uint8_t padded[LENGTH_PADDED_SIZE] = { 0 };
+
+	if (size < sizeof padded)
+		bytes = memcpy(padded, bytes, size);
+	return length_measure(abi, bytes).size;
+}
+
+/* glibc skips a lock prefix while the process has one thread. */
+bool insn_may_be_entered_late(const struct insn *insn)
+{
+	enum { PREFIX_LOCK = 0xf0 };
+
+	return insn->bytes[0] == PREFIX_LOCK;
+}
+
 bool insn_is_trap(const uint8_t *bytes)
 {
 	return *bytes == TRAP_BYTE;

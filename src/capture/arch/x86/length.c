@@ -13,6 +13,7 @@
  */
 #include "capture/arch/x86/length.h"
 
+#include <emmintrin.h>
 #include <string.h>
 
 enum { OPCODE_VEX3 = 0xc4, OPCODE_VEX2 = 0xc5, OPCODE_EVEX = 0x62, OPCODE_XOP = 0x8f };
@@ -211,4 +212,21 @@ struct length length_measure(enum abi abi, const uint8_t padded[LENGTH_PADDED_SI
 			operand_size(padded + end, abi == ABI_I386 && prefixes.has_address_size);
 	}
 	return length;
+}
+
+const uint8_t *opcode_search(const uint8_t *bytes, size_t size, uint8_t opcode)
+{
+	const __m128i escapes = _mm_set1_epi8(OPCODE_ESCAPE), opcodes = _mm_set1_epi8((char)opcode);
+	size_t at = 0;
+
+	for (; at + sizeof escapes < size; at += sizeof escapes) {
+		__m128i firsts = _mm_loadu_si128((const void *)(bytes + at));
+		__m128i seconds = _mm_loadu_si128((const void *)(bytes + at + 1));
+		int found = _mm_movemask_epi8(_mm_and_si128(_mm_cmpeq_epi8(firsts, escapes),
+							    _mm_cmpeq_epi8(seconds, opcodes)));
+
+		if (found)
+			return bytes + at + __builtin_ctz(found);
+	}
+	return memmem(bytes + at, size - at, (uint8_t[]){ OPCODE_ESCAPE, opcode }, 2);
 }

@@ -7,7 +7,7 @@
 
 #include "capture/arch/insn.h"
 
-enum { OPCODE_ESCAPE = 0x0f };
+enum { OPCODE_ESCAPE = 0x0f, OPCODE_SYSCALL = 0x05 };
 
 /* Measuring may read this far, whatever the bytes are. */
 enum { LENGTH_PADDED_SIZE = 2 * INSN_SIZE_MAX + 2 };
@@ -20,5 +20,9 @@ struct length {
 };
 
 struct length length_measure(enum abi abi, const uint8_t padded[LENGTH_PADDED_SIZE]);
+
+/* The first OPCODE_ESCAPE that is followed by `opcode`, or NULL. It is several times as quick as
+ * memmem. */
+const uint8_t *opcode_search(const uint8_t *bytes, size_t size, uint8_t opcode);
 
 #endif

@@ -15,6 +15,7 @@ enum { TRAP_BYTE = 0xcc, TRAP_SIZE = 1 };
 enum { TRAP_ADVANCE = 1, TRAP_SI_CODE = SI_KERNEL };
 enum { ZEROS_CAN_RUN = 1 }; /* They are an instruction, which writes to memory. */
 enum { CALL_PUSHES = 1 };
+enum { CALL_LIST_CODE_SIZE = 25 };
 /*
  * Of stubs from their code. What is left of a 32-bit offset must reach from the code to its data.
  */

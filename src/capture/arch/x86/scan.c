@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/arch/x86/length.h"
 #include "core/base/alloc.h"
 
 enum {
@@ -165,4 +166,34 @@ bool scan_is_signal_return(const struct code_range *code)
 {
 	(void)code;
 	return false;
+}
+
+bool scan_next_syscall(const struct code_range *code, uint64_t *address)
+{
+	size_t offset = *address - code->address;
+	const uint8_t *found =
+		offset < code->size
+			? opcode_search(code->bytes + offset, code->size - offset, OPCODE_SYSCALL)
+			: NULL;
+
+	if (found)
+		*address = code->address + (found - code->bytes);
+	return found;
+}
+
+/* It looks for a `mov` of the number to %eax or %rax, or for `xor %eax, %eax`. */
+int scan_guess_syscall_number(const struct code_range *code, uint64_t address)
+{
+	enum { REACH = 24 };
+	size_t end = address - code->address;
+
+	for (size_t back = 2; back <= MIN(end, REACH); back++) {
+		const uint8_t *at = code->bytes + end - back;
+
+		if (at[0] == 0x31 && at[1] == 0xc0)
+			return 0;
+		if (back >= 5 && (at[0] == 0xb8 || at[0] == 0xc0) && !at[3] && !at[4])
+			return at[1] | at[2] << 8;
+	}
+	return -1;
 }

@@ -38,10 +38,19 @@ void patch_add_hook(struct stub *stub, const struct site *site, uint32_t index)
 		stub_add_word(stub, (struct mark){ .original = site->address }, words[i]);
 }
 
+bool patch_encode_jump(uint64_t from, uint64_t to, uint8_t jump[JUMP_SIZE])
+{
+	uint32_t word;
+	bool is_in_reach = branch_encode(from, to, &word);
+
+	memcpy(jump, &word, sizeof word);
+	return is_in_reach;
+}
+
 const char *patch_site(struct task *task, struct site *site)
 {
 	struct displaced displaced;
-	uint32_t jump;
+	uint8_t jump[JUMP_SIZE];
 
 	jumps_remove_over(task, site->address);
 
@@ -54,8 +63,8 @@ const char *patch_site(struct task *task, struct site *site)
 
 	uint64_t trampoline = trampoline_build(task, &displaced, 1);
 
-	if (!trampoline || !branch_encode(site->address, trampoline, &jump) ||
-	    !trampoline_connect(task, &displaced, 1, (const uint8_t *)&jump))
+	if (!trampoline || !patch_encode_jump(site->address, trampoline, jump) ||
+	    !trampoline_connect(task, &displaced, 1, jump))
 		return "no trampoline can be put within its reach";
 	return NULL;
 }

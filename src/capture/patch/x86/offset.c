@@ -1,101 +1,180 @@
 #include "capture/patch/x86/offset.h"
 
-#include <stdlib.h>
+#include <unistd.h>
 
 #include "capture/patch/island.h"
 #include "capture/probe/area.h"
 #include "capture/ptrace/tracer.h"
+#include "capture/remote/journal.h"
 #include "capture/remote/memory.h"
 #include "capture/symbols/maps.h"
-#include "core/base/proc.h"
 
 enum {
-	ISLAND_AREAS_MAX = 2048,
+	ISLAND_AREAS_MAX = 8192,
 	LOWEST_ADDRESS = 1 << 20,
 	GROWTH_ROOM = 256 << 20, /* Left free above the heap. */
-	ATTEMPTS = 24,
-	STAT_HEAP_START = 47,
+	ATTEMPTS = 12,
+	WINDOW_SIZE = 1 << 8, /* The addresses that differ only in the offset's lowest byte. */
+	WIDE_AREA_SIZE = 1 << 16,
 };
 
 /* As the top byte, a trap leads about 800 MB down. A program that is linked low has to go up. */
-static uint8_t top_byte(uint64_t site)
+static uint8_t trap_byte(uint64_t site, int index)
 {
-	return site > STUB_REACH ? TRAP_BYTE : ILLEGAL_BYTE;
+	return index < OFFSET_SIZE - 1 || site > STUB_REACH ? TRAP_BYTE : ILLEGAL_BYTE;
 }
 
-/* Later attempts vary the lowest free byte, and then the highest. */
-static uint64_t rule_fill(struct offset_rule *rule, uint64_t site, unsigned attempt)
+/* Fills in the bytes that are not kept. The free ones get a value that is good for a new area. */
+static void rule_fill(struct offset_rule *rule, uint64_t site)
 {
-	int lowest = -1, highest = -1;
-	int32_t offset;
-
-	for (int i = 0; i < OFFSET_SIZE; i++) {
+	for (int i = 0; i < OFFSET_SIZE; i++)
 		if (rule->kinds[i] != BYTE_KEPT)
-			rule->bytes[i] = i == OFFSET_SIZE - 1 ? top_byte(site) : TRAP_BYTE;
-		if (rule->kinds[i] == BYTE_FREE) {
-			lowest = lowest < 0 ? i : lowest;
-			highest = i;
-		}
+			rule->bytes[i] = trap_byte(site, i);
+}
+
+/* Whether the rule allows the offset, but for its lowest `skipped` bytes. */
+static bool rule_allows_offset(const struct offset_rule *rule, int64_t offset, int skipped)
+{
+	if (offset != (int32_t)offset)
+		return false;
+	for (int i = skipped; i < OFFSET_SIZE; i++)
+		if (rule->kinds[i] != BYTE_FREE && rule->bytes[i] != (uint8_t)(offset >> 8 * i))
+			return false;
+	return true;
+}
+
+/* The index of the first island that ends after `address`. */
+static size_t island_index(const struct island_area *area, uint64_t address)
+{
+	size_t low = 0, high = area->islands.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (area->islands.items[middle].address + JUMP_SIZE <= address)
+			low = middle + 1;
+		else
+			high = middle;
 	}
-	if (lowest >= 0)
-		rule->bytes[attempt < ATTEMPTS / 2 ? lowest : highest] -= 7 * attempt;
-	memcpy(&offset, rule->bytes, sizeof offset);
-	return site + JUMP_SIZE + offset;
+	return low;
+}
+
+/* The first room from `address` to `last`, or 0. A site that is patched again gets its own back. */
+static uint64_t room_in(const struct island_area *area, uint64_t address, uint64_t last,
+			uint64_t site)
+{
+	address = MAX(address, area->start);
+	last = MIN(last, area->start + area->size - sizeof(uint64_t));
+	for (size_t i = island_index(area, address); i < area->islands.count && address <= last;
+	     i++) {
+		const struct island *island = &area->islands.items[i];
+
+		if (address + JUMP_SIZE <= island->address ||
+		    (island->address == address && island->site == site))
+			break;
+		address = island->address + JUMP_SIZE;
+	}
+	return address <= last ? address : 0;
+}
+
+static uint64_t place_in(const struct island_area *area, uint64_t site,
+			 const struct offset_rule *rule)
+{
+	uint64_t from = site + JUMP_SIZE, address = 0;
+	int64_t first = (int64_t)(area->start - from), end = first + (int64_t)area->size;
+	bool is_exact = rule->kinds[0] != BYTE_FREE;
+
+	if (!rule_allows_offset(rule, first, 2) && !rule_allows_offset(rule, end - 1, 2))
+		return 0;
+	for (int64_t window = first & -WINDOW_SIZE; window < end && !address;
+	     window += WINDOW_SIZE) {
+		uint64_t lowest = from + window + (is_exact ? rule->bytes[0] : 0);
+
+		if (rule_allows_offset(rule, window, 1))
+			address = room_in(area, lowest, lowest + (is_exact ? 0 : WINDOW_SIZE - 1),
+					  site);
+	}
+	return address;
 }
 
 /* Only a jump upward can land in the way of the heap. To give way would cost the agent. */
-static bool is_in_the_way(struct task *task, uint64_t start)
+static bool is_in_the_way(struct task *task, struct range range)
 {
-	uint64_t heap = proc_stat_field(task->tid, STAT_HEAP_START), heap_end = heap;
+	struct range heap = task_space(task)->journal->heap;
 	struct maps maps = { 0 };
 
-	maps_read(&maps, task->tid);
+	if (task->life != TASK_AFTER_EXEC)
+		maps_read(&maps, task->tid);
 	VEC_FOR_EACH (mapping, &maps.all)
 		if (strcmp(mapping->path, "[heap]") == 0)
-			heap_end = mapping->end;
+			heap.end = mapping->end;
 	maps_free(&maps);
-	return start + ISLAND_AREA_SIZE > heap && start < heap_end + GROWTH_ROOM;
+	return range_overlaps(range, (struct range){ heap.start, heap.end + GROWTH_ROOM });
 }
 
-static const struct island_area *area_make(struct task *task, uint64_t address, uint64_t site)
+static const struct island_area *area_make(struct task *task, struct range range, uint64_t site)
 {
 	struct agent *agent = agent_of(task);
-	uint64_t start = address / ISLAND_AREA_SIZE * ISLAND_AREA_SIZE;
+	struct island_area area = { .start = range.start, .size = range.end - range.start };
 
-	if ((int64_t)start < LOWEST_ADDRESS || agent->island_areas.count == ISLAND_AREAS_MAX ||
-	    (start > site && is_in_the_way(task, start)) ||
-	    area_map_code(task, start, ISLAND_AREA_SIZE) != 0)
+	if ((int64_t)range.start < LOWEST_ADDRESS ||
+	    agent->island_areas.count == ISLAND_AREAS_MAX ||
+	    journal_overlaps(task_space(task)->journal, range) ||
+	    (range.start > site && is_in_the_way(task, range)) ||
+	    area_map_code(task, area.start, area.size) != 0)
 		return NULL;
 	agent->changed_at = ++tracer.clock;
-	VEC_PUSH(&agent->island_areas, (struct island_area){ .start = start });
-	return island_area_at(agent, start);
+	VEC_PUSH(&agent->island_areas, area);
+	return &agent->island_areas.items[agent->island_areas.count - 1];
 }
 
-/* A site that is patched again gets its old jump island back. */
-static bool has_room(const struct island_area *area, uint64_t address, uint64_t site)
+/*
+ * If only the offset's second byte is bound, a wide area has a window for every such site. For any
+ * other rule a page serves as well. Later attempts vary the highest free byte.
+ */
+static struct range range_to_try(struct offset_rule rule, uint64_t site, unsigned attempt)
 {
-	VEC_FOR_EACH (island, &area->islands)
-		if (llabs((int64_t)(island->address - address)) < JUMP_SIZE)
-			return island->address == address && island->site == site;
-	return address + sizeof(uint64_t) <= area->start + ISLAND_AREA_SIZE;
+	bool is_wide = rule.kinds[1] != BYTE_FREE && rule.kinds[2] == BYTE_FREE;
+	uint64_t size = is_wide ? WIDE_AREA_SIZE : (uint64_t)getpagesize();
+	int32_t offset;
+
+	for (int i = OFFSET_SIZE - 1; i >= 0; i--) {
+		if (rule.kinds[i] == BYTE_FREE) {
+			rule.bytes[i] -= (i == 1 ? 16 : 3) * attempt;
+			break;
+		}
+	}
+	memcpy(&offset, rule.bytes, sizeof offset);
+	return range_of((site + JUMP_SIZE + offset) / size * size, size);
 }
 
 uint64_t island_place(struct task *task, uint64_t site, struct offset_rule *rule)
 {
-	uint64_t refused_area = 0;
+	uint64_t address = 0, tried = 0;
 
-	for (unsigned attempt = 0; attempt < ATTEMPTS; attempt++) {
-		uint64_t address = rule_fill(rule, site, attempt);
-		const struct island_area *area = island_area_at(agent_of(task), address);
-
-		if (!area && address / ISLAND_AREA_SIZE != refused_area)
-			area = area_make(task, address, site);
-		if (!area)
-			refused_area = address / ISLAND_AREA_SIZE;
-		else if (has_room(area, address, site))
+	rule_fill(rule, site);
+	VEC_FOR_EACH (area, &agent_of(task)->island_areas)
+		if ((address = place_in(area, site, rule)))
 			return address;
+	for (unsigned attempt = 0; attempt < ATTEMPTS && !address; attempt++) {
+		struct range range = range_to_try(*rule, site, attempt);
+		const struct island_area *area =
+			range.start == tried ? NULL : area_make(task, range, site);
+
+		address = area ? place_in(area, site, rule) : 0;
+		tried = range.start;
 	}
-	return 0;
+	return address;
+}
+
+static void island_note(struct island_area *area, struct island island)
+{
+	size_t at = island_index(area, island.address);
+
+	VEC_PUSH(&area->islands, island);
+	memmove(&area->islands.items[at + 1], &area->islands.items[at],
+		(area->islands.count - 1 - at) * sizeof island);
+	area->islands.items[at] = island;
 }
 
 bool island_write(struct task *task, uint64_t address, uint64_t site, uint64_t trampoline)
@@ -108,7 +187,7 @@ bool island_write(struct task *task, uint64_t address, uint64_t site, uint64_t t
 
 	stub_free(&stub);
 	if (is_written && !island_site_at(task, address))
-		VEC_PUSH(&island_area_at(agent_of(task), address)->islands,
-			 (struct island){ address, site });
+		island_note(island_area_at(agent_of(task), address),
+			    (struct island){ address, site });
 	return is_written;
 }

@@ -75,13 +75,22 @@ static const char *patch_gather(struct task *task, struct patch *patch, uint64_t
 	return NULL;
 }
 
+bool patch_encode_jump(uint64_t from, uint64_t to, uint8_t jump[JUMP_SIZE])
+{
+	int64_t distance = (int64_t)(to - from - JUMP_SIZE);
+	int32_t offset = (int32_t)distance;
+
+	jump[0] = JUMP_BYTE;
+	memcpy(jump + 1, &offset, OFFSET_SIZE);
+	return offset == distance;
+}
+
 static bool patch_apply(struct task *task, const struct patch *patch, uint64_t target)
 {
-	uint64_t from = patch->run[0].site->address + JUMP_SIZE;
-	uint8_t jump[JUMP_SIZE] = { JUMP_BYTE };
+	uint8_t jump[JUMP_SIZE];
 
-	memcpy(jump + 1, &(int32_t){ (int32_t)(target - from) }, OFFSET_SIZE);
-	return trampoline_connect(task, patch->run, patch->count, jump);
+	return patch_encode_jump(patch->run[0].site->address, target, jump) &&
+	       trampoline_connect(task, patch->run, patch->count, jump);
 }
 
 const char *patch_site(struct task *task, struct site *site)

@@ -7,6 +7,7 @@
 #include <asm/prctl.h>
 
 #include "capture/agent/x86/layout.h"
+#include "capture/arch/x86/length.h"
 #include "capture/patch/agent.h"
 #include "capture/probe/area.h"
 #include "capture/remote/memory.h"
@@ -18,11 +19,10 @@ static bool has_rdgsbase_or_wrgsbase(const uint8_t *bytes, size_t size)
 {
 	const uint8_t *end = bytes + size;
 
-	for (const uint8_t *at = bytes + 3; at + 1 < end; at++) {
-		if (!(at = memchr(at, 0xae, end - 1 - at)))
+	for (const uint8_t *at = bytes + 2; at + 2 < end; at++) {
+		if (!(at = opcode_search(at, end - 1 - at, 0xae)))
 			break;
-		if (at[-1] == 0x0f && (at[1] & 0xe8) == 0xc8 && (at[-2] & 0xf0) == 0x40 &&
-		    at[-3] == 0xf3)
+		if ((at[2] & 0xe8) == 0xc8 && (at[-1] & 0xf0) == 0x40 && at[-2] == 0xf3)
 			return true;
 	}
 	return false;

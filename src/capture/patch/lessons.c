@@ -1,0 +1,224 @@
+#include "capture/patch/lessons.h"
+
+#include <stdlib.h>
+
+#include "capture/patch/agent.h"
+#include "capture/patch/patch.h"
+#include "capture/patch/plans.h"
+#include "capture/patch/stats.h"
+#include "capture/patch/trampoline.h"
+
+/* Addresses are the file's own. */
+struct lesson {
+	uint64_t address;
+	enum { LESSON_SYSCALL, LESSON_PROBE, LESSON_RETURN } kind;
+	bool has_outputs;        /* Of a return site. */
+	struct lead_in *lead_in; /* Of a system call, if its jump goes there. */
+};
+
+struct lessons {
+	VEC(struct lesson *) all;
+	struct map by_address;
+	bool is_surveyed;
+};
+
+static void lessons_clear(void *memo)
+{
+	struct lessons *lessons = memo;
+
+	VEC_FOR_EACH (lesson, &lessons->all) {
+		free((*lesson)->lead_in);
+		free(*lesson);
+	}
+	free(lessons->all.items);
+	map_free(&lessons->by_address);
+}
+
+static struct lessons *lessons_of(struct image *image)
+{
+	static const struct image_memo kind = { sizeof(struct lessons), lessons_clear };
+
+	return image_memo(image, &kind);
+}
+
+static void lesson_keep(struct image *image, struct lesson lesson)
+{
+	struct lessons *lessons = lessons_of(image);
+	struct lesson *known = map_get(&lessons->by_address, lesson.address);
+
+	if (known) {
+		free(known->lead_in);
+		*known = lesson;
+		return;
+	}
+	known = xmemdup(&lesson, sizeof lesson);
+	VEC_PUSH(&lessons->all, known);
+	map_put(&lessons->by_address, lesson.address, known);
+}
+
+static enum lead_in_result lead_in_at(struct image *image, uint64_t address,
+				      struct lead_in *lead_in)
+{
+	uint64_t start = image_unwound_start(image, address);
+
+	if (!start)
+		return LEAD_IN_NO_CALL;
+
+	struct code_range function =
+		image_range(image, start, address + SYSCALL_INSTRUCTION_SIZE - start);
+
+	return lead_in_find(&function, address, lead_in);
+}
+
+static void keep_syscall(struct image *image, uint64_t address, const struct lead_in *lead_in)
+{
+	lesson_keep(image, (struct lesson){
+				   .address = address,
+				   .kind = LESSON_SYSCALL,
+				   .lead_in = lead_in ? xmemdup(lead_in, sizeof *lead_in) : NULL,
+			   });
+}
+
+static bool is_named(const struct image *image, const char *prefix)
+{
+	return strncmp(image_name(image), prefix, strlen(prefix)) == 0;
+}
+
+/* Before glibc 2.34, libpthread has its own wrappers for the calls that can be cancelled. */
+static bool is_c_library(const struct image *image)
+{
+	return image_is_loader(image) || is_named(image, "libc.so") || is_named(image, "libc-2.") ||
+	       is_named(image, "libpthread") || is_named(image, "ld-musl");
+}
+
+bool lessons_come_cheap(const struct module *module)
+{
+	return lessons_of(module->image)->is_surveyed;
+}
+
+static void survey_range(struct image *image, const struct code_range *code)
+{
+	struct lead_in lead_in;
+
+	for (uint64_t at = code->address; scan_next_syscall(code, &at); at += TRAP_SIZE) {
+		int number = scan_guess_syscall_number(code, at);
+
+		if (number >= 0 && !plans_is_common(number))
+			continue;
+
+		enum lead_in_result found = lead_in_at(image, at, &lead_in);
+
+		if (found != LEAD_IN_NO_CALL)
+			keep_syscall(image, at, found == LEAD_IN_FOUND ? &lead_in : NULL);
+	}
+}
+
+/* The code is read in pieces, since a copy of all of it would cost more than the search. */
+static void survey(const struct module *module)
+{
+	enum { PIECE_SIZE = 64 << 10 };
+	static uint8_t piece[PIECE_SIZE + SYSCALL_INSTRUCTION_SIZE];
+
+	for (uint64_t at = module->start; at < module->end; at += PIECE_SIZE) {
+		struct code_range code = { ABI_NATIVE, at - module->bias,
+					   MIN(sizeof piece, module->end - at), piece };
+
+		if (image_peek(module->image, at - module->file_base, piece, code.size))
+			survey_range(module->image, &code);
+	}
+}
+
+static void count_patch(const char *refusal)
+{
+	fast_counts.patches += !refusal;
+}
+
+bool lessons_patch_lead_in(struct task *task, const struct site *site)
+{
+	const struct module *module = code_module_at(code_of(task), site->address);
+	uint64_t address = site->address - module->bias;
+	struct lead_in lead_in;
+
+	if (lead_in_at(module->image, address, &lead_in) != LEAD_IN_FOUND ||
+	    !trampoline_patch_lead_in(task, module, &lead_in))
+		return false;
+	keep_syscall(module->image, address, &lead_in);
+	fast_counts.patches++;
+	return true;
+}
+
+const char *lessons_patch_syscall(struct task *task, struct site *site)
+{
+	const struct module *module = code_module_at(code_of(task), site->address);
+	const char *refusal = patch_site(task, site);
+
+	if (!refusal)
+		keep_syscall(module->image, site->address - module->bias, NULL);
+	count_patch(refusal);
+	return refusal;
+}
+
+const char *lessons_patch_probe(struct task *task, struct site *site)
+{
+	const struct module *module = code_module_at(code_of(task), site->address);
+	const char *refusal = patch_site(task, site);
+
+	if (!refusal)
+		lesson_keep(module->image,
+			    (struct lesson){
+				    .address = site->address - module->bias,
+				    .kind = site_has_openings(site) ? LESSON_PROBE : LESSON_RETURN,
+				    .has_outputs = site->has_outputs,
+			    });
+	count_patch(refusal);
+	return refusal;
+}
+
+/* NULL if it is not to be patched, or not yet. */
+static struct site *site_of_lesson(struct task *task, const struct lesson *lesson, uint64_t address)
+{
+	struct site *site = site_find(code_of(task), address);
+
+	if (site && (site->hook || site->cover || site->refusal))
+		return NULL;
+	if (lesson->kind == LESSON_SYSCALL)
+		return site_get(task, address);
+	if (lesson->kind == LESSON_PROBE)
+		return site && site->changed_size ? site : NULL;
+	if ((site = site_plant(task, address)))
+		site->has_outputs |= lesson->has_outputs;
+	return site && site->changed_size ? site : NULL;
+}
+
+static void lesson_apply(struct task *task, const struct module *module,
+			 const struct lesson *lesson)
+{
+	uint64_t address = module->bias + lesson->address;
+	struct site *site;
+
+	if (address < module->start || address >= module->end)
+		return;
+	if (lesson->lead_in)
+		fast_counts.patches += trampoline_patch_lead_in(task, module, lesson->lead_in);
+	else if ((site = site_of_lesson(task, lesson, address)))
+		count_patch(patch_site(task, site));
+}
+
+void lessons_apply(struct task *task)
+{
+	VEC_FOR_EACH (module, &code_of(task)->modules) {
+		struct lessons *lessons = lessons_of(module->image);
+		enum taught due = module->is_settled ? TAUGHT_SETTLED : TAUGHT_MAPPED;
+
+		if (module->taught >= due)
+			continue;
+		if (!lessons->is_surveyed && is_c_library(module->image)) {
+			lessons->is_surveyed = true;
+			survey(module);
+		}
+		VEC_FOR_EACH (lesson, &lessons->all)
+			if (module->taught == TAUGHT_NOTHING || (*lesson)->kind == LESSON_PROBE)
+				lesson_apply(task, module, *lesson);
+		module->taught = due;
+	}
+}
