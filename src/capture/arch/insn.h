@@ -46,6 +46,9 @@ bool insn_decode(struct insn *insn, enum abi abi, uint64_t address, const uint8_
 /* The size alone, which is far quicker to find and less sure. 0 if it is in doubt. */
 size_t insn_measure(enum abi abi, const uint8_t *bytes, size_t size);
 
+/* Whether it always raises a signal, so that what follows it is reached by other ways. */
+bool insn_halts(const struct insn *insn);
+
 /* Whether code is known to branch into such an instruction, past its first byte. */
 bool insn_may_be_entered_late(const struct insn *insn);
 

@@ -34,7 +34,7 @@ static size_t starts_up_to(const struct code_range *function, uint64_t address,
 
 static bool can_precede(const struct insn *insn)
 {
-	return insn_falls_through(insn) && insn->kind != INSN_UNMOVABLE &&
+	return insn_falls_through(insn) && !insn_halts(insn) && insn->kind != INSN_UNMOVABLE &&
 	       insn->kind != INSN_SYSCALL;
 }
 

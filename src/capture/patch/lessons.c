@@ -19,6 +19,7 @@ struct lesson {
 struct lessons {
 	VEC(struct lesson *) all;
 	struct map by_address;
+	struct map stops; /* A count for each address. */
 	bool is_surveyed;
 };
 
@@ -32,6 +33,9 @@ static void lessons_clear(void *memo)
 	}
 	free(lessons->all.items);
 	map_free(&lessons->by_address);
+	MAP_FOR_EACH (entry, &lessons->stops)
+		free(entry->value);
+	map_free(&lessons->stops);
 }
 
 static struct lessons *lessons_of(struct image *image)
@@ -128,6 +132,21 @@ static void survey(const struct module *module)
 	}
 }
 
+static uint32_t *stops_at(const struct module *module, uint64_t address)
+{
+	struct map *stops = &lessons_of(module->image)->stops;
+	uint32_t *count = map_get(stops, address - module->bias);
+
+	if (!count)
+		map_put(stops, address - module->bias, count = xcalloc(1, sizeof *count));
+	return count;
+}
+
+uint32_t lessons_count_stop(const struct task *task, const struct site *site)
+{
+	return ++*stops_at(code_module_at(code_of(task), site->address), site->address);
+}
+
 static void count_patch(const char *refusal)
 {
 	fast_counts.patches += !refusal;
@@ -143,6 +162,7 @@ bool lessons_patch_lead_in(struct task *task, const struct site *site)
 	    !trampoline_patch_lead_in(task, module, &lead_in))
 		return false;
 	keep_syscall(module->image, address, &lead_in);
+	*stops_at(module, site->address) = 0;
 	fast_counts.patches++;
 	return true;
 }

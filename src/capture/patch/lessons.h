@@ -14,6 +14,9 @@
 /* Whether a site in that module is so cheap to patch that it need not be hot. */
 bool lessons_come_cheap(const struct module *module);
 
+/* Counts a stop at the site, and returns how many there have been in all processes. */
+uint32_t lessons_count_stop(const struct task *task, const struct site *site);
+
 /* Patches the system call by its lead-in, and remembers it. False if that can't be done. */
 bool lessons_patch_lead_in(struct task *task, const struct site *site);
 

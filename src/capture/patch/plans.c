@@ -18,65 +18,21 @@ static VEC(struct made) by_symbol;
 static bool is_common[SYSCALL_RULES];
 
 /* What the loader, libc's start, stdio, malloc and a shell's or a compiler's work come to. */
-static const char *const common_names[] = {
-	"access",
-	"arch_prctl",
-	"brk",
-	"chdir",
-	"close",
-	"dup2",
-	"dup3",
-	"execve",
-	"exit",
-	"exit_group",
-	"faccessat",
-	"faccessat2",
-	"fadvise64",
-	"fcntl",
-	"fstat",
-
-	"getcwd",
-	"getdents64",
-	"getegid",
-	"geteuid",
-	"getgid",
-	"getpid",
-	"getppid",
-	"getrandom",
-	"getuid",
-	"ioctl",
-	"lseek",
-	"lstat",
-	"mmap",
-	"mprotect",
-	"munmap",
-	"newfstatat",
-	"open",
-	"openat",
-	"pipe2",
-	"pread64",
-	"prlimit64",
-	"read",
-	"readlink",
-	"readlinkat",
-	"rseq",
-	"rt_sigaction",
-	"rt_sigprocmask",
-	"set_robust_list",
-	"set_tid_address",
-	"stat",
-	"statfs",
-	"statx",
-	"uname",
-	"wait4",
-	"write",
-};
+static const char common_names[] =
+	"access,arch_prctl,brk,chdir,close,dup2,dup3,execve,exit_group,faccessat,faccessat2,"
+	"fcntl,fstat,getcwd,getdents64,getegid,geteuid,getgid,getpid,getppid,getrandom,getuid,"
+	"ioctl,lseek,lstat,mmap,mprotect,munmap,newfstatat,open,openat,pipe2,pread64,prlimit64,"
+	"read,readlink,readlinkat,rseq,rt_sigaction,rt_sigprocmask,set_robust_list,"
+	"set_tid_address,stat,statfs,statx,uname,wait4,write";
 
 void plans_start(const struct plan_needs *needs)
 {
 	plan_needs = *needs;
-	for (size_t i = 0; i < ARRAY_LENGTH(common_names); i++) {
-		int number = syscall_number(ABI_NATIVE, common_names[i]);
+
+	char names[sizeof common_names], *rest = memcpy(names, common_names, sizeof names);
+
+	while (rest) {
+		int number = syscall_number(ABI_NATIVE, strsep(&rest, ","));
 
 		if (number >= 0)
 			is_common[number] = true;

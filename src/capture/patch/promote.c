@@ -273,7 +273,7 @@ static const char *syscall_count(struct task *task)
 				       tracer.shares_output
 			       ? "it may write where the trace goes"
 			       : why_declined(task);
-	site->hits++;
+	site->hits = lessons_count_stop(task, site);
 	task->syscall.is_awaited |= !site->refusal && syscall_site_is_hot(task, site);
 	return site->refusal ? site->refusal : not_hot;
 }

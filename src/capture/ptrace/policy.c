@@ -23,8 +23,8 @@ static const struct policy_row rows[] = {
 	{ "clone3", POLICY_CLONE3, NEED_ALWAYS, .watch = WATCH_ALL },
 	{ "fork", POLICY_FORK, NEED_IN_AGENT, .watch = WATCH_ALL },
 	{ "vfork", POLICY_VFORK, NEED_IN_AGENT, .watch = WATCH_ALL },
-	{ .name = "exit", POLICY_EXIT },
-	{ .name = "exit_group", POLICY_EXIT },
+	{ .name = "exit", .policy = POLICY_EXIT },
+	{ .name = "exit_group", .policy = POLICY_EXIT },
 	{ "execve", POLICY_EXEC, NEED_AGENT, .watch = WATCH_EXEC },
 	{ "execveat", POLICY_EXEC, NEED_AGENT, .watch = WATCH_ALL },
 

@@ -176,8 +176,8 @@ static uint32_t parse_switch(struct parser *parser)
 
 static uint32_t parse_base(struct parser *parser)
 {
-	static const char *const data_names[] = { "bytes",     "blob",   "chars",  "text",
-						  "pathchars", "memory", "fd_bits" };
+	static const char *const data_names[] = { "bytes",     "blob",   "chars",   "text",
+						  "pathchars", "memory", "fd_bits", "string_list" };
 	size_t format_count = parser->in_reads ? ARRAY_LENGTH(data_names) : DATA_MEMORY;
 
 	for (size_t format = 0; format < format_count; format++) {

@@ -49,6 +49,37 @@ static void plan_descriptor_set(struct planner *planner, struct region region, s
 	clause_settle(code, &clause);
 }
 
+static void plan_string_list(struct planner *planner, struct region region, struct operand count)
+{
+	const struct plan_needs *needs = planner->needs;
+	struct routine *code = planner->code;
+	struct operand word = constant(sizeof(uint64_t));
+
+	if (!region_needs_copy(planner, &region))
+		return;
+	count = routine_apply(code, PLAN_MIN, count,
+			      constant(extent_of_array(needs->verbose, needs->string_limit)));
+
+	struct operand index = routine_variable(code, constant(0));
+	struct clause loop = clause_open(code);
+	struct operand offset = routine_apply(code, PLAN_MULTIPLY, index, word);
+	struct operand string = routine_load(code, routine_apply(code, PLAN_ADD, region.at, offset),
+					     sizeof(uint64_t));
+
+	routine_assign(code, index, routine_apply(code, PLAN_ADD, index, constant(1)));
+	clause_require(code, &loop, string);
+
+	struct clause shown = clause_open(code);
+
+	if (clause_forbid(code, &shown, routine_apply(code, PLAN_BELOW, count, index)))
+		routine_capture(code, PLAN_STRING, string,
+				constant(needs->string_limit + INT64_C(1)));
+	clause_close(code, &shown);
+	clause_repeat(code, &loop);
+	clause_close(code, &loop);
+	region_copy(planner, &region, routine_apply(code, PLAN_MULTIPLY, index, word));
+}
+
 void plan_data(struct planner *planner, const struct type *type, struct region region)
 {
 	struct routine *code = planner->code;
@@ -58,6 +89,8 @@ void plan_data(struct planner *planner, const struct type *type, struct region r
 
 	if (type->format == DATA_FD_BITS)
 		plan_descriptor_set(planner, region, count);
+	else if (type->format == DATA_STRING_LIST)
+		plan_string_list(planner, region, count);
 	else if (type->format == DATA_MEMORY || region.kind == REGION_REGISTERS)
 		region_copy(planner, &region, size);
 	else if (type->format < DATA_CHARS)

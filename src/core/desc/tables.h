@@ -60,6 +60,7 @@ enum data_format {
 	/* These only say what a callback reads, and are never shown. */
 	DATA_MEMORY,
 	DATA_FD_BITS,
+	DATA_STRING_LIST,
 };
 
 enum { CALLBACK_READS_STATED = 1 }; /* A callback's format. */

@@ -75,6 +75,11 @@ size_t insn_measure(enum abi abi, const uint8_t *bytes, size_t size)
 	return size < WORD_SIZE ? 0 : WORD_SIZE;
 }
 
+bool insn_halts(const struct insn *insn)
+{
+	return insn_is_trap(insn->bytes) || word_of(insn->bytes) >> 16 == 0; /* udf */
+}
+
 bool insn_may_be_entered_late(const struct insn *insn)
 {
 	(void)insn;

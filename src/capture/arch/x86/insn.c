@@ -139,6 +139,15 @@ size_t insn_measure(enum abi abi, const uint8_t *bytes, size_t size)
 	return length_measure(abi, bytes).size;
 }
 
+bool insn_halts(const struct insn *insn)
+{
+	enum { OPCODE_HLT = 0xf4, OPCODE_UD2 = 0x0b };
+	const uint8_t *opcode = insn->bytes + insn->opcode_at;
+
+	return *opcode == OPCODE_HLT || *opcode == TRAP_BYTE ||
+	       (opcode[0] == OPCODE_ESCAPE && opcode[1] == OPCODE_UD2);
+}
+
 /* glibc skips a lock prefix while the process has one thread. */
 bool insn_may_be_entered_late(const struct insn *insn)
 {

@@ -8,11 +8,11 @@
 
 enum { POINTERS_AHEAD = 512 };
 
-/* Loads the next pointer of a list, with some more so that one read serves many. */
+/* Loads the next pointer of a list. At a stop it takes some more, so that one read serves many. */
 static bool list_load(struct walk *walk, struct region *rest, const struct type *pointer)
 {
 	if (rest->loaded < pointer->size)
-		region_fetch(walk, rest, POINTERS_AHEAD);
+		region_fetch(walk, rest, walk->captured->is_past ? pointer->size : POINTERS_AHEAD);
 	return rest->loaded >= pointer->size;
 }
 
