@@ -9,6 +9,7 @@
  *   AGENT_CODE      the agent, read-only
  *   AGENT_TABLES    rules, plans and hooks, which the tracer writes, and the classes of descriptors
  *   AGENT_LIFELINE  the one page that is shared with the keeper: see capture/remote/lifeline.h
+ *   AGENT_SELECTORS a byte for each thread, before Linux 6.4: see capture/patch/x86/dispatch.c
  *   AGENT_THREADS   a state for each thread, which finds its own through its state pointer
  *   AGENT_RINGS     a ring for each thread that has needed one
  */
@@ -23,6 +24,7 @@
 #define AGENT_CODE_SIZE 0x10000
 #define AGENT_TABLES (AGENT_CODE + AGENT_CODE_SIZE)
 #define AGENT_LIFELINE (AGENT_THREADS - 0x10000)
+#define AGENT_SELECTORS (AGENT_THREADS - 0x8000)
 #define AGENT_THREADS (AGENT_CODE + 0xb5a00000)
 #define AGENT_RINGS (AGENT_CODE + 0x100000000)
 
@@ -123,13 +125,13 @@ struct guard {
 	struct range ranges[GUARDED_MAX];
 };
 
-enum { CHANGED_CODE_MAX = 63 };
+enum { CHANGED_CODE_MAX = 63, SELECTORS_MAX = 4096 };
 enum { ADVICE_POPULATE_READ = 22 }; /* It fails, harmlessly, where memory can't be read. */
 
 /* How the agent puts the code back by itself: see capture/patch/orphan.h. */
 struct undoing {
 	uint64_t lifeline; /* The address of a word that is zero once the keeper is gone. */
-	uint64_t is_done, count;
+	uint64_t has_selectors, is_done, count;
 	struct changed_code {
 		struct range range;
 		uint64_t first, last; /* The words at its ends. */

@@ -11,7 +11,7 @@ from native import IS_X86
 HOT = 1000
 BEATS = "--trace=lseek --func=beat"
 
-HAS_DISPATCH = IS_X86 and tuple(map(int, re.findall(r"\d+", platform.release())[:2])) >= (6, 4)
+HAS_DISPATCH = IS_X86 and tuple(map(int, re.findall(r"\d+", platform.release())[:2])) >= (5, 11)
 # The ways in which the agent's system calls run free, and when sites are promoted.
 WAYS = {
     "filter": (["--seccomp-bpf"], {"STRATA_PROMOTE_AFTER": "0"}),
@@ -30,7 +30,7 @@ class FastTracer(Tracer):
         options, self._environment = WAYS[way]
         self._options = ["--stats", *options]
         if way == "dispatch" and not HAS_DISPATCH:
-            pytest.skip("a tracer can set syscall user dispatch only on x86-64, from Linux 6.4 on")
+            pytest.skip("there is syscall user dispatch only on x86-64, from Linux 5.11 on")
 
 
 def fast_counts(stats):

@@ -1,4 +1,4 @@
-// about: runs the rest of argv as a container (pidfd_getfd) or SELinux (execmem) would confine it
+// about: runs the rest of argv without pidfd_getfd, execmem, or ptrace's dispatch-request
 // build: cc -D_GNU_SOURCE -O2 -o $OUT $SRC
 #include <errno.h>
 #include <fcntl.h>
@@ -18,6 +18,8 @@
 
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 
+enum { REQUEST_SET_DISPATCH = 0x4210, REQUEST_GET_DISPATCH };
+
 static struct sock_filter without_getfd[] = {
 	LOAD(nr),
 	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_pidfd_getfd, 0, 1),
@@ -33,6 +35,16 @@ static struct sock_filter without_execmem[] = {
 	LOAD(args[3]),
 	BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, MAP_ANONYMOUS, 0, 1),
 	BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF),
+	BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+};
+
+static struct sock_filter without_dispatch_request[] = {
+	LOAD(nr),
+	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ptrace, 0, 4),
+	LOAD(args[0]),
+	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, REQUEST_SET_DISPATCH, 1, 0),
+	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, REQUEST_GET_DISPATCH, 0, 1),
+	BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EIO),
 	BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 };
 
@@ -78,6 +90,9 @@ int main(int argc, char **argv)
 	struct sock_fprog getfd = { sizeof without_getfd / sizeof *without_getfd, without_getfd };
 	struct sock_fprog execmem = { sizeof without_execmem / sizeof *without_execmem,
 				      without_execmem };
+	struct sock_fprog request = { sizeof without_dispatch_request /
+					      sizeof *without_dispatch_request,
+				      without_dispatch_request };
 
 	CHECK(argc > 2);
 	CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
@@ -89,6 +104,8 @@ int main(int argc, char **argv)
 		CHECK(listener >= 0 && child >= 0);
 		if (child)
 			return police(listener, child);
+	} else if (is(argv[1], "dispatch-request")) {
+		CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &request) == 0);
 	} else {
 		CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &getfd) == 0);
 	}

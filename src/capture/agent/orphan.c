@@ -17,6 +17,8 @@ void orphan_undo(void)
 {
 	struct undoing *undoing = pointer_to(AGENT_TABLES + offsetof(struct agent_tables, undoing));
 
+	for (size_t at = 0; undoing->has_selectors && at < SELECTORS_MAX; at += sizeof(uint64_t))
+		__atomic_store_n((uint64_t *)pointer_to(AGENT_SELECTORS + at), 0, __ATOMIC_RELAXED);
 	/* A second time would discard what the program has written there since the first. */
 	if (__atomic_load_n(&undoing->is_done, __ATOMIC_RELAXED))
 		return;

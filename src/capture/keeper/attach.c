@@ -87,9 +87,10 @@ static void seizure_request(void *context)
 static int try_seize(pid_t tid, const tids *seized)
 {
 	/* The command may load its filter before we have seen its first stop. */
+	bool is_bound = tracer.has_filter && tid == tracer.command_pid;
 	struct seizure seizure = {
 		.tid = tid,
-		.options = task_options() | (tid == tracer.command_pid ? PTRACE_O_EXITKILL : 0),
+		.options = task_options() | (is_bound ? PTRACE_O_EXITKILL : 0),
 	};
 	siginfo_t change;
 

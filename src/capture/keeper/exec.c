@@ -86,6 +86,7 @@ void exec_stopped(struct task *task, pid_t pid)
 		stream_hide(&task->thread, (struct event){ .type = EVENT_DETACH });
 	}
 	task->birth.is_launching = task->vfork.is_child = task->patch.is_dispatched = false;
+	task->patch.selector = 0;
 	task->restart = (struct restart){ 0 };
 	stream_emit(&task->thread, (struct event){ .type = EVENT_EXEC });
 	sandbox_explain_exec(task);

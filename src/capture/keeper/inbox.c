@@ -26,7 +26,7 @@ void trace_request_end(void)
 
 bool keeper_is_strata(pid_t pid)
 {
-	return pid == getpid() || (front_channel >= 0 && pid == getppid());
+	return pid == getpid() || pid == tracer.rescuer || (front_channel >= 0 && pid == getppid());
 }
 
 /*

@@ -17,6 +17,7 @@
 #include "capture/keeper/inbox.h"
 #include "capture/keeper/pressure.h"
 #include "capture/keeper/release.h"
+#include "capture/keeper/rescuer.h"
 #include "capture/keeper/stop.h"
 #include "capture/keeper/tally.h"
 #include "capture/kernel/kernel.h"
@@ -206,6 +207,8 @@ void keeper_run(struct consumer *consumer, int channel, int gate)
 	struct keeper_report report = { 0 };
 
 	settle_in();
+	if ((tracer.has_agent || tracer.alters_all) && !options->kill_on_exit)
+		rescuer_start();
 	inbox_open(channel);
 	feed_start(consumer, options->pids.count + (gate >= 0));
 	report.has_failed = !take_hold(gate);
@@ -234,5 +237,6 @@ void keeper_run(struct consumer *consumer, int channel, int gate)
 	send(channel, &report, sizeof report, MSG_NOSIGNAL);
 	while (report.stays && !freeze_has_spared_all())
 		serve(FOREVER);
+	rescuer_stop();
 	exit(0);
 }

@@ -176,6 +176,7 @@ pid_t launch_command(const struct inheritance *inheritance, int *gate)
 		identity = identity_find(options->user);
 	if (!filter_refusal() && !filter_build(&filter))
 		filter.len = 0;
+	tracer.has_filter = filter.len > 0;
 
 	pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? split() : -1;
 

@@ -3,6 +3,7 @@
 #include "capture/keeper/yield.h"
 #include "capture/kernel/kernel.h"
 #include "capture/patch/fast.h"
+#include "capture/patch/orphan.h"
 #include "capture/ptrace/invariant.h"
 #include "capture/ptrace/overhead.h"
 #include "capture/ptrace/request.h"
@@ -25,6 +26,9 @@ static uint64_t return_ip_of(struct task *task)
 	bool is_entry = task->stop == STOP_ENTRY;
 
 	if (is_entry ? policy_gives_birth(task->syscall.policy) : task->stop != STOP_EVENT)
+		return 0;
+	/* A task has to be stopped to give up its selector, unless it can't be. */
+	if (task->patch.selector && !task->vfork.is_waiting)
 		return 0;
 	if (task->life == TASK_EXITING || !task_wants_syscall_stop(task))
 		return 0;
@@ -52,6 +56,7 @@ void task_resume(struct task *task)
 	INVARIANT(task->stop != STOP_NOT_YET && task->stop != STOP_DEAD);
 	kernel_task_resumes(task);
 	patch_task_resumes(task);
+	orphan_update(task);
 	yield_watch_limits(task_space(task));
 	rewind_task_resumes(task);
 	stream_before_resume();

@@ -192,6 +192,7 @@ static void defer(struct task *task, const siginfo_t *info)
 {
 	struct requeued requeued = { task->process->pid, task->tid, *info, *info, false };
 
+	task_bind(task);
 	requeued.is_stand_in = send_again(task, &requeued.sent_back);
 	if (!requeued.is_stand_in)
 		task->signal = info->si_signo;

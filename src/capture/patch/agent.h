@@ -45,7 +45,9 @@ struct agent {
 	uint32_t plans_mapped, hooks_mapped; /* In bytes; the first includes the rules. */
 	bool has_rule[SYSCALL_RULES];
 	VEC(struct island_area) island_areas;
-	bool has_lifeline, can_undo, has_summoned_threads; /* See capture/patch/orphan.h. */
+	enum { SELECTORS_NONE, SELECTORS_MAPPED, SELECTORS_REFUSED } selectors; /* Of dispatch. */
+	bool has_lifeline, can_undo; /* See capture/patch/orphan.h. */
+	enum { POINTERS_LACKING, POINTERS_SUMMONED, POINTERS_GIVEN } state_pointers;
 	uint64_t undoing_edition; /* One more than that of the code which `can_undo` is about. */
 	bool has_void_classes, has_stale_classes; /* See capture/patch/classes.h. */
 	struct guard guard;

@@ -10,7 +10,7 @@
 
 #include "capture/ptrace/task.h"
 
-/* Whether the kernel lets a tracer set it. */
+/* Whether the kernel has it. */
 bool dispatch_is_supported(void);
 
 /* Whether the program has set it for itself. */
@@ -18,6 +18,12 @@ bool dispatch_is_taken(const struct task *task);
 
 /* For a stopped task. */
 void dispatch_set(struct task *task, bool is_on);
+
+/* First at a stop. A remote call can't switch a selector off for itself. */
+void dispatch_task_stopped(struct task *task);
+
+/* Takes it off for good. A task that can't make a remote call now keeps its selector, cleared. */
+void dispatch_release(struct task *task);
 
 bool dispatch_claim_signal(struct task *task, const siginfo_t *info);
 

@@ -18,6 +18,16 @@ void dispatch_set(struct task *task, bool is_on)
 	(void)is_on;
 }
 
+void dispatch_task_stopped(struct task *task)
+{
+	(void)task;
+}
+
+void dispatch_release(struct task *task)
+{
+	(void)task;
+}
+
 bool dispatch_claim_signal(struct task *task, const siginfo_t *info)
 {
 	(void)task;

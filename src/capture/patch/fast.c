@@ -11,7 +11,6 @@
 #include "capture/patch/dispatch.h"
 #include "capture/patch/drain.h"
 #include "capture/patch/guard.h"
-#include "capture/patch/orphan.h"
 #include "capture/patch/plans.h"
 #include "capture/patch/promote.h"
 #include "capture/patch/rings.h"
@@ -83,6 +82,7 @@ static bool take_thread_state(struct task *task)
 
 struct syscall_end patch_task_stopped(struct task *task)
 {
+	dispatch_task_stopped(task);
 	if (is_counting)
 		drain_all(task);
 	return take_thread_state(task) ? agent_abort(task) : (struct syscall_end){ 0 };
@@ -236,7 +236,6 @@ void patch_task_resumes(struct task *task)
 		ring_arm(ring);
 	if (!guard_update(task))
 		retire_on_resume(task, "the agent's tables can't be written");
-	orphan_update(task);
 	dispatch_set(task, wants_dispatch(task));
 	ring->has_had_dispatch |= task->patch.is_dispatched;
 	if (probe_options)
@@ -319,7 +318,7 @@ void patch_task_released(struct task *task)
 {
 	if (!is_counting)
 		return;
-	dispatch_set(task, false);
+	dispatch_release(task);
 	state_pointer_update(task, false);
 }
 

@@ -2,16 +2,17 @@
 
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "capture/patch/agent.h"
 #include "capture/patch/dispatch.h"
 #include "capture/probe/code.h"
+#include "capture/ptrace/tracer.h"
 #include "capture/remote/lifeline.h"
 #include "capture/remote/memory.h"
 #include "capture/remote/sandbox.h"
 #include "capture/remote/trap_signal.h"
 #include "capture/syscall/interrupt.h"
-#include "core/desc/syscalls.h"
 
 #define IN_UNDOING(member) offsetof(struct agent_tables, undoing.member)
 
@@ -53,7 +54,7 @@ static bool write_undoing(struct task *task)
 static bool may_discard(const struct task *task, int advice)
 {
 	struct sandbox_query query = {
-		.number = syscall_number(ABI_NATIVE, "madvise"),
+		.number = SYS_madvise,
 		.args = { [2] = advice },
 		.unknown = ~UNKNOWN_ARGUMENT(2),
 	};
@@ -64,12 +65,16 @@ static bool may_discard(const struct task *task, int advice)
 /* A handler would return into the middle of an instruction. Go's ends the program instead. */
 static bool would_survive_trap(struct task *task)
 {
-	const struct module *main_module = code_module_at(code_of(task), code_of(task)->entry);
+	const struct code *code = code_of(task);
+	bool has_agent = task_space(task)->agent && agent_of(task)->is_installed;
 
-	if (main_module && image_is_go(main_module->image))
+	if (!trap_signal_is_caught(task->process, SIGTRAP) &&
+	    !(has_agent && trap_signal_is_caught(task->process, SIGSYS)))
 		return false;
-	return trap_signal_is_handled(task->process, SIGTRAP) ||
-	       trap_signal_is_handled(task->process, SIGSYS);
+
+	const struct module *main_module = code ? code_module_at(code, code->entry) : NULL;
+
+	return !main_module || !image_is_go(main_module->image);
 }
 
 /* The task's own options are set as it goes on. A thread that sleeps would keep its old ones. */
@@ -90,33 +95,47 @@ static bool all_have_state_pointers(struct task *task)
 	struct agent *agent = agent_of(task);
 	bool have_all = true;
 
+	if (agent->state_pointers == POINTERS_GIVEN)
+		return true;
 	SPACE_FOR_EACH_TASK (other, task_space(task)) {
 		if (other->patch.state_pointer || other->life == TASK_EXITING)
 			continue;
-		if (agent->has_summoned_threads)
+		if (agent->state_pointers == POINTERS_SUMMONED)
 			return false;
 		have_all = false;
 		if (!task_is_stopped(other) && other->life != TASK_NEW)
 			task_interrupt(other);
 	}
-	agent->has_summoned_threads = true;
+	agent->state_pointers = have_all ? POINTERS_GIVEN : POINTERS_SUMMONED;
 	return have_all;
+}
+
+/* Tells the agent what to discard, and returns whether it could do without the keeper. */
+static bool agent_can_be_orphaned(struct task *task)
+{
+	struct agent *agent = agent_of(task);
+	uint64_t edition = code_of(task)->edition + 1;
+
+	if (agent->has_lifeline && agent->undoing_edition != edition) {
+		agent->undoing_edition = edition;
+		agent->can_undo = write_undoing(task);
+	}
+	return agent->can_undo && !agent->refusal && may_discard(task, MADV_DONTNEED) &&
+	       may_discard(task, ADVICE_POPULATE_READ) && all_have_state_pointers(task);
 }
 
 void orphan_update(struct task *task)
 {
 	struct space *space = task_space(task);
-	struct agent *agent = agent_of(task);
 	bool could_be_orphaned = space->can_be_orphaned;
 
-	if (agent->has_lifeline && agent->undoing_edition != space->code->edition + 1) {
-		agent->undoing_edition = space->code->edition + 1;
-		agent->can_undo = write_undoing(task);
-	}
-	space->can_be_orphaned = agent->can_undo && !agent->refusal && !space->lenders &&
-				 !would_survive_trap(task) && may_discard(task, MADV_DONTNEED) &&
-				 may_discard(task, ADVICE_POPULATE_READ) &&
-				 (could_be_orphaned || all_have_state_pointers(task));
+	if (!space->is_altered || task->life == TASK_EXITING || task->seccomp.is_filtered)
+		return;
+
+	bool has_agent = space->agent && space->agent->is_installed;
+
+	space->can_be_orphaned = !space->is_stuck && !would_survive_trap(task) &&
+				 (has_agent ? agent_can_be_orphaned(task) : tracer.rescuer != 0);
 	if (space->can_be_orphaned && !could_be_orphaned && space->tasks > 1)
 		unbind_others(task);
 }

@@ -183,7 +183,7 @@ static const char *syscall_refusal(struct task *task)
 	if (task->syscall.abi != ABI_NATIVE)
 		return "it is a 32-bit call";
 	if (task_needs_stops(task) && !dispatch_is_supported())
-		return "with no filter of strata's, it takes syscall user dispatch (Linux 6.4 on "
+		return "with no filter of strata's, it takes syscall user dispatch (Linux 5.11 on "
 		       "x86-64)";
 	if (sandbox_reads_ip(task->process))
 		return "the program's seccomp filter may ask where calls come from";

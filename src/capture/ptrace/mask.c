@@ -32,6 +32,7 @@ void mask_park(struct task *task, uint64_t signals)
 
 	if (!mask_read(task, &mask))
 		return;
+	task_bind(task);
 	if (!task->mask.is_parked)
 		task->mask.parked = mask;
 	task->mask.is_parked = true;

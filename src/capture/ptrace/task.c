@@ -83,15 +83,22 @@ static bool holds_loan(const struct task *task)
 }
 
 /*
- * If the tracer is killed, a filtered call fails, a trap kills, and a thread that is at a trap goes
- * on in the middle of an instruction. To be killed at once is the lesser harm.
+ * If the tracer is killed, a filtered call fails, a parked mask stays for good, and a signal whose
+ * status has been taken is lost. To be killed at once is the lesser harm.
  */
 static bool depends_on_tracer(const struct task *task)
 {
 	const struct space *space = task_space(task);
 
-	return task->birth.is_launching || task->seccomp.is_filtered || task->restart.done ||
+	return (task->birth.is_launching && tracer.has_filter) || task->seccomp.is_filtered ||
+	       task->restart.done || task->mask.is_parked ||
+	       (task->signal && task_is_bound(task)) ||
 	       (space->is_altered && (!space->can_be_orphaned || holds_loan(task)));
+}
+
+void task_bind(struct task *task)
+{
+	task_set_options(task, task->options | PTRACE_O_EXITKILL);
 }
 
 bool task_is_bound(const struct task *task)

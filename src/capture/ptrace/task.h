@@ -223,6 +223,7 @@ struct seccomp_state {
 struct patch_state {
 	bool is_dispatched;     /* Its system calls raise SIGSYS, so they need no stop. */
 	bool awaits_entry;      /* The fast path needs a stop at its next system call. */
+	uint64_t selector;      /* The byte that switches that, if no ptrace request can; or 0. */
 	uint64_t state_pointer; /* What strata has put in a register for the agent, or 0. */
 };
 
@@ -326,6 +327,9 @@ long task_options(void);
 
 /* Gives the stopped task the options that it needs now, and the `extra` ones until it goes on. */
 bool task_set_options(struct task *task, long extra);
+
+/* Has the kernel kill the stopped task if the tracer dies before the task has gone on. */
+void task_bind(struct task *task);
 
 /* Whether the kernel would kill it if the tracer died. */
 bool task_is_bound(const struct task *task);

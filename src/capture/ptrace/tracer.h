@@ -18,7 +18,8 @@ struct tracer {
 	bool watches_masks; /* We may raise traps, so their signals' state has to be known. */
 	bool has_agent;     /* The agent makes system calls, which the filter lets by. */
 	bool alters_all;    /* The code of every process that is shown gets breakpoints. */
-	bool has_lifeline;  /* Some processes can outlive the keeper with our code in them. */
+	bool has_filter;    /* The command loads our seccomp filter. */
+	pid_t rescuer;      /* See capture/keeper/rescuer.h. 0 if there is none. */
 	pid_t command_pid;  /* 0 if none was launched. */
 	bool can_dispatch;  /* The agent's calls can run free without the filter. */
 	bool shares_output; /* The program is likely to write where the trace goes. */

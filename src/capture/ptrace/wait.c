@@ -3,7 +3,9 @@
 #include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "capture/ptrace/request.h"
 #include "capture/ptrace/status.h"
@@ -26,6 +28,7 @@ enum {
 	SEARCH_PAUSE_NS_PER_TASK = 1000, /* About twenty times what a search takes. */
 };
 
+enum { CUT_SHORT_MAX = 64 };
 enum { ZOMBIE_CHECK_NS = 10 * NS_PER_MS };
 
 struct expected {
@@ -53,39 +56,52 @@ void wait_expect(pid_t tid)
 		VEC_PUSH(&expected, (struct expected){ tid, TRIES_BY_ID });
 }
 
-/*
- * Once its status is taken, a signal's stop ends with no signal if the tracer dies. A thread at a
- * breakpoint would go on in the middle of an instruction, so it is bound to the tracer first.
- * Returns the task that has a status, or what wait4 would if none has.
- */
-static pid_t bind_if_signalled(pid_t tid, int flags)
+static uint64_t system_ns_of(const struct rusage *usage)
 {
-	siginfo_t info = { 0 };
-
-	if (waitid(tid < 0 ? P_ALL : P_PID, MAX(tid, 0), &info,
-		   WEXITED | WNOWAIT | __WALL | flags) != 0)
-		return -1;
-
-	struct task *task = task_find(info.si_pid);
-
-	if (task && info.si_code == CLD_TRAPPED && info.si_status < NSIG &&
-	    task_space(task)->is_altered)
-		task_set_options(task, PTRACE_O_EXITKILL);
-	return info.si_pid;
+	return (uint64_t)usage->ru_stime.tv_sec * NS_PER_S + usage->ru_stime.tv_usec * NS_PER_US;
 }
 
-static bool reap(pid_t tid, int flags, struct waited *waited)
+static bool reap(pid_t tid, struct waited *waited)
 {
 	struct rusage usage = { 0 };
 
-	if (tracer.has_lifeline && (waited->tid = tid = bind_if_signalled(tid, flags)) <= 0)
-		return false;
-	waited->tid = wait4(tid, &waited->status, __WALL | flags,
+	waited->tid = wait4(tid, &waited->status, __WALL | WNOHANG,
 			    tracer.options->system_times ? &usage : NULL);
-	waited->system_ns =
-		(uint64_t)usage.ru_stime.tv_sec * NS_PER_S + usage.ru_stime.tv_usec * NS_PER_US;
+	waited->system_ns = system_ns_of(&usage);
 	reaped += waited->tid > 0;
 	return waited->tid > 0;
+}
+
+/* As reap, but leaves the status with the kernel. It is 0 unless it is of a signal's stop. */
+static bool peek(pid_t tid, struct waited *waited)
+{
+	struct rusage usage = { 0 };
+	siginfo_t info = { 0 };
+
+	syscall(SYS_waitid, tid < 0 ? P_ALL : P_PID, MAX(tid, 0), &info,
+		WEXITED | WNOHANG | WNOWAIT | __WALL, tracer.options->system_times ? &usage : NULL);
+
+	bool is_signal = info.si_code == CLD_TRAPPED && info.si_status < NSIG;
+
+	*waited = (struct waited){ info.si_pid, is_signal ? W_STOPCODE(info.si_status) : 0,
+				   system_ns_of(&usage) };
+	return waited->tid > 0;
+}
+
+static bool is_queued(pid_t tid)
+{
+	for (size_t i = queue_start; i < queue.count; i++)
+		if (queue.items[i].tid == tid)
+			return true;
+	return false;
+}
+
+/* The program must not get a signal that a trap or a fault of ours has raised. */
+static bool may_be_ours(const struct task *task, int signal)
+{
+	return task_space(task)->is_altered &&
+	       (signal == SIGTRAP || signal == SIGILL || signal == SIGSEGV || signal == SIGBUS ||
+		signal == SIGSYS);
 }
 
 uint64_t wait_count(void)
@@ -98,14 +114,38 @@ void wait_put_back(const struct waited *waited)
 	VEC_PUSH(&queue, *waited);
 }
 
-static bool enqueue(pid_t tid)
-{
-	struct waited waited;
+enum finding { FOUND_NONE, FOUND_TAKEN, FOUND_LEFT };
 
-	if (!reap(tid, WNOHANG, &waited))
-		return false;
-	wait_put_back(&waited);
-	return true;
+/*
+ * Queues a status. If the tracer dies, a task at a signal's stop gets its signal only if the status
+ * has not been taken. So such a status is left with the kernel, where it hides those after it until
+ * the task is resumed. If it is met again or has to be taken, the task is bound to the tracer
+ * first.
+ */
+static enum finding enqueue(pid_t tid, bool may_leave)
+{
+	struct waited seen, taken;
+
+	if (!peek(tid, &seen))
+		return FOUND_NONE;
+
+	struct task *task = seen.status ? task_find(seen.tid) : NULL;
+	bool is_known = task && (task_is_stopped(task) || is_queued(seen.tid));
+
+	if (task && !is_known && may_leave && !may_be_ours(task, WSTOPSIG(seen.status))) {
+		reaped++;
+		wait_put_back(&seen);
+		return FOUND_LEFT;
+	}
+	if (task)
+		task_bind(task);
+	if (!reap(seen.tid, &taken))
+		return FOUND_NONE;
+	if (taken.tid == tracer.rescuer)
+		tracer.rescuer = 0;
+	else if (!is_known || taken.status != seen.status)
+		wait_put_back(&taken);
+	return FOUND_TAKEN;
 }
 
 static bool dequeue(struct waited *waited)
@@ -122,12 +162,19 @@ static bool dequeue(struct waited *waited)
 /* Each search starts from the top, so when many are ready it is cheaper to ask them all by id. */
 static void search(void)
 {
-	for (size_t finds = 1; enqueue(-1) && tasks.count > 1; finds++)
+	static unsigned
+		cut_short; /* So many searches in a row have ended at a status that was left. */
+	enum finding finding;
+
+	for (size_t finds = 1; (finding = enqueue(-1, cut_short < CUT_SHORT_MAX)) == FOUND_TAKEN &&
+			       (tasks.count > 1 || queue_start == queue.count);
+	     finds++)
 		if (finds % FINDS_BEFORE_ROLL_CALL == 0 && is_crowded())
 			MAP_FOR_EACH (entry, &tasks)
-				enqueue((pid_t)entry->key);
-	owes_search = false;
-	if (is_crowded())
+				enqueue((pid_t)entry->key, false);
+	cut_short = finding == FOUND_LEFT && tasks.count > 1 ? cut_short + 1 : 0;
+	owes_search = cut_short > 0 && is_crowded();
+	if (is_crowded() && !owes_search)
 		search_due_ns = stream_now() + tasks.count * SEARCH_PAUSE_NS_PER_TASK;
 }
 
@@ -136,7 +183,7 @@ static void ask_expected(void)
 	size_t kept = 0;
 
 	VEC_FOR_EACH (each, &expected)
-		if (!enqueue(each->tid) && --each->tries > 0)
+		if (enqueue(each->tid, true) == FOUND_NONE && --each->tries > 0)
 			expected.items[kept++] = *each;
 	expected.count = kept;
 }
@@ -215,7 +262,7 @@ bool wait_for(pid_t tid, struct waited *waited)
 
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);
-	while (!reap(tid, WNOHANG, waited)) {
+	while (!reap(tid, waited)) {
 		if (waited->tid < 0)
 			return false;
 		owes_search = true; /* The signal that is taken here may be about another task. */
@@ -236,12 +283,7 @@ bool wait_is_possible(pid_t tid)
 {
 	siginfo_t change;
 
-	if (wait_peek(tid, &change))
-		return true;
-	for (size_t i = queue_start; i < queue.count; i++)
-		if (queue.items[i].tid == tid)
-			return true;
-	return false;
+	return wait_peek(tid, &change) || is_queued(tid);
 }
 
 bool wait_still_holds(pid_t tid)

@@ -229,7 +229,7 @@ int64_t remote_call(struct task *task, const char *name, const uint64_t args[SYS
 	if (!sandbox_allows(task, &query) && !suspend_filters(task))
 		return -EPERM;
 	/* Without us, the task would never get its registers back. */
-	task_set_options(task, task->options | PTRACE_O_EXITKILL);
+	task_bind(task);
 	return remote_call_allowed(task, query.number, args);
 }
 
@@ -253,6 +253,7 @@ bool remote_step(struct task *task, bool is_syscall)
 	uint64_t from = regs_ip(task_regs(task));
 	struct waited waited;
 
+	task_bind(task);
 	task_store_regs(task);
 	task->stop = STOP_RUNNING;
 	do {

@@ -166,13 +166,24 @@ void journal_keep_from_children(struct task *task)
 		call_on_range(task, "madvise", newest->range, MADV_DONTFORK) == 0;
 }
 
+/* The kernel kills a thread whose selector for syscall user dispatch it can't read. */
+static bool holds_selector(const struct space *space, struct range range)
+{
+	SPACE_FOR_EACH_TASK (task, space)
+		if (task->patch.selector && task->life != TASK_EXITING &&
+		    range_overlaps(range, range_of(task->patch.selector, 1)))
+			return true;
+	return false;
+}
+
 void journal_unmap_all(struct task *task)
 {
 	struct journal *journal = task_space(task)->journal;
 
 	/* What can't be unmapped is left to the program, and is never written again. */
 	VEC_FOR_EACH (mapping, &journal->mappings)
-		call_on_range(task, "munmap", mapping->range, 0);
+		if (!holds_selector(task_space(task), mapping->range))
+			call_on_range(task, "munmap", mapping->range, 0);
 	journal->mappings.count = 0;
 	journal->changed_at = ++tracer.clock;
 }

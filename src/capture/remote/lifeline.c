@@ -8,7 +8,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "capture/ptrace/tracer.h"
 #include "capture/remote/journal.h"
 #include "capture/remote/memory.h"
 #include "core/base/proc.h"
@@ -54,22 +53,20 @@ static bool start_thread(void)
 	return tid > 0 && syscall(SYS_set_tid_address, &page->is_alive) > 0;
 }
 
-static bool create(void)
+static void create(void)
 {
 	int id = shmget(IPC_PRIVATE, sizeof *page, 0644);
 
 	if (id < 0)
-		return false;
+		return;
 	page = shmat(id, NULL, 0);
 	/* It then goes with its last user, and Linux still lets others attach it. */
 	shmctl(id, IPC_RMID, NULL);
 	if ((intptr_t)page == -1 || getrandom(&page->token, sizeof page->token, GRND_NONBLOCK) < 0)
-		return false;
+		return;
 	page->is_alive = 1;
 	if (start_thread())
 		segment = id;
-	tracer.has_lifeline = segment >= 0;
-	return tracer.has_lifeline;
 }
 
 /* In another namespace, the segment's id would name one of the program's own. */

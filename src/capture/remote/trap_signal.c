@@ -122,6 +122,11 @@ bool trap_signal_is_handled(struct process *process, int signal)
 	return action_word(process, action_of(process, signal), 0) != HANDLER_DEFAULT;
 }
 
+bool trap_signal_is_caught(struct process *process, int signal)
+{
+	return action_word(process, action_of(process, signal), 0) > HANDLER_IGNORE;
+}
+
 bool trap_signal_resets_action(const struct task *task, int signal)
 {
 	uint64_t handler = action_word(task->process, action_of(task->process, signal), 0);

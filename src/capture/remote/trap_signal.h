@@ -21,6 +21,9 @@ __attribute__((warn_unused_result)) bool trap_signal_repair(struct task *task, i
 /* Whether the action of one of trap_signals is anything but the default. */
 bool trap_signal_is_handled(struct process *process, int signal);
 
+/* Whether it is a handler. A trap's signal kills even if it is ignored. */
+bool trap_signal_is_caught(struct process *process, int signal);
+
 /* Whether such a trap would reset an action, which takes a system call to mend. */
 bool trap_signal_resets_action(const struct task *task, int signal);
 

@@ -1,20 +1,48 @@
-/* Sets a thread's syscall user dispatch through ptrace, and takes the SIGSYS that it raises. */
+/*
+ * Sets a thread's syscall user dispatch, and takes the SIGSYS that it raises.
+ *
+ * From Linux 6.4 a ptrace request switches it on and off, and its selector is the lifeline. Before
+ * that, only the thread itself can set it. So the thread is *armed* once, by a remote prctl, with a
+ * selector of its own in the page AGENT_SELECTORS, and a write to that byte does the switching. If
+ * the keeper dies, the agent and the rescuer clear those bytes.
+ */
 #include "capture/patch/dispatch.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include "capture/patch/agent.h"
 #include "capture/patch/rings.h"
 #include "capture/ptrace/dispatch_range.h"
 #include "capture/ptrace/status.h"
+#include "capture/remote/call.h"
+#include "capture/remote/journal.h"
+#include "capture/remote/memory.h"
 #include "capture/remote/trap_signal.h"
-#include "core/base/linux.h"
 
 enum { CODE_USER_DISPATCH = 2 };
-enum { FIRST_MAJOR = 6, FIRST_MINOR = 4 };
 
-/* The filter is chosen before there is any tracee to try the request on. */
+static bool lacks_request;
+
+/* The filter is chosen before there is any tracee, so strata tries dispatch out on itself. */
+static bool try_out(void)
+{
+	static const char selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+
+	return prctl(PR_SET_SYSCALL_USER_DISPATCH, (long)PR_SYS_DISPATCH_ON, 0L, 0L, &selector) ==
+		       0 &&
+	       prctl(PR_SET_SYSCALL_USER_DISPATCH, (long)PR_SYS_DISPATCH_OFF, 0L, 0L, 0L) == 0;
+}
+
 bool dispatch_is_supported(void)
 {
-	return linux_is_at_least(FIRST_MAJOR, FIRST_MINOR);
+	static bool was_tried, is_supported;
+
+	if (!was_tried)
+		is_supported = try_out();
+	was_tried = true;
+	return is_supported;
 }
 
 bool dispatch_is_taken(const struct task *task)
@@ -22,7 +50,7 @@ bool dispatch_is_taken(const struct task *task)
 	return dispatch_range_fetch(task->tid).mode && !task->patch.is_dispatched;
 }
 
-void dispatch_set(struct task *task, bool is_on)
+static bool switch_by_request(struct task *task, bool is_on)
 {
 	struct dispatch_range range = { .mode = DISPATCH_OFF };
 
@@ -30,8 +58,84 @@ void dispatch_set(struct task *task, bool is_on)
 		range = (struct dispatch_range){ DISPATCH_OUTSIDE,
 						 agent_of(task)->has_lifeline ? AGENT_LIFELINE : 0,
 						 AGENT_CODE, AGENT_CODE_SIZE };
-	if (is_on != task->patch.is_dispatched && dispatch_range_store(task->tid, range))
+	if (dispatch_range_store(task->tid, range))
+		return true;
+	lacks_request = errno == EIO;
+	return false;
+}
+
+static bool selectors_map(struct task *task)
+{
+	return journal_map(task, AGENT_SELECTORS, SELECTORS_MAX, PROT_READ | PROT_WRITE) == 0 &&
+	       agent_write_tables(task, offsetof(struct agent_tables, undoing.has_selectors),
+				  &(uint64_t){ true }, sizeof(uint64_t));
+}
+
+/*
+ * Without the request, dispatch that a program set before our attach can't be read. But such a
+ * program has a handler for SIGSYS.
+ */
+static bool may_have_own_dispatch(struct task *task)
+{
+	return task->birth.origin == ORIGIN_ATTACHED &&
+	       trap_signal_is_handled(task->process, SIGSYS);
+}
+
+/* Returns whether the task is armed. Until it can be, its calls take stops. */
+static bool arm(struct task *task)
+{
+	struct agent *agent = agent_of(task);
+	uint64_t selector = AGENT_SELECTORS + task->ring->thread_slot;
+	const uint64_t args[SYSCALL_ARGUMENTS] = { PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON,
+						   AGENT_CODE, AGENT_CODE_SIZE, selector };
+
+	if (agent->selectors == SELECTORS_MAPPED && task->patch.selector)
+		return true;
+	if (agent->selectors == SELECTORS_REFUSED || task->ring->thread_slot >= SELECTORS_MAX ||
+	    task->stop == STOP_ENTRY || !journal_can_map(task) || may_have_own_dispatch(task))
+		return false;
+	if ((agent->selectors == SELECTORS_MAPPED || selectors_map(task)) &&
+	    remote_call(task, "prctl", args) == 0) {
+		agent->selectors = SELECTORS_MAPPED;
+		task->patch.selector = selector;
+		return true;
+	}
+	if (task_is_stopped(task))
+		agent->selectors = SELECTORS_REFUSED;
+	return false;
+}
+
+static bool switch_by_selector(struct task *task, bool is_on)
+{
+	uint8_t value = is_on ? SYSCALL_DISPATCH_FILTER_BLOCK : SYSCALL_DISPATCH_FILTER_ALLOW;
+
+	return (!is_on || arm(task)) &&
+	       memory_poke(task, task->patch.selector, &value, sizeof value);
+}
+
+void dispatch_set(struct task *task, bool is_on)
+{
+	if (is_on == task->patch.is_dispatched)
+		return;
+	if ((!lacks_request && switch_by_request(task, is_on)) ||
+	    (lacks_request && switch_by_selector(task, is_on)))
 		task->patch.is_dispatched = is_on;
+}
+
+void dispatch_task_stopped(struct task *task)
+{
+	if (task->patch.selector && task_is_stopped(task))
+		dispatch_set(task, false);
+}
+
+void dispatch_release(struct task *task)
+{
+	const uint64_t args[SYSCALL_ARGUMENTS] = { PR_SET_SYSCALL_USER_DISPATCH,
+						   PR_SYS_DISPATCH_OFF };
+
+	dispatch_set(task, false);
+	if (task->patch.selector && remote_call(task, "prctl", args) == 0)
+		task->patch.selector = 0;
 }
 
 /*
