@@ -175,7 +175,10 @@ enum mode {
 	MODE_WAITS = 1 << 5,     /* A full ring is worth a short wait. */
 	MODE_SLEEPS = 1 << 6,    /* It may also call nanosleep for that. */
 	MODE_CLASSES = 1 << 7,   /* The classes of descriptors are those of this thread's. */
+	MODE_KNOCKS = 1 << 15,   /* It may ask for a stop by a knock: see capture/agent/knock.c. */
 };
+
+enum { KNOCK_ERRNO = 0x6b6e6f63 }; /* A knock's si_errno tells it from the program's signals. */
 
 /* What a function's plan needs at the function's exit. */
 struct pending {

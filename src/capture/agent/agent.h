@@ -22,6 +22,7 @@ uint64_t syscall_enter(struct thread_state *thread, const struct hook *hook);
 uint64_t probe_hit(struct thread_state *thread, const struct hook *hook);
 
 void orphan_undo(void);
+void knock(const struct thread_state *thread);
 long fd_path_read(int fd, uint8_t *into, size_t size);
 
 static inline uint64_t stack_pointer(const struct thread_state *thread)

@@ -278,6 +278,8 @@ uint64_t agent_leave(struct thread_state *thread)
 {
 	uint64_t next = syscall_leave(thread);
 
+	if (next == (uintptr_t)agent_trap && !keeper_is_gone())
+		knock(thread);
 	if (!keeper_is_gone())
 		return next;
 	orphan_undo();
@@ -293,6 +295,9 @@ uint64_t agent_enter(struct thread_state *thread)
 		uint64_t next = hook->flags & HOOK_SYSCALL ? syscall_enter(thread, hook)
 							   : probe_hit(thread, hook);
 
+		if (next == (uintptr_t)agent_trap ||
+		    ((hook->flags & HOOK_SYSCALL) && next == way_back(hook)))
+			knock(thread);
 		if (!keeper_is_gone())
 			return next;
 	}

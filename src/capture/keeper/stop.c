@@ -17,6 +17,7 @@
 #include "capture/keeper/yield.h"
 #include "capture/kernel/kernel.h"
 #include "capture/patch/fast.h"
+#include "capture/patch/orphan.h"
 #include "capture/probe/probe.h"
 #include "capture/ptrace/invariant.h"
 #include "capture/ptrace/mask.h"
@@ -119,7 +120,8 @@ static void begin(struct task *task, const struct stop *stop)
 	task->hold.return_ip = 0;
 	task->syscall.runs_alone &= task->syscall.is_open;
 	task->hold.is_parked = task->syscall.is_put_off = false;
-	task->arrived_signal = stop->kind == STOP_SIGNAL ? stop->signal : 0;
+	task->arrived_signal =
+		stop->kind == STOP_SIGNAL && !orphan_is_knock(&stop->siginfo) ? stop->signal : 0;
 	mask_unpark(task);
 	rewind_task_stopped(task);
 }

@@ -7,6 +7,7 @@
 #include "capture/patch/agent.h"
 #include "capture/patch/agent_call.h"
 #include "capture/patch/island.h"
+#include "capture/patch/orphan.h"
 #include "capture/patch/patch.h"
 #include "capture/patch/rings.h"
 #include "capture/patch/scale.h"
@@ -146,13 +147,11 @@ void abort_task_resumes(struct task *task)
 }
 
 /* The agent declined, or met a bad address. */
-static void take_over(struct task *task, int signal, struct trap *trap)
+static void take_over(struct task *task, struct trap *trap)
 {
 	const struct ring *ring = task->ring;
 	const struct hook *hook = &agent_of(task)->hooks.items[ring->left_hook];
 
-	if (!trap_signal_repair(task, signal))
-		return;
 	if (ring->left == LEFT_SYSCALL) {
 		regs_set_ip(task_edit_regs(task), hook->resume);
 	} else if (ring->left == LEFT_PROBE) {
@@ -232,23 +231,41 @@ static bool is_raised_by_instruction(const siginfo_t *info)
 	return info->si_code > 0;
 }
 
+/* If another stop was reported first, the thread has left the agent, and will knock again. */
+static void answer_knock(struct task *task, struct trap *trap)
+{
+	struct ring *ring = task->ring;
+
+	if (!ring || ring->left == LEFT_NOT)
+		return;
+	take_over(task, trap);
+	if (ring->left == LEFT_SYSCALL)
+		ring->awaits_stop = task->thread.clock.is_on_detour = true;
+}
+
 bool abort_claim_signal(struct task *task, siginfo_t *info, struct trap *trap)
 {
 	const struct ring *ring = task->ring;
 	int signal = info->si_signo;
 	bool is_fault = signal == SIGTRAP || signal == SIGSEGV || signal == SIGBUS;
 
+	if (orphan_is_knock(info)) {
+		answer_knock(task, trap);
+		return true;
+	}
 	restore_order(task, info);
 	if (!ring)
 		return false;
 	if (ring->left != LEFT_NOT && is_fault && is_raised_by_instruction(info)) {
-		take_over(task, signal, trap);
+		if (trap_signal_repair(task, signal))
+			take_over(task, trap);
 		return true;
 	}
 	/* The program's own SIGTRAP was queued and blocked, and stands in for the agent's. */
 	if (ring->left != LEFT_NOT && is_fault && (task->mask.blocked & signal_bit(signal))) {
 		task->signal = signal;
-		take_over(task, signal, trap);
+		if (trap_signal_repair(task, signal))
+			take_over(task, trap);
 		return true;
 	}
 	if (!ring->has_unmade_call || signal == SIGSTOP)

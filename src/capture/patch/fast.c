@@ -11,6 +11,7 @@
 #include "capture/patch/dispatch.h"
 #include "capture/patch/drain.h"
 #include "capture/patch/guard.h"
+#include "capture/patch/orphan.h"
 #include "capture/patch/plans.h"
 #include "capture/patch/promote.h"
 #include "capture/patch/rings.h"
@@ -168,6 +169,8 @@ static uint64_t mode_for(struct task *task)
 			(tracer.options->system_times ? MODE_CPU_TIMES : 0);
 	else if (tracer.options->system_times)
 		return mode;
+	if (orphan_may_knock(task))
+		mode |= MODE_KNOCKS;
 	if (sandbox_allows_agent(task, "nanosleep", 0, 0))
 		mode |= MODE_SLEEPS;
 	if (!task->patch.is_dispatched || !trap_signal_is_handled(task->process, SIGSYS))

@@ -16,6 +16,9 @@
 
 #define IN_UNDOING(member) offsetof(struct agent_tables, undoing.member)
 
+/* To try calls out under a container's filter costs more than a short command should pay. */
+enum { STOPS_BEFORE_TRIALS = 64 };
+
 /* Without a lifeline, the agent is given a word that is never zero: the one that names it. */
 bool orphan_prepare(struct task *task)
 {
@@ -122,6 +125,31 @@ static bool agent_can_be_orphaned(struct task *task)
 	}
 	return agent->can_undo && !agent->refusal && may_discard(task, MADV_DONTNEED) &&
 	       may_discard(task, ADVICE_POPULATE_READ) && all_have_state_pointers(task);
+}
+
+/* A call that the filter lets by needs no stop, so only a thread that has dispatch knocks. */
+bool orphan_may_knock(struct task *task)
+{
+	static const long calls[] = { SYS_rt_sigaction, SYS_getpid, SYS_gettid,
+				      SYS_rt_tgsigqueueinfo };
+
+	if (!task->patch.is_dispatched || task->seccomp.is_filtered ||
+	    !agent_of(task)->has_lifeline)
+		return false;
+	if (!task->process->sandbox)
+		return true;
+	if (task->stops < STOPS_BEFORE_TRIALS)
+		return false;
+	for (size_t i = 0; i < ARRAY_LENGTH(calls); i++)
+		if (!sandbox_allows(task, &(struct sandbox_query){ calls[i], .unknown = ~0U }))
+			return false;
+	return true;
+}
+
+bool orphan_is_knock(const siginfo_t *info)
+{
+	return (info->si_signo == SIGURG || info->si_signo == SIGWINCH) &&
+	       info->si_errno == KNOCK_ERRNO;
 }
 
 void orphan_update(struct task *task)

@@ -46,6 +46,12 @@ static inline long own_syscall(long number, uint64_t first, const void *second, 
 	return syscall_make(number, first, second, third, 0);
 }
 
+static inline long own_syscall4(long number, uint64_t first, const void *second, uint64_t third,
+				uint64_t fourth)
+{
+	return syscall_make(number, first, second, third, fourth);
+}
+
 /* The link's path is absolute, so the folder does not count. */
 static inline long own_readlink(const char *link, uint8_t *into, size_t size)
 {
