@@ -24,6 +24,8 @@ bool trap_signal_is_handled(struct process *process, int signal);
 /* Whether it is a handler. A trap's signal kills even if it is ignored. */
 bool trap_signal_is_caught(struct process *process, int signal);
 
+bool trap_signals_any_ignored(const struct process *process);
+
 /* Whether such a trap would reset an action, which takes a system call to mend. */
 bool trap_signal_resets_action(const struct task *task, int signal);
 
