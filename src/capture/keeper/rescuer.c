@@ -15,13 +15,25 @@ enum { STACK_SIZE = 256 << 10, ORPHANED_SIGNAL = SIGHUP };
 
 static pid_t keeper;
 
-/* A jump can't be taken out in one write, so it is left to the agent, with all the bytes it has. */
-static bool is_in_jump(const struct code *code, uint64_t address)
+static bool code_holds(struct task *task, uint64_t address, const void *bytes)
+{
+	uint8_t present[TRAP_SIZE];
+
+	return memory_peek_now(task, address, present, TRAP_SIZE) &&
+	       memcmp(present, bytes, TRAP_SIZE) == 0;
+}
+
+/*
+ * A jump can't be taken out in one write, so it is left to the agent, with all the bytes that it
+ * has. One that a batch was to take out is still there.
+ */
+static bool is_in_jump(struct task *task, uint64_t address)
 {
 	for (size_t back = 0; back < JUMP_SIZE; back += TRAP_SIZE) {
-		const struct site *site = site_find(code, address - back);
+		const struct site *site = site_find(code_of(task), address - back);
 
-		if (site && site->has_jump)
+		if (site && (site->has_jump ||
+			     (site->has_had_jump && code_holds(task, site->address, site->jump))))
 			return true;
 	}
 	return false;
@@ -29,16 +41,12 @@ static bool is_in_jump(const struct code *code, uint64_t address)
 
 static void traps_take_out(struct task *task)
 {
-	const struct code *code = code_of(task);
-
-	MAP_FOR_EACH (entry, &code->sites) {
+	MAP_FOR_EACH (entry, &code_of(task)->sites) {
 		const struct site *site = entry->value;
-		uint8_t present[TRAP_SIZE];
 
-		if (site->changed_size && !is_in_jump(code, site->address) &&
-		    memory_peek(task, site->address, present, TRAP_SIZE) &&
-		    memcmp(present, TRAP_BYTES, TRAP_SIZE) == 0)
-			memory_poke(task, site->address, site->original, TRAP_SIZE);
+		if (site->changed_size && !is_in_jump(task, site->address) &&
+		    code_holds(task, site->address, TRAP_BYTES))
+			memory_poke_now(task, site->address, site->original, TRAP_SIZE);
 	}
 }
 
@@ -48,8 +56,8 @@ __attribute__((noinline)) static void rescue(void)
 		struct task *task = entry->value;
 
 		if (task->patch.selector)
-			memory_poke(task, task->patch.selector,
-				    &(uint8_t){ SYSCALL_DISPATCH_FILTER_ALLOW }, 1);
+			memory_poke_now(task, task->patch.selector,
+					&(uint8_t){ SYSCALL_DISPATCH_FILTER_ALLOW }, 1);
 	}
 	MAP_FOR_EACH (entry, &tasks) {
 		struct task *task = entry->value;

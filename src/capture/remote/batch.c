@@ -191,6 +191,7 @@ void batch_flush(struct task *task)
 {
 	if (!batch_is_open(task) || batch.has_failed)
 		return;
+	task_bind(task); /* Only all the pages together are code that can run. */
 
 	bool is_ready = calls_make(task) && pages_write(task, true);
 
