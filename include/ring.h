@@ -77,7 +77,8 @@ enum hook_flag {
 	HOOK_REPORTS = 1 << 3,  /* It is reported even when no call has returned to it. */
 	HOOK_OUTPUTS = 1 << 4,  /* A call that returns here has something to copy then. */
 	HOOK_GO = 1 << 5,
-	HOOK_EXPORT = 1 << 6, /* The same call may have been seen in its caller already. */
+	HOOK_EXPORT = 1 << 6,   /* The same call may have been seen in its caller already. */
+	HOOK_WAS_USED = 1 << 7, /* The agent sets it in a system call's hook, as in its rule. */
 };
 
 /* A site, as the agent knows it. */
@@ -93,11 +94,12 @@ struct hook {
 /* What the agent needs of a system call's row in capture/ptrace/policy.c, and its plan. */
 struct syscall_rule {
 	uint32_t plan; /* 0 if the call is not shown. */
-	uint8_t watch; /* An enum watch. It is written last, and the rule never changes again. */
+	uint8_t watch; /* An enum watch. It is written last, and then the rule is final. */
 	uint8_t argument;
 	uint8_t data;           /* An enum transfer_data. */
 	uint8_t flags_argument; /* The one that has the MSG_ flags, or 0. */
-	bool receives;
+	bool receives : 1;
+	bool was_used : 1; /* The agent sets it: see capture/patch/lessons.h. */
 };
 
 /* What is known of a descriptor. Zero means nothing, and is always safe. */

@@ -208,6 +208,15 @@ static void arguments_load(struct thread_state *thread)
 	values[5] = regs[SYSCALL_5];
 }
 
+/* A page that is only read stays shared, with other processors' caches and with forks. */
+static void use_note(const struct hook *hook, const struct syscall_rule *rule)
+{
+	if (!(hook->flags & HOOK_WAS_USED))
+		((struct hook *)pointer_to((uintptr_t)hook))->flags |= HOOK_WAS_USED;
+	if (!rule->was_used && __atomic_load_n(&rule->watch, __ATOMIC_ACQUIRE) != WATCH_ALL)
+		((struct syscall_rule *)pointer_to((uintptr_t)rule))->was_used = true;
+}
+
 uint64_t syscall_enter(struct thread_state *thread, const struct hook *hook)
 {
 	uint64_t number = thread->progress.regs[SYSCALL_NUMBER];
@@ -220,6 +229,7 @@ uint64_t syscall_enter(struct thread_state *thread, const struct hook *hook)
 	uint64_t mode = thread->settings.mode;
 
 	thread->progress.number = number;
+	use_note(hook, rule);
 	arguments_load(thread);
 	if (!require(thread, DECLINE_POLICY, rule_allows(tables(), rule, mode, thread->values)))
 		return way_back(hook);

@@ -6,6 +6,7 @@
 #include "capture/keeper/birth.h"
 #include "capture/keeper/calls.h"
 #include "capture/keeper/lifetime.h"
+#include "capture/patch/fast.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "core/base/proc.h"
@@ -16,6 +17,7 @@ void death_exit_stopped(struct task *task)
 {
 	birth_adopt_unreported(task);
 	task_note_exiting(task);
+	patch_task_exits(task);
 	snprintf(task->last_name, sizeof task->last_name, "%s", proc_text(task->tid, "comm"));
 	/* The clock is gone by the time the death is reported. Each reading visits every thread. */
 	if (task->process->live_tasks <= 1 || task->tid == task->process->pid)

@@ -109,7 +109,7 @@ static void trace_to_end(void)
 	while (trace_goes_on()) {
 		if (inbox_take_dump())
 			dump();
-		if (!(patience_ns ? wait_next_eagerly(&waited) : wait_next_likely(&waited))) {
+		if (!wait_next_eagerly(&waited, patience_ns)) {
 			patience_ns = do_chores();
 			if (trace_goes_on())
 				inbox_sleep(patience_ns);
@@ -137,7 +137,7 @@ static void serve(uint64_t timeout_ns)
 
 	timeout_ns = sooner(timeout_ns, delay_release_due());
 	timeout_ns = sooner(timeout_ns, restart_expire_due());
-	if (wait_next_eagerly(&waited)) {
+	if (wait_next_eagerly(&waited, timeout_ns)) {
 		stop_handle(&waited);
 		return;
 	}

@@ -28,6 +28,7 @@
 #include "capture/remote/rewind.h"
 #include "capture/syscall/restart.h"
 #include "core/base/diag.h"
+#include "core/base/proc_id.h"
 #include "core/stream/stream.h"
 
 struct stop stop_of_status(int status)
@@ -137,7 +138,7 @@ static void catch_up(struct task *task, const struct stop *stop)
 	if (!end.has_returned)
 		return;
 	/* A remote call would discard a signal that is not the agent's own. */
-	task->is_unclaimed = stop->kind == STOP_SIGNAL &&
+	task->is_unclaimed = task->arrived_signal &&
 			     (stop->signal != SIGTRAP || stop->siginfo.si_code != TRAP_SI_CODE);
 	calls_exited(task, end.result);
 	task->is_unclaimed = false;
@@ -229,6 +230,7 @@ void stop_handle(const struct waited *waited)
 	if (tracer.options->debug)
 		log_stop(waited->tid, &stop);
 	INVARIANT(stop_may_follow(task->stop, &stop));
+	proc_id_check_once(true);
 	if (stop.event == PTRACE_EVENT_EXEC)
 		exec_stopped(task, waited->tid);
 	task->system_ns = waited->system_ns;
@@ -240,6 +242,7 @@ void stop_handle(const struct waited *waited)
 		stopped(task, &stop);
 	}
 	allstop_advance();
+	proc_id_check_once(false);
 }
 
 void stop_handle_ready(void)

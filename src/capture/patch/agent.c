@@ -186,6 +186,11 @@ static bool tables_write(struct task *task, uint64_t address, const void *bytes,
 	return memory_poke(task, address, bytes, size);
 }
 
+bool agent_read_tables(struct task *task, size_t offset, void *into, size_t size)
+{
+	return memory_peek(task, AGENT_TABLES + offset, into, size);
+}
+
 bool agent_write_tables(struct task *task, size_t offset, const void *bytes, size_t size)
 {
 	return tables_write(task, AGENT_TABLES + offset, bytes, size);

@@ -35,6 +35,7 @@ struct agent {
 	const char *refusal;       /* Why the space stays with stops, or NULL. */
 	uint64_t stops, stops_due; /* Until it is installed. */
 	bool is_installed;
+	bool learns_habits; /* See capture/patch/lessons.h. */
 	bool is_loading; /* The loader maps the first libraries, which are looked at together later.
 			  */
 	unsigned evictions;  /* How often it has been taken out for the program's sake. */
@@ -81,7 +82,8 @@ static inline bool agent_holds(uint64_t ip)
 	return ip - AGENT_CODE < AGENT_CODE_SIZE;
 }
 
-/* Writes the tables at the offset of a member of struct agent_tables. */
+/* These take the offset of a member of struct agent_tables. */
+bool agent_read_tables(struct task *task, size_t offset, void *into, size_t size);
 bool agent_write_tables(struct task *task, size_t offset, const void *bytes, size_t size);
 
 /* Each returns the index or offset in the tables, or 0 if they can't grow now. */

@@ -12,6 +12,7 @@
 #include "capture/patch/dispatch.h"
 #include "capture/patch/drain.h"
 #include "capture/patch/guard.h"
+#include "capture/patch/lessons.h"
 #include "capture/patch/orphan.h"
 #include "capture/patch/plans.h"
 #include "capture/patch/promote.h"
@@ -302,6 +303,8 @@ void patch_syscall_entered(struct task *task)
 		return;
 	promote_syscall_entered(task);
 	classes_syscall_entered(task);
+	if (policy == POLICY_EXEC)
+		lessons_learn_habits(task);
 	if (policy == POLICY_SECCOMP || policy == POLICY_CHROOT ||
 	    (policy == POLICY_PRCTL && first == PR_SET_SECCOMP)) {
 		rings_change(task, forbid_syscalls);
@@ -345,6 +348,12 @@ void patch_task_born(struct task *child, struct task *parent)
 		agent_fork(child, parent);
 	else if (parent->ring)
 		state_pointer_renew(parent);
+}
+
+void patch_task_exits(struct task *task)
+{
+	if (is_counting && !task_space(task)->live_tasks)
+		lessons_learn_habits(task);
 }
 
 void patch_task_steps(struct task *task)

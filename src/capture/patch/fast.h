@@ -49,6 +49,9 @@ void patch_space_free(struct space *space);
 void patch_space_restore(struct task *task);
 void patch_space_vacate(struct task *task);
 
+/* At its exit event stop. */
+void patch_task_exits(struct task *task);
+
 /* The task is about to step over a breakpoint, which may be on a system call. */
 void patch_task_steps(struct task *task);
 

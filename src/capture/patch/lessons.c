@@ -11,6 +11,7 @@
 /* Addresses are the file's own. */
 struct lesson {
 	uint64_t address;
+	uint64_t id; /* No other lesson of any image has it. */
 	enum { LESSON_SYSCALL, LESSON_PROBE, LESSON_RETURN } kind;
 	bool has_outputs;        /* Of a return site. */
 	struct lead_in *lead_in; /* Of a system call, if its jump goes there. */
@@ -45,11 +46,48 @@ static struct lessons *lessons_of(struct image *image)
 	return image_memo(image, &kind);
 }
 
+struct habits {
+	bool are_known;
+	struct map lessons; /* A set, by id. */
+	bool syscalls[SYSCALL_RULES];
+};
+
+static void habits_clear(void *habits)
+{
+	map_free(&((struct habits *)habits)->lessons);
+}
+
+/* Those of the task's program, or NULL if its file could not be read. */
+static struct habits *habits_of(const struct task *task)
+{
+	static const struct image_memo kind = { sizeof(struct habits), habits_clear };
+
+	VEC_FOR_EACH (module, &code_of(task)->modules)
+		if (module->is_main)
+			return image_memo(module->image, &kind);
+	return NULL;
+}
+
+/* Notes that the task's program makes a system call at that address. */
+static void habit_add(const struct task *task, uint64_t address)
+{
+	const struct module *module = code_module_at(code_of(task), address);
+	struct habits *habits = habits_of(task);
+	const struct lesson *lesson =
+		module ? map_get(&lessons_of(module->image)->by_address, address - module->bias)
+		       : NULL;
+
+	if (habits && lesson)
+		map_put(&habits->lessons, lesson->id, habits);
+}
+
 static void lesson_keep(struct image *image, struct lesson lesson)
 {
+	static uint64_t last_id;
 	struct lessons *lessons = lessons_of(image);
 	struct lesson *known = map_get(&lessons->by_address, lesson.address);
 
+	lesson.id = known ? known->id : ++last_id;
 	if (known) {
 		free(known->lead_in);
 		*known = lesson;
@@ -144,7 +182,11 @@ static uint32_t *stops_at(const struct module *module, uint64_t address)
 
 uint32_t lessons_count_stop(const struct task *task, const struct site *site)
 {
-	return ++*stops_at(code_module_at(code_of(task), site->address), site->address);
+	const struct module *module = code_module_at(code_of(task), site->address);
+	const struct lesson *lesson =
+		map_get(&lessons_of(module->image)->by_address, site->address - module->bias);
+
+	return lesson && !lesson->lead_in ? UINT32_MAX : ++*stops_at(module, site->address);
 }
 
 static void count_patch(const char *refusal)
@@ -162,6 +204,7 @@ bool lessons_patch_lead_in(struct task *task, const struct site *site)
 	    !trampoline_patch_lead_in(task, module, &lead_in))
 		return false;
 	keep_syscall(module->image, address, &lead_in);
+	habit_add(task, site->address);
 	*stops_at(module, site->address) = 0;
 	fast_counts.patches++;
 	return true;
@@ -172,10 +215,12 @@ const char *lessons_patch_syscall(struct task *task, struct site *site)
 	const struct module *module = code_module_at(code_of(task), site->address);
 	const char *refusal = patch_site(task, site);
 
-	if (!refusal)
-		keep_syscall(module->image, site->address - module->bias, NULL);
-	count_patch(refusal);
-	return refusal;
+	if (refusal)
+		return refusal;
+	keep_syscall(module->image, site->address - module->bias, NULL);
+	habit_add(task, site->address);
+	fast_counts.patches++;
+	return NULL;
 }
 
 const char *lessons_patch_probe(struct task *task, struct site *site)
@@ -224,8 +269,18 @@ static void lesson_apply(struct task *task, const struct module *module,
 		count_patch(patch_site(task, site));
 }
 
+static bool lesson_is_due(const struct lesson *lesson, const struct module *module,
+			  const struct habits *habits)
+{
+	if (module->taught != TAUGHT_NOTHING)
+		return lesson->kind == LESSON_PROBE;
+	return lesson->kind != LESSON_SYSCALL || !habits || map_get(&habits->lessons, lesson->id);
+}
+
 void lessons_apply(struct task *task)
 {
+	const struct habits *habits = agent_of(task)->learns_habits ? NULL : habits_of(task);
+
 	VEC_FOR_EACH (module, &code_of(task)->modules) {
 		struct lessons *lessons = lessons_of(module->image);
 		enum taught due = module->is_settled ? TAUGHT_SETTLED : TAUGHT_MAPPED;
@@ -237,8 +292,52 @@ void lessons_apply(struct task *task)
 			survey(module);
 		}
 		VEC_FOR_EACH (lesson, &lessons->all)
-			if (module->taught == TAUGHT_NOTHING || (*lesson)->kind == LESSON_PROBE)
+			if (lesson_is_due(*lesson, module, habits))
 				lesson_apply(task, module, *lesson);
 		module->taught = due;
 	}
+}
+
+void lessons_teach_syscall(struct task *task, uint64_t number)
+{
+	struct habits *habits = habits_of(task);
+
+	plans_teach_syscall(task, number);
+	if (habits && number < SYSCALL_RULES)
+		habits->syscalls[number] = true;
+}
+
+void lessons_teach_rules(struct task *task)
+{
+	const struct habits *habits = habits_of(task);
+	struct agent *agent = agent_of(task);
+
+	agent->learns_habits = !habits || !habits->are_known;
+	for (uint64_t number = 0; number < SYSCALL_RULES; number++)
+		if (agent->learns_habits ? plans_is_common(number) : habits->syscalls[number])
+			plans_teach_syscall(task, number);
+}
+
+void lessons_learn_habits(struct task *task)
+{
+	const struct agent *agent = agent_of(task);
+	struct habits *habits = agent->learns_habits ? habits_of(task) : NULL;
+	struct syscall_rule rules[SYSCALL_RULES];
+
+	if (!habits)
+		return;
+
+	struct hook *hooks = xcalloc(agent->hooks.count, sizeof *hooks);
+
+	if (agent_read_tables(task, offsetof(struct agent_tables, syscalls), rules, sizeof rules) &&
+	    agent_read_tables(task, offsetof(struct agent_tables, hooks), hooks,
+			      agent->hooks.count * sizeof *hooks)) {
+		habits->are_known = true;
+		for (size_t number = 0; number < SYSCALL_RULES; number++)
+			habits->syscalls[number] |= rules[number].was_used;
+		for (size_t i = 1; i < agent->hooks.count; i++)
+			if (hooks[i].flags & HOOK_WAS_USED)
+				habit_add(task, agent->hooks.items[i].address);
+	}
+	free(hooks);
 }

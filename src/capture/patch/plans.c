@@ -147,10 +147,3 @@ bool plans_is_common(uint64_t number)
 {
 	return number < SYSCALL_RULES && is_common[number];
 }
-
-void plans_teach_common(struct task *task)
-{
-	for (uint64_t number = 0; number < SYSCALL_RULES; number++)
-		if (is_common[number])
-			plans_teach_syscall(task, number);
-}

@@ -28,7 +28,4 @@ void plans_teach_syscall(struct task *task, uint64_t number);
 /* Whether most programs make that system call, or one in this trace has. */
 bool plans_is_common(uint64_t number);
 
-/* Gives a new agent the rules of all those. */
-void plans_teach_common(struct task *task);
-
 #endif

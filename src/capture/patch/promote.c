@@ -126,7 +126,7 @@ static bool modules_learn(struct task *task)
 		agent_retire(task, "its memory is closed to you");
 		return false;
 	}
-	modules_update(task);
+	modules_update(task, task->life == TASK_AFTER_EXEC);
 	return true;
 }
 
@@ -142,7 +142,7 @@ static void space_install(struct task *task)
 
 	bool is_batched = batch_begin(task);
 
-	plans_teach_common(task);
+	lessons_teach_rules(task);
 	lessons_apply(task);
 	guard_update(task);
 	if (is_batched)
@@ -193,7 +193,7 @@ void promote_new_code(struct task *task)
 	if (!agent->is_installed || agent->refusal)
 		return;
 	if (!tracer.alters_all)
-		modules_update(task);
+		modules_update(task, true);
 	agent->guarded_at = 0;
 	if (!screen_is_due(task)) {
 		allstop_request(task, JOB_VACATE);
@@ -260,7 +260,7 @@ static const char *syscall_count(struct task *task)
 		task->syscall.is_awaited = space_count(task);
 		return not_hot;
 	}
-	plans_teach_syscall(task, task->syscall.number);
+	lessons_teach_syscall(task, task->syscall.number);
 	/* If its plan needs more room, that can be mapped at the exit. */
 	task->syscall.is_awaited = !agent->has_rule[task->syscall.number];
 
@@ -296,7 +296,7 @@ void promote_syscall_exited(struct task *task)
 	    syscall_refusal(task) || !space_promote(task) ||
 	    plans_syscall_refusal(task->syscall.number))
 		return;
-	plans_teach_syscall(task, task->syscall.number);
+	lessons_teach_syscall(task, task->syscall.number);
 
 	struct site *site = syscall_site(task);
 

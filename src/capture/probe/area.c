@@ -75,18 +75,22 @@ static uint64_t place_for(uint64_t address, unsigned attempt)
 	return is_near ? base + STUB_REACH - distance : base + distance;
 }
 
-int area_map_code(struct task *task, uint64_t start, uint64_t size)
+bool area_fill_with_traps(struct task *task, struct range range)
+{
+	uint8_t traps[PAGE_BYTES];
+
+	memset(traps, TRAP_BYTES[0], sizeof traps);
+	for (uint64_t at = range.start; ZEROS_CAN_RUN && at < range.end; at += sizeof traps)
+		if (!memory_poke(task, at, traps, sizeof traps))
+			return false;
+	return true;
+}
+
+static int area_map_code(struct task *task, uint64_t start, uint64_t size)
 {
 	int error = journal_map(task, start, size, PROT_READ | PROT_EXEC);
 
-	if (error || !ZEROS_CAN_RUN)
-		return error;
-
-	uint8_t *traps = memset(xmalloc(size), TRAP_BYTES[0], size);
-
-	error = memory_poke(task, start, traps, size) ? 0 : -EIO;
-	free(traps);
-	return error;
+	return error || area_fill_with_traps(task, range_of(start, size)) ? error : -EIO;
 }
 
 static void explain_denial(const struct task *task)

@@ -5,10 +5,10 @@
 #include "capture/probe/code.h"
 
 /*
- * Maps memory for code, as journal_map does. What is not used of it traps, since a jump in a copy
- * of the program's code may land there: see capture/probe/copies.h.
+ * What is not used of strata's memory for code should trap, since a jump in a copy of the program's
+ * code may land there: see capture/probe/copies.h.
  */
-int area_map_code(struct task *task, uint64_t start, uint64_t size);
+bool area_fill_with_traps(struct task *task, struct range range);
 
 /* Starts an empty stub near `address`, mapping an area if there is none. False if that fails. */
 bool area_open_stub(struct task *task, uint64_t address, struct stub *stub);

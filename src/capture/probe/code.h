@@ -19,7 +19,7 @@ struct module {
 	ino_t inode;
 	uint64_t file_base;         /* Where the file would start, going by that mapping. */
 	VEC(struct image *) pinned; /* See modules_pin. */
-	bool is_main;
+	bool is_main, is_go;
 	bool is_closed;     /* Its image is only pinned, not held. */
 	bool is_changed;    /* strata has written to it. */
 	bool has_own_pages; /* So has the program, or it may have. */

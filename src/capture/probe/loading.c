@@ -35,7 +35,7 @@ static void plant_survey(struct task *task, const struct module *module)
 void loading_update(struct task *task)
 {
 	struct code *code = code_of(task);
-	size_t first_new = modules_update(task);
+	size_t first_new = modules_update(task, task->life == TASK_AFTER_EXEC);
 	bool is_batched = batch_begin(task);
 
 	for (size_t i = first_new; i < code->modules.count; i++) {

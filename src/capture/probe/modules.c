@@ -196,7 +196,7 @@ static void note_own_page(uint64_t address, void *module)
 	((struct module *)module)->has_own_pages = true;
 }
 
-static void add(struct task *task, const struct mapping *mapping)
+static void add(struct task *task, const struct mapping *mapping, bool is_fresh)
 {
 	struct code *code = code_of(task);
 	struct module module = {
@@ -218,8 +218,10 @@ static void add(struct task *task, const struct mapping *mapping)
 	}
 	if (image_bias(module.image, mapping, &module.bias)) {
 		module.is_main = turns_out_main(code, &module);
-		if (!mapping_visit_own_pages(task->tid, mapping, note_own_page, &module) ||
-		    mapping->is_writable)
+		module.is_go = image_is_go(module.image) && image_abi(module.image) == ABI_NATIVE;
+		if (mapping->is_writable ||
+		    (!is_fresh &&
+		     !mapping_visit_own_pages(task->tid, mapping, note_own_page, &module)))
 			module.has_own_pages = true;
 		/* A loader may map the whole file as code at first, and its data over that. */
 		module.end = MIN(module.end, module.bias + image_code_end(module.image));
@@ -246,7 +248,7 @@ static bool is_translator(const struct mapping *main_code)
 	return true;
 }
 
-size_t modules_update(struct task *task)
+size_t modules_update(struct task *task, bool are_fresh)
 {
 	struct code *code = code_of(task);
 	struct maps maps = { 0 };
@@ -262,10 +264,10 @@ size_t modules_update(struct task *task)
 	size_t others = main_code && is_translator(main_code) ? 0 : maps.all.count;
 
 	if (main_code)
-		add(task, main_code);
+		add(task, main_code, are_fresh);
 	/* Libraries are mapped from the top down, so this is about the order that they came in. */
 	for (size_t i = others; i-- > 0;)
-		add(task, &maps.all.items[i]);
+		add(task, &maps.all.items[i], are_fresh);
 	maps_free(&maps);
 	return known;
 }

@@ -8,7 +8,7 @@
  * Brings the list up to date with the memory map. Returns the index of the first new module: the
  * new ones are last, the executable ahead of its libraries.
  */
-size_t modules_update(struct task *task);
+size_t modules_update(struct task *task, bool are_fresh);
 
 bool modules_is_code_mmap(const struct syscall *call, int64_t result);
 bool modules_is_file_code_mmap(const struct syscall *call, int64_t result);

@@ -28,7 +28,7 @@ struct site *site_get(struct task *task, uint64_t address)
 
 	site = xcalloc(1, sizeof *site);
 	site->address = address;
-	site->is_go = image_is_go(module->image) && image_abi(module->image) == ABI_NATIVE;
+	site->is_go = module->is_go;
 
 	struct code_range rest =
 		image_range(module->image, address - module->bias, SIGNAL_RETURN_SIZE);

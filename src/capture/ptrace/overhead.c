@@ -2,11 +2,13 @@
 #include "capture/ptrace/overhead.h"
 
 #include "capture/ptrace/last_run.h"
+#include "capture/ptrace/spin.h"
 #include "core/stream/stream.h"
 
 enum {
 	QUICK_STOP_NS = 4 * NS_PER_US,
 	LONG_GAP_NS = NS_PER_MS,
+	NOTICED_NS = 20 * NS_PER_US, /* A stop that comes this soon after a poll has not waited. */
 	/* The scheduler is asked for one part in so many of the time, after a first allowance. */
 	ASKING_SHARE = 50,
 	ASKING_ALLOWANCE_NS = 20 * NS_PER_MS,
@@ -34,7 +36,8 @@ void overhead_task_stopped(struct task *task)
 		task->stopped_ns - overhead_unseen_ns(&least_gap_ns, gap_ns);
 	if (task->thread.clock.is_on_detour)
 		overhead_backdate(task, task->resumed_ns);
-	else if (gap_ns > LONG_GAP_NS && task->thread.is_shown)
+	else if (gap_ns > LONG_GAP_NS && task->thread.is_shown &&
+		 task->stopped_ns - spin_last_ns() > NOTICED_NS)
 		find_start_of_stop(task);
 	task->thread.clock.is_on_detour = false;
 }

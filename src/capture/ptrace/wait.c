@@ -1,6 +1,5 @@
 #include "capture/ptrace/wait.h"
 
-#include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -8,18 +7,11 @@
 #include <unistd.h>
 
 #include "capture/ptrace/request.h"
+#include "capture/ptrace/spin.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "core/base/linux.h"
 #include "core/stream/stream.h"
-
-enum {
-	SPIN_NS = 60 * NS_PER_US,
-	SLICE_LOST_NS = 500 * NS_PER_US,
-	SLICE_LOST_FACTOR = 50,
-	SPIN_CREDIT_MAX = 8,
-	SPIN_RETRY_PERIOD = 32, /* Waits between tries, once spinning has stopped paying. */
-};
 
 enum {
 	CROWD_TASKS = 64,
@@ -220,33 +212,29 @@ uint64_t wait_patience(void)
 	return search_due_ns - MIN(search_due_ns, now);
 }
 
-/*
- * Waking a sleeping tracer costs more than all else in a stop, so it stays awake while stops come
- * in quick succession. It yields meanwhile, in case the tracee is waiting for this very processor.
- * On a busy machine a yield gives away a whole time slice, and then it sleeps for a good while.
- */
-bool wait_next_eagerly(struct waited *waited)
+bool wait_next_eagerly(struct waited *waited, uint64_t patience_ns)
 {
-	static int credit = SPIN_CREDIT_MAX;
-	static unsigned waits;
-	static uint64_t barred_until_ns;
+	struct spin spin;
+	bool has_come = wait_next_likely(waited);
 
-	if (wait_next_likely(waited))
-		return true;
+	if (has_come || !spin_begin(&spin, patience_ns))
+		return has_come;
+	while (!has_come && spin_turn(&spin))
+		has_come = wait_next_likely(waited);
+	spin_end(&spin, has_come);
+	return has_come;
+}
 
-	uint64_t start = stream_now(), now = start;
+static bool reap_eagerly(pid_t tid, struct waited *waited)
+{
+	struct spin spin;
 	bool has_come = false;
 
-	if (now < barred_until_ns || (credit == 0 && ++waits % SPIN_RETRY_PERIOD != 0))
+	if (!spin_begin(&spin, FOREVER))
 		return false;
-	while (!has_come && now - start < SPIN_NS) {
-		sched_yield();
-		has_come = wait_next_likely(waited);
-		now = stream_now();
-	}
-	if (now - start > SLICE_LOST_NS)
-		barred_until_ns = now + SLICE_LOST_FACTOR * (now - start);
-	credit = has_come ? MIN(credit + 2, SPIN_CREDIT_MAX) : MAX(credit - 1, 0);
+	while (!has_come && spin_turn(&spin))
+		has_come = reap(tid, waited);
+	spin_end(&spin, has_come);
 	return has_come;
 }
 
@@ -260,6 +248,8 @@ bool wait_for(pid_t tid, struct waited *waited)
 	struct status status;
 	sigset_t child;
 
+	if (reap_eagerly(tid, waited))
+		return true;
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);
 	while (!reap(tid, waited)) {

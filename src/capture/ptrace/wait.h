@@ -28,7 +28,7 @@ bool wait_next(struct waited *waited);
 bool wait_next_likely(struct waited *waited);
 
 /* Like wait_next_likely, but keeps trying for some microseconds when that has been paying. */
-bool wait_next_eagerly(struct waited *waited);
+bool wait_next_eagerly(struct waited *waited, uint64_t patience_ns);
 
 /* How long the tracer may sleep, given that a status may have been overlooked. */
 uint64_t wait_patience(void);

@@ -51,31 +51,36 @@ bool journal_can_map(const struct task *task)
 }
 
 /* However far its limit is raised, the stack ends at the files that are mapped below it. */
-static struct range find_stack_reach(pid_t tid)
+static uint64_t find_stack_floor(pid_t tid, uint64_t top)
 {
-	struct range reach = { 0, proc_stat_field(tid, STAT_STACK_START) };
 	struct maps maps = { 0 };
+	uint64_t floor = 0;
 
 	maps_read(&maps, tid);
 	VEC_FOR_EACH (mapping, &maps.all)
-		if (mapping->inode && mapping->is_executable && mapping->end < reach.end)
-			reach.start = mapping->end;
+		if (mapping->inode && mapping->is_executable && mapping->end < top)
+			floor = mapping->end;
 	maps_free(&maps);
-	return reach;
+	return floor;
 }
 
-static bool is_in_stack_room(const struct task *task, struct range range)
+static bool is_in_stack_room(struct task *task, struct range range)
 {
 	struct journal *journal = task_space(task)->journal;
+	struct range *reach = &journal->stack_reach;
 
-	if (!journal->stack_reach.end)
-		journal->stack_reach = find_stack_reach(task->tid);
+	if (!reach->end)
+		reach->end = task->life == TASK_AFTER_EXEC
+				     ? regs_sp(task_regs(task))
+				     : proc_stat_field(task->tid, STAT_STACK_START);
 
-	uint64_t top = journal->stack_reach.end;
-	uint64_t room = MIN(journal->limits.stack, top / STACK_SHARE);
-	uint64_t bottom = MAX(top - room - STACK_GUARD_GAP, journal->stack_reach.start);
+	uint64_t room = MIN(journal->limits.stack, reach->end / STACK_SHARE) + STACK_GUARD_GAP;
 
-	return top && range_overlaps(range, (struct range){ bottom, top });
+	if (!reach->end || !range_overlaps(range, (struct range){ reach->end - room, reach->end }))
+		return false;
+	if (!reach->start)
+		reach->start = find_stack_floor(task->tid, reach->end);
+	return range_overlaps(range, *reach);
 }
 
 static int64_t call_on_range(struct task *task, const char *name, struct range range, int third)

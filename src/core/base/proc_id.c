@@ -40,6 +40,13 @@ static int read_ids(const char *path, const char *key, pid_t ids[NAMESPACE_LEVEL
 	return count;
 }
 
+static enum { CHECK_ALWAYS, CHECK_ONCE, CHECKED } checks;
+
+void proc_id_check_once(bool is_once)
+{
+	checks = is_once ? CHECK_ONCE : CHECK_ALWAYS;
+}
+
 /* How far our namespace is below that of /proc. A program may mount another /proc at any time. */
 static int namespace_depth(void)
 {
@@ -48,6 +55,8 @@ static int namespace_depth(void)
 	pid_t ids[NAMESPACE_LEVELS_MAX];
 	struct stat root;
 
+	if (checks == CHECKED)
+		return depth;
 	if (stat("/proc", &root) != 0)
 		return DEPTH_UNSEEN;
 	if (root.st_dev != device || depth == DEPTH_UNSEEN) {
@@ -57,6 +66,7 @@ static int namespace_depth(void)
 		depth = count < 0 ? DEPTH_UNSEEN : MAX(count - 1, 0);
 		device = root.st_dev;
 	}
+	checks = checks == CHECK_ONCE ? CHECKED : checks;
 	return depth;
 }
 

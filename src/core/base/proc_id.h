@@ -6,6 +6,7 @@
 #ifndef STRATA_BASE_PROC_ID_H
 #define STRATA_BASE_PROC_ID_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 pid_t proc_id_of(pid_t tid);
@@ -15,5 +16,9 @@ pid_t proc_id_to_tid(pid_t id);
 
 /* Fails with a message unless /proc shows the processes of our namespace. */
 void proc_id_require(void);
+
+/* While this is on, as for the length of one stop, it is looked up only once which /proc is
+ * mounted. */
+void proc_id_check_once(bool is_once);
 
 #endif

@@ -1,5 +1,6 @@
 #include "capture/patch/x86/offset.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "capture/patch/island.h"
@@ -84,6 +85,8 @@ static uint64_t place_in(const struct island_area *area, uint64_t site,
 	int64_t first = (int64_t)(area->start - from), end = first + (int64_t)area->size;
 	bool is_exact = rule->kinds[0] != BYTE_FREE;
 
+	if (area->size == WIDE_AREA_SIZE && !rule->is_for_syscall)
+		return 0;
 	if (!rule_allows_offset(rule, first, 2) && !rule_allows_offset(rule, end - 1, 2))
 		return 0;
 	for (int64_t window = first & -WINDOW_SIZE; window < end && !address;
@@ -121,7 +124,7 @@ static const struct island_area *area_make(struct task *task, struct range range
 	    agent->island_areas.count == ISLAND_AREAS_MAX ||
 	    journal_overlaps(task_space(task)->journal, range) ||
 	    (range.start > site && is_in_the_way(task, range)) ||
-	    area_map_code(task, area.start, area.size) != 0)
+	    journal_map(task, area.start, area.size, PROT_READ | PROT_EXEC) != 0)
 		return NULL;
 	agent->changed_at = ++tracer.clock;
 	VEC_PUSH(&agent->island_areas, area);
@@ -129,12 +132,14 @@ static const struct island_area *area_make(struct task *task, struct range range
 }
 
 /*
- * If only the offset's second byte is bound, a wide area has a window for every such site. For any
- * other rule a page serves as well. Later attempts vary the highest free byte.
+ * An area is a page as a rule. At most system calls only the offset's second byte is bound, and one
+ * wide area has a window for each of them. So the area that is mapped for the loader at an exec
+ * serves libc too. Later attempts vary the highest free byte.
  */
 static struct range range_to_try(struct offset_rule rule, uint64_t site, unsigned attempt)
 {
-	bool is_wide = rule.kinds[1] != BYTE_FREE && rule.kinds[2] == BYTE_FREE;
+	bool is_wide =
+		rule.is_for_syscall && rule.kinds[1] != BYTE_FREE && rule.kinds[2] == BYTE_FREE;
 	uint64_t size = is_wide ? WIDE_AREA_SIZE : (uint64_t)getpagesize();
 	int32_t offset;
 
@@ -177,13 +182,26 @@ static void island_note(struct island_area *area, struct island island)
 	area->islands.items[at] = island;
 }
 
+/* A page is filled with traps as it gets its first island. */
+static bool page_prepare(struct task *task, uint64_t address)
+{
+	struct range page = range_of(address / PAGE_BYTES * PAGE_BYTES, PAGE_BYTES);
+	const struct island_area *area = island_area_at(agent_of(task), address);
+	size_t first = island_index(area, page.start);
+
+	return (first < area->islands.count && area->islands.items[first].address < page.end) ||
+	       area_fill_with_traps(task, page);
+}
+
 bool island_write(struct task *task, uint64_t address, uint64_t site, uint64_t trampoline)
 {
 	struct stub stub = { .abi = ABI_X86_64, .address = address };
 
 	stub_leave(&stub, trampoline);
 
-	bool is_written = !stub.is_broken && memory_poke(task, address, stub.code.bytes, JUMP_SIZE);
+	bool is_written = !stub.is_broken && page_prepare(task, address) &&
+			  page_prepare(task, address + JUMP_SIZE - 1) &&
+			  memory_poke(task, address, stub.code.bytes, JUMP_SIZE);
 
 	stub_free(&stub);
 	if (is_written && !island_site_at(task, address))

@@ -14,6 +14,7 @@ enum { OFFSET_SIZE = JUMP_SIZE - 1 };
 struct offset_rule {
 	enum { BYTE_FREE, BYTE_TRAP, BYTE_KEPT } kinds[OFFSET_SIZE];
 	uint8_t bytes[OFFSET_SIZE]; /* Those that are kept. */
+	bool is_for_syscall;
 };
 
 /*

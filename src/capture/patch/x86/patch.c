@@ -56,6 +56,7 @@ static const char *patch_gather(struct task *task, struct patch *patch, uint64_t
 	if (refusal)
 		return refusal;
 	patch->count = 1;
+	patch->rule.is_for_syscall = patch->run[0].insn.kind == INSN_SYSCALL;
 	patch->size = patch->run[0].insn.size;
 	while (patch->size < JUMP_SIZE && can_replace(task, patch, start + patch->size)) {
 		struct displaced *displaced = &patch->run[patch->count];
