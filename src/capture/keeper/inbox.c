@@ -14,6 +14,9 @@
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
 #include "core/base/units.h"
+#include "core/stream/stream.h"
+
+enum { SLEPT_NS = 20 * NS_PER_US };
 
 static int front_channel = -1;
 static bool end_is_requested, dump_is_requested;
@@ -128,8 +131,12 @@ void inbox_sleep(uint64_t timeout_ns)
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGUSR1); /* With -D there is no front to send it to. */
 
+	uint64_t asleep_ns = stream_now();
 	int signal = await_signal(&signals, &info, timeout_ns == FOREVER ? NULL : &timeout);
 
+	/* A signal that was pending already ends the sleep at once. */
+	if (stream_now() - asleep_ns > SLEPT_NS)
+		wait_note_quiet();
 	if (signal == SIGCHLD)
 		wait_expect(info.si_pid);
 	if (signal == KEEPER_BELL && front_channel >= 0)

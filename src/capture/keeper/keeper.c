@@ -1,6 +1,7 @@
 #include "capture/keeper/keeper.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -31,6 +32,7 @@
 #include "core/stream/stream.h"
 
 enum {
+	HEAP_KEPT_SIZE = 4 << 20,
 	FLUSH_DELAY_NS = 20 * NS_PER_MS,
 	CHORE_PERIOD_NS = NS_PER_MS, /* When stops leave no pause. */
 };
@@ -199,6 +201,8 @@ static void settle_in(void)
 		setrlimit(RLIMIT_NOFILE, &descriptors);
 	}
 	close_inherited_descriptors();
+	/* Each short process would otherwise have the heap shrink and grow again. */
+	mallopt(M_TRIM_THRESHOLD, HEAP_KEPT_SIZE);
 }
 
 void keeper_run(struct consumer *consumer, int channel, int gate)

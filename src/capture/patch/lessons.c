@@ -7,6 +7,8 @@
 #include "capture/patch/plans.h"
 #include "capture/patch/stats.h"
 #include "capture/patch/trampoline.h"
+#include "capture/probe/jump.h"
+#include "capture/remote/batch.h"
 
 /* Addresses are the file's own. */
 struct lesson {
@@ -135,7 +137,7 @@ static bool is_c_library(const struct image *image)
 
 bool lessons_come_cheap(const struct module *module)
 {
-	return lessons_of(module->image)->is_surveyed;
+	return is_c_library(module->image);
 }
 
 static void survey_range(struct image *image, const struct code_range *code)
@@ -161,6 +163,7 @@ static void survey(const struct module *module)
 	enum { PIECE_SIZE = 64 << 10 };
 	static uint8_t piece[PIECE_SIZE + SYSCALL_INSTRUCTION_SIZE];
 
+	lessons_of(module->image)->is_surveyed = true;
 	for (uint64_t at = module->start; at < module->end; at += PIECE_SIZE) {
 		struct code_range code = { ABI_NATIVE, at - module->bias,
 					   MIN(sizeof piece, module->end - at), piece };
@@ -287,15 +290,32 @@ void lessons_apply(struct task *task)
 
 		if (module->taught >= due)
 			continue;
-		if (!lessons->is_surveyed && is_c_library(module->image)) {
-			lessons->is_surveyed = true;
+		if (!lessons->is_surveyed && image_is_loader(module->image))
 			survey(module);
-		}
 		VEC_FOR_EACH (lesson, &lessons->all)
 			if (lesson_is_due(*lesson, module, habits))
 				lesson_apply(task, module, *lesson);
 		module->taught = due;
 	}
+}
+
+bool lessons_survey(struct task *task, const struct site *site)
+{
+	const struct module *module = code_module_at(code_of(task), site->address);
+	const struct lessons *lessons = lessons_of(module->image);
+
+	if (lessons->is_surveyed || !is_c_library(module->image))
+		return false;
+	survey(module);
+
+	bool is_batched = batch_begin(task);
+
+	VEC_FOR_EACH (lesson, &lessons->all)
+		if ((*lesson)->kind == LESSON_SYSCALL)
+			lesson_apply(task, module, *lesson);
+	if (is_batched)
+		batch_end(task);
+	return site->hook || jumps_have_lead_in(code_of(task), site->address);
 }
 
 void lessons_teach_syscall(struct task *task, uint64_t number)

@@ -19,6 +19,12 @@
 bool lessons_come_cheap(const struct module *module);
 
 /*
+ * libc is searched for its common calls only when one of them has stopped. Returns true if that has
+ * just been done, and has seen to the site.
+ */
+bool lessons_survey(struct task *task, const struct site *site);
+
+/*
  * Counts a stop at a system call's site, and returns how many there have been in all processes. A
  * site that has been patched in place before has had enough.
  */

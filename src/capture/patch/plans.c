@@ -21,7 +21,7 @@ static bool is_common[SYSCALL_RULES];
 static const char common_names[] =
 	"access,arch_prctl,brk,chdir,close,dup2,dup3,execve,exit_group,faccessat,faccessat2,"
 	"fcntl,fstat,getcwd,getdents64,getegid,geteuid,getgid,getpid,getppid,getrandom,getuid,"
-	"ioctl,lseek,lstat,mmap,mprotect,munmap,newfstatat,open,openat,pipe2,pread64,prlimit64,"
+	"lseek,lstat,mmap,mprotect,munmap,newfstatat,open,openat,pipe2,pread64,prlimit64,"
 	"read,readlink,readlinkat,rseq,rt_sigaction,rt_sigprocmask,set_robust_list,"
 	"set_tid_address,stat,statfs,statx,uname,wait4,write";
 
@@ -111,6 +111,13 @@ struct syscall_rule plans_rule(uint64_t number, unsigned needs, uint32_t plan)
 static bool is_selected(uint64_t number)
 {
 	return syscall_set_has(&tracer.options->syscalls, ABI_NATIVE, number);
+}
+
+/* Planning all of ioctl's commands takes as long as a hundred stops. */
+bool plans_is_costly(uint64_t number)
+{
+	return number < SYSCALL_RULES && !by_number[number].is_made && is_selected(number) &&
+	       (int)number == syscall_number(ABI_NATIVE, "ioctl");
 }
 
 const char *plans_syscall_refusal(uint64_t number)

@@ -25,6 +25,9 @@ const char *plans_syscall_refusal(uint64_t number);
 /* Tells the task's agent what to do with that number, if it has not been told. */
 void plans_teach_syscall(struct task *task, uint64_t number);
 
+/* Whether the call's plan has yet to be made, and is not worth that for a few calls. */
+bool plans_is_costly(uint64_t number);
+
 /* Whether most programs make that system call, or one in this trace has. */
 bool plans_is_common(uint64_t number);
 

@@ -249,11 +249,15 @@ static bool syscall_site_is_hot(const struct task *task, const struct site *site
 /* Returns why this call stopped. */
 static const char *syscall_count(struct task *task)
 {
+	static unsigned long costly_stops;
 	struct agent *agent = agent_of(task);
 	const char *refusal = syscall_refusal(task);
 
 	if (refusal)
 		return refusal;
+	if (agent->is_installed && plans_is_costly(task->syscall.number) &&
+	    costly_stops++ < site_stops)
+		return not_hot;
 	if (agent->is_installed && (refusal = plans_syscall_refusal(task->syscall.number)))
 		return refusal;
 	if (!agent->is_installed) {
@@ -305,6 +309,8 @@ void promote_syscall_exited(struct task *task)
 		site->hits = site_stops + 1;
 	if (!site || site->refusal || comes_from_hook(task, site) ||
 	    !syscall_site_is_hot(task, site))
+		return;
+	if (lessons_survey(task, site))
 		return;
 	/* If the lead-in has its jump already, the program comes to the call by another way. */
 	if (lessons_patch_lead_in(task, site))

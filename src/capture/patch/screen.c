@@ -36,7 +36,8 @@ bool screen_is_earned(const struct task *task)
 	VEC_FOR_EACH (module, &code_of(task)->modules)
 		if (!is_cleared(module))
 			size += module->end - module->start;
-	return !size || searched_size + size <= BYTES_AT_FIRST + stops * BYTES_PER_STOP;
+	return !size || task->birth.origin == ORIGIN_BORN ||
+	       searched_size + size <= BYTES_AT_FIRST + stops * BYTES_PER_STOP;
 }
 
 bool screen_passes(const struct task *task)

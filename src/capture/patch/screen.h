@@ -3,7 +3,8 @@
  * would see or move the state pointer. Each image is searched once in a trace.
  *
  * The search of a large program can cost more than a short run's stops would. So the trace earns
- * the right to it: by the stops that it has taken, and by those that the agent has spared it.
+ * the right to it: by the stops that it has taken, and by those that the agent has spared it. A
+ * command that has started other processes is no short run.
  */
 #ifndef STRATA_PATCH_SCREEN_H
 #define STRATA_PATCH_SCREEN_H

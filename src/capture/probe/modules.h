@@ -6,7 +6,8 @@
 
 /*
  * Brings the list up to date with the memory map. Returns the index of the first new module: the
- * new ones are last, the executable ahead of its libraries.
+ * new ones are last, the executable ahead of its libraries. `are_fresh` says that none of the new
+ * ones can have been written to yet.
  */
 size_t modules_update(struct task *task, bool are_fresh);
 

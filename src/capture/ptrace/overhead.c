@@ -2,13 +2,14 @@
 #include "capture/ptrace/overhead.h"
 
 #include "capture/ptrace/last_run.h"
-#include "capture/ptrace/spin.h"
+#include "capture/ptrace/wait.h"
 #include "core/stream/stream.h"
 
 enum {
 	QUICK_STOP_NS = 4 * NS_PER_US,
 	LONG_GAP_NS = NS_PER_MS,
-	NOTICED_NS = 20 * NS_PER_US, /* A stop that comes this soon after a poll has not waited. */
+	NOTICED_NS =
+		500 * NS_PER_US, /* A stop that was noticed this soon is not worth asking about. */
 	/* The scheduler is asked for one part in so many of the time, after a first allowance. */
 	ASKING_SHARE = 50,
 	ASKING_ALLOWANCE_NS = 20 * NS_PER_MS,
@@ -37,7 +38,7 @@ void overhead_task_stopped(struct task *task)
 	if (task->thread.clock.is_on_detour)
 		overhead_backdate(task, task->resumed_ns);
 	else if (gap_ns > LONG_GAP_NS && task->thread.is_shown &&
-		 task->stopped_ns - spin_last_ns() > NOTICED_NS)
+		 task->stopped_ns - wait_quiet_ns() > NOTICED_NS)
 		find_start_of_stop(task);
 	task->thread.clock.is_on_detour = false;
 }

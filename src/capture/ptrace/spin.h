@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 struct spin {
-	uint64_t start_ns, turn_ns, end_ns;
+	uint64_t turn_ns, end_ns;
 	bool is_cut_short; /* Its caller had other work to do. */
 };
 
@@ -20,8 +20,5 @@ bool spin_begin(struct spin *spin, uint64_t patience_ns);
 bool spin_turn(struct spin *spin);
 
 void spin_end(const struct spin *spin, bool has_paid);
-
-/* When the last poll but one was made, which found nothing. */
-uint64_t spin_last_ns(void);
 
 #endif

@@ -30,7 +30,7 @@ struct expected {
 
 static VEC(struct waited) queue;
 static size_t queue_start;
-static uint64_t reaped;
+static uint64_t reaped, quiet_ns;
 
 static VEC(struct expected) expected;
 static uint64_t search_due_ns;
@@ -99,6 +99,16 @@ static bool may_be_ours(const struct task *task, int signal)
 uint64_t wait_count(void)
 {
 	return reaped;
+}
+
+uint64_t wait_quiet_ns(void)
+{
+	return quiet_ns;
+}
+
+void wait_note_quiet(void)
+{
+	quiet_ns = stream_now();
 }
 
 void wait_put_back(const struct waited *waited)
@@ -219,8 +229,12 @@ bool wait_next_eagerly(struct waited *waited, uint64_t patience_ns)
 
 	if (has_come || !spin_begin(&spin, patience_ns))
 		return has_come;
-	while (!has_come && spin_turn(&spin))
+	while (!has_come) {
+		quiet_ns = spin.turn_ns;
+		if (!spin_turn(&spin))
+			break;
 		has_come = wait_next_likely(waited);
+	}
 	spin_end(&spin, has_come);
 	return has_come;
 }

@@ -27,7 +27,11 @@ bool wait_next(struct waited *waited);
 /* Like wait_next, but may overlook a status until wait_patience is over. */
 bool wait_next_likely(struct waited *waited);
 
-/* Like wait_next_likely, but keeps trying for some microseconds when that has been paying. */
+/* The last moment at which no status is known to have been waiting. A sleep ends at such a one. */
+uint64_t wait_quiet_ns(void);
+void wait_note_quiet(void);
+
+/* Like wait_next_likely, but keeps trying for a while, if that has been paying: see spin.h. */
 bool wait_next_eagerly(struct waited *waited, uint64_t patience_ns);
 
 /* How long the tracer may sleep, given that a status may have been overlooked. */
