@@ -29,9 +29,14 @@ enum plan_op {
 	PLAN_END,
 	PLAN_DECLINE,
 
-	PLAN_COPY,    /* b + k bytes at a. Value 63 is always 0, for a constant size. */
-	PLAN_STRING,  /* The string at a with its NUL, but at most b + k bytes. to = its length. */
-	PLAN_FD_PATH, /* ATTRIBUTE_FD_PATH of the int in a, if it is AT_FDCWD or not negative. */
+	PLAN_COPY,   /* b + k bytes at a. Value 63 is always 0, for a constant size. */
+	PLAN_STRING, /* The string at a with its NUL, but at most b + k bytes. to = its length. */
+	/*
+	 * ATTRIBUTE_FD_PATH of the int in a, if it is AT_FDCWD or not negative. Unless b + k is 0,
+	 * what its ATTRIBUTE_FD_DETAIL takes too.
+	 */
+	PLAN_FD_PATH,
+	PLAN_STACK, /* What ATTRIBUTE_STACK takes. */
 	/*
 	 * The printf format at a, and the arguments that it asks for: those on the stack, and at
 	 * most b + k bytes of each string. The literal `to` says how many registers the fixed

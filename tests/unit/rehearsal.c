@@ -179,7 +179,7 @@ static bool plan_perform(const struct plan *plan, enum phase phase, uint64_t *va
 {
 	static uint64_t record[RECORD_SIZE_MAX / sizeof(uint64_t)];
 	uint8_t *start = (uint8_t *)record;
-	struct record_out out = { start, start + sizeof record, fd_path_read };
+	struct record_out out = { start, start + sizeof record, .read_fd_path = fd_path_read };
 
 	if (phase == AT_EXIT && !plan->exit)
 		return true;

@@ -15,6 +15,11 @@ struct record_out {
 	uint8_t *next, *end;
 	/* Reads a descriptor's path, and returns its length or a negative number. May be NULL. */
 	long (*read_fd_path)(int fd, uint8_t *into, size_t size);
+	/* These are called only for plans that ask for a stack or for details. */
+	bool (*record_stack)(struct record_out *out);
+	bool (*record_fd_detail)(struct record_out *out, enum phase phase, int fd,
+				 const uint8_t *path, size_t length);
+	struct thread_state *thread;
 };
 
 /* How many bytes a chunk could hold, or a negative number. */
@@ -28,7 +33,7 @@ static inline uint8_t *chunk_bytes(const struct record_out *out)
 	return out->next + sizeof(struct ring_chunk);
 }
 
-static inline void chunk_close(struct record_out *out, enum attribute attribute, enum phase phase,
+static inline void chunk_close(struct record_out *out, unsigned attribute, enum phase phase,
 			       uint64_t key, uint64_t size)
 {
 	*(struct ring_chunk *)out->next = (struct ring_chunk){ key, size, attribute, phase };
@@ -71,7 +76,7 @@ static inline bool copy_string(struct record_out *out, enum phase phase, uint64_
 	return true;
 }
 
-static inline bool copy_fd_path(struct record_out *out, enum phase phase, int fd)
+static inline bool copy_fd_path(struct record_out *out, enum phase phase, int fd, bool with_detail)
 {
 	enum { CURRENT_FOLDER = -100, PATH_SIZE_MAX = 4096 };
 
@@ -80,11 +85,13 @@ static inline bool copy_fd_path(struct record_out *out, enum phase phase, int fd
 	if (!out->read_fd_path || chunk_room(out) < PATH_SIZE_MAX)
 		return false;
 
-	long length = out->read_fd_path(fd, chunk_bytes(out), PATH_SIZE_MAX);
+	uint8_t *path = chunk_bytes(out);
+	long length = out->read_fd_path(fd, path, PATH_SIZE_MAX);
 
-	if (length >= 0)
-		chunk_close(out, ATTRIBUTE_FD_PATH, phase, (int64_t)fd, length);
-	return length >= 0;
+	if (length < 0)
+		return false;
+	chunk_close(out, ATTRIBUTE_FD_PATH, phase, (int64_t)fd, length);
+	return !with_detail || fd < 0 || out->record_fd_detail(out, phase, fd, path, length);
 }
 
 static inline uint64_t load_number(uint64_t address, unsigned size)
@@ -229,7 +236,10 @@ static inline bool run_plan(const struct plan_step *step, uint64_t values[PLAN_V
 			is_going = copy_string(out, phase, a, b, &values[step->to]);
 			break;
 		case PLAN_FD_PATH:
-			is_going = copy_fd_path(out, phase, (int)a);
+			is_going = copy_fd_path(out, phase, (int)a, b);
+			break;
+		case PLAN_STACK:
+			is_going = out->record_stack(out);
 			break;
 		case PLAN_PRINTF:
 			is_going =

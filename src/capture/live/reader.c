@@ -16,6 +16,8 @@
 
 #include "capture/live/lookup.h"
 #include "capture/live/waits/blocked.h"
+#include "capture/patch/details.h"
+#include "capture/patch/stacks.h"
 #include "capture/probe/probe.h"
 #include "capture/ptrace/request.h"
 #include "capture/ptrace/status.h"
@@ -77,6 +79,15 @@ static int tell_fd_linked(const struct task *task, int fd, struct buf *answer)
 			(path_names(buf_string(&link), &file) || path_names(rooted, &file))));
 	free(rooted);
 	buf_free(&link);
+	return error;
+}
+
+static int tell_fd_detail(struct task *task, int fd, struct buf *answer)
+{
+	struct local_link link;
+	int error = descriptor_tell_detail(task, fd, answer, &link);
+
+	details_teach(task, fd, link);
 	return error;
 }
 
@@ -281,7 +292,7 @@ static int tell_of_task(struct task *task, enum attribute attribute, uint64_t ke
 	if (attribute == ATTRIBUTE_FD_NETLINK)
 		return descriptor_tell_netlink(task, (int)key, answer);
 	if (attribute == ATTRIBUTE_FD_DETAIL)
-		return descriptor_tell_detail(task, (int)key, answer);
+		return tell_fd_detail(task, (int)key, answer);
 	if (attribute == ATTRIBUTE_SOCKETS)
 		return descriptor_tell_socket(task, (int)key, answer);
 	if (attribute == ATTRIBUTE_SIGINFO)
@@ -292,9 +303,11 @@ static int tell_of_task(struct task *task, enum attribute attribute, uint64_t ke
 		return tell_ip(task, answer);
 	if (attribute == ATTRIBUTE_SIGNAL_FRAME)
 		return tell_signal_frame(task, answer);
-	if (probe_tell(task, attribute, answer))
-		return 0;
-	return NOT_CAPTURED;
+	if (!probe_tell(task, attribute, answer))
+		return NOT_CAPTURED;
+	if (attribute == ATTRIBUTE_STACK && thread_is_at_event(&task->thread))
+		stacks_teach(task);
+	return 0;
 }
 
 size_t live_reader_ask(struct live_reader *self, enum attribute attribute, uint64_t key,

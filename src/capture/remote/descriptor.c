@@ -12,7 +12,6 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "capture/remote/socket.h"
 #include "core/base/alloc.h"
 #include "core/base/proc.h"
 #include "core/base/proc_id.h"
@@ -109,7 +108,9 @@ static void add_unix(struct buf *out, const struct socket_info *info, uint32_t p
 {
 	const struct sockaddr_un *own = &info->own.local;
 	bool is_abstract = own->sun_path[0] == '\0';
-	size_t length = MIN(info->own.size, sizeof *own) - offsetof(struct sockaddr_un, sun_path);
+	size_t length = MIN(info->own.size, sizeof *own);
+
+	length -= MIN(length, offsetof(struct sockaddr_un, sun_path));
 
 	buf_unsigned(out, info->inode);
 	if (peer)
@@ -142,24 +143,35 @@ static bool add_netlink(struct buf *out, const struct socket_info *info)
 	return true;
 }
 
-static int tell_socket(const struct task *task, int fd, struct buf *answer)
+void descriptor_add_socket(struct buf *detail, const struct socket_info *info, uint32_t peer_inode)
+{
+	int family = info->own.any.sa_family;
+	bool is_inet = family == AF_INET || family == AF_INET6;
+
+	buf_char(detail, DETAIL_SOCKET);
+	buf_text(detail, info->family == AF_PACKET ? "socket" : info->name);
+	buf_text(detail, ":[");
+	if (family == AF_UNIX)
+		add_unix(detail, info, peer_inode);
+	else if (!(is_inet && add_inet(detail, info)) &&
+		 !(family == AF_NETLINK && add_netlink(detail, info)))
+		buf_unsigned(detail, info->inode);
+	buf_char(detail, ']');
+}
+
+static int tell_socket(const struct task *task, int fd, struct buf *answer, struct local_link *link)
 {
 	struct socket_info info;
 
 	if (!socket_describe(task, fd, &info))
 		return ENODATA;
 
-	int family = info.own.any.sa_family;
-	bool is_inet = family == AF_INET || family == AF_INET6;
+	bool is_local = info.own.any.sa_family == AF_UNIX;
+	uint32_t peer_inode = is_local ? socket_unix_peer(task, info.inode) : 0;
 
-	buf_printf(answer, "%c%s:[", DETAIL_SOCKET,
-		   info.family == AF_PACKET ? "socket" : info.name);
-	if (family == AF_UNIX)
-		add_unix(answer, &info, socket_unix_peer(task, info.inode));
-	else if (!(is_inet && add_inet(answer, &info)) &&
-		 !(family == AF_NETLINK && add_netlink(answer, &info)))
-		buf_unsigned(answer, info.inode);
-	buf_char(answer, ']');
+	if (is_local && (info.type == SOCK_STREAM || info.type == SOCK_SEQPACKET))
+		*link = (struct local_link){ info.inode, peer_inode };
+	descriptor_add_socket(answer, &info, peer_inode);
 	return 0;
 }
 
@@ -180,15 +192,27 @@ static bool info_number(const struct task *task, int fd, const char *key, int ba
 	return is_found;
 }
 
+void descriptor_add_device(struct buf *detail, const struct device_facts *device)
+{
+	buf_char(detail, DETAIL_DEVICE);
+	buf_text(detail, device->is_block ? "block " : "char ");
+	buf_unsigned(detail, device->major);
+	buf_char(detail, ':');
+	buf_unsigned(detail, device->minor);
+	if (device->terminal >= 0)
+		buf_printf(detail, " @/dev/pts/%" PRId32, device->terminal);
+}
+
 static int tell_device(const struct task *task, int fd, const struct stat *file, struct buf *answer)
 {
+	struct device_facts device = { major(file->st_rdev), minor(file->st_rdev), -1,
+				       S_ISBLK(file->st_mode) };
 	uint64_t terminal;
 
-	buf_printf(answer, "%c%s %u:%u", DETAIL_DEVICE, S_ISCHR(file->st_mode) ? "char" : "block",
-		   major(file->st_rdev), minor(file->st_rdev));
 	if (S_ISCHR(file->st_mode) && file->st_rdev == makedev(PTMX_MAJOR, PTMX_MINOR) &&
 	    info_number(task, fd, "tty-index:", 10, &terminal))
-		buf_printf(answer, " @/dev/pts/%" PRIu64, terminal);
+		device.terminal = (int32_t)terminal;
+	descriptor_add_device(answer, &device);
 	return 0;
 }
 
@@ -205,15 +229,17 @@ static int tell_eventfd(const struct task *task, int fd, uint64_t count, struct 
 	return 0;
 }
 
-int descriptor_tell_detail(const struct task *task, int fd, struct buf *answer)
+int descriptor_tell_detail(const struct task *task, int fd, struct buf *answer,
+			   struct local_link *link)
 {
 	struct stat file;
 	uint64_t number;
 
+	*link = (struct local_link){ 0 };
 	if (stat(proc_path(task->tid, "fd/%d", fd).text, &file) != 0)
 		return errno;
 	if (S_ISSOCK(file.st_mode))
-		return tell_socket(task, fd, answer);
+		return tell_socket(task, fd, answer, link);
 	if (S_ISCHR(file.st_mode) || S_ISBLK(file.st_mode))
 		return tell_device(task, fd, &file, answer);
 	if (S_ISDIR(file.st_mode) || S_ISFIFO(file.st_mode) || file.st_size)

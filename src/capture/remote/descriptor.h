@@ -6,12 +6,24 @@
 #define STRATA_REMOTE_DESCRIPTOR_H
 
 #include "capture/ptrace/task.h"
+#include "capture/remote/socket.h"
+#include "fd_facts.h"
+
+/* The two ends of a local stream or sequence of packets. It is all zero for other descriptors. */
+struct local_link {
+	uint32_t inode, peer_inode;
+};
 
 int descriptor_tell_netlink(const struct task *task, int fd, struct buf *answer);
-int descriptor_tell_detail(const struct task *task, int fd, struct buf *answer);
+int descriptor_tell_detail(const struct task *task, int fd, struct buf *answer,
+			   struct local_link *link);
 int descriptor_tell_socket(const struct task *task, int fd, struct buf *answer);
 int descriptor_tell_watches(const struct task *task, int fd, struct buf *answer, size_t room);
 int descriptor_tell_all_sockets(const struct task *task, struct buf *answer, size_t room);
+
+/* These append the ATTRIBUTE_FD_DETAIL of what is known already. */
+void descriptor_add_device(struct buf *detail, const struct device_facts *device);
+void descriptor_add_socket(struct buf *detail, const struct socket_info *info, uint32_t peer_inode);
 
 bool descriptor_is_pipe(const struct task *task, int fd);
 bool descriptor_is_netlink(const struct task *task, int fd);

@@ -7,9 +7,7 @@
 #include "capture/symbols/ehframe.h"
 #include "capture/symbols/rules.h"
 #include "core/base/buf.h"
-
-/* How a frame came to be at its ip. */
-enum arrival { ARRIVAL_EXACT, ARRIVAL_AFTER_CALL, ARRIVAL_AFTER_SYSCALL, ARRIVAL_COUNT };
+#include "frame_table.h"
 
 struct cached_frame {
 	char *folded_name; /* If several functions share its code, or NULL. */

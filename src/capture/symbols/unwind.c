@@ -14,7 +14,7 @@
 
 #define READER_FAILED "the reader of debug information has failed"
 
-enum { MOST_FRAMES = 256, MOST_CACHED_FRAMES = 1 << 16 };
+enum { MOST_CACHED_FRAMES = 1 << 16 };
 
 /* An allocation site's callers only help to identify it, so few of them are looked for. */
 enum { MOST_CALLERS = 3, CALLERS_REACH_MAX = 2048 };
@@ -34,6 +34,7 @@ struct unwinder {
 	bool maps_are_fresh; /* They were read during this walk. */
 	struct map cached_frames[ARRIVAL_COUNT];
 	VEC(struct mapped_image) images;
+	VEC(struct walked_frame) last_walk;
 };
 
 struct unwinder *unwinder_new(enum unwind_back_end back_end, bool with_source_lines)
@@ -100,6 +101,7 @@ void unwinder_free(struct unwinder *unwinder)
 	unwinder_forget(unwinder);
 	images_prune(unwinder, &unwinder->maps);
 	free(unwinder->images.items);
+	free(unwinder->last_walk.items);
 	if (unwinder->libunwind)
 		libunwind_free(unwinder->libunwind);
 	free(unwinder);
@@ -252,7 +254,7 @@ static const char *add_frames(struct unwinder *unwinder, struct unwind_cursor *c
 {
 	enum arrival arrival = cursor->start->after_syscall ? ARRIVAL_AFTER_SYSCALL : ARRIVAL_EXACT;
 
-	for (size_t depth = 0; depth < MOST_FRAMES; depth++) {
+	for (size_t depth = 0; depth < STACK_FRAMES_MAX; depth++) {
 		const struct cached_frame *cached =
 			cached_frame_at(unwinder, cursor->start, cursor->regs.ip, arrival);
 
@@ -267,6 +269,8 @@ static const char *add_frames(struct unwinder *unwinder, struct unwind_cursor *c
 		if (!cached)
 			return "the next address is not in any code";
 		buf_add(stack, cached->frames.bytes, cached->frames.size);
+		VEC_PUSH(&unwinder->last_walk,
+			 (struct walked_frame){ cursor->regs.ip, arrival, cached });
 		if (!cached->rules)
 			return cached->cut;
 
@@ -277,7 +281,7 @@ static const char *add_frames(struct unwinder *unwinder, struct unwind_cursor *c
 		if (cut || (!cursor->regs.ip && arrival == ARRIVAL_AFTER_CALL && cached->fde))
 			return cut;
 	}
-	return "too many stack frames";
+	return TOO_MANY_FRAMES;
 }
 
 static void begin(struct unwinder *unwinder, struct unwind_cursor *cursor,
@@ -321,11 +325,19 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_start *start, 
 {
 	size_t size = stack->size;
 
+	unwinder->last_walk.count = 0;
 	GUARDED(&debug_info_guard, walk(unwinder, start, stack));
 	if (debug_info_guard.has_failed) {
+		unwinder->last_walk.count = 0;
 		stack->size = size;
 		stack_add_cut(stack, READER_FAILED);
 	}
+}
+
+const struct walked_frame *unwinder_last_walk(const struct unwinder *unwinder, size_t *count)
+{
+	*count = unwinder->last_walk.count;
+	return unwinder->last_walk.items;
 }
 
 struct unwinder *unwinder_new_for_past(const struct unwinder *parent, bool with_source_lines)
@@ -419,7 +431,8 @@ site_find(struct unwinder *unwinder, const struct unwind_start *start, struct bu
 
 	for (int depth = 0; cached && !cached_frame_has_own(cached); depth++) {
 		wrapper = cached;
-		cached = depth < MOST_FRAMES ? cached_frame_above(unwinder, &cursor, cached) : NULL;
+		cached = depth < STACK_FRAMES_MAX ? cached_frame_above(unwinder, &cursor, cached)
+						  : NULL;
 	}
 
 	struct allocation_site_reach reach = { cursor.reach, wrapper != NULL,

@@ -13,7 +13,10 @@
 #include "capture/symbols/maps.h"
 #include "core/base/buf.h"
 #include "core/base/cursor.h"
+#include "frame_table.h"
 #include "registers.h"
+
+#define TOO_MANY_FRAMES "too many stack frames"
 
 enum unwind_back_end { UNWIND_LIBDW, UNWIND_LIBUNWIND };
 
@@ -42,6 +45,16 @@ void unwinder_forget_unmapped(struct unwinder *unwinder, const struct maps *maps
 
 /* Appends the stack in the form of core/event/stack.h. */
 void unwinder_walk(struct unwinder *unwinder, const struct unwind_start *start, struct buf *stack);
+
+struct walked_frame {
+	uint64_t ip;
+	enum arrival arrival;
+	const struct cached_frame *cached;
+};
+
+/* The frames in code that the last such walk passed. They are good until the unwinder's next use.
+ */
+const struct walked_frame *unwinder_last_walk(const struct unwinder *unwinder, size_t *count);
 
 /*
  * For stacks that are walked when the process has moved on, or is gone. This one starts with its

@@ -95,34 +95,47 @@ static bool pop(struct machine *machine, uint64_t *value)
 	return true;
 }
 
-static bool run_binary(struct machine *machine, uint8_t atom)
+bool unwind_compute(uint8_t atom, uint64_t a, uint64_t b, uint64_t *result)
 {
-	uint64_t a, b;
-
-	if (!pop(machine, &b) || !pop(machine, &a))
-		return false;
 	switch (atom) {
 	case DW_OP_plus:
-		return push(machine, a + b);
+		*result = a + b;
+		return true;
 	case DW_OP_minus:
-		return push(machine, a - b);
+		*result = a - b;
+		return true;
 	case DW_OP_mul:
-		return push(machine, a * b);
+		*result = a * b;
+		return true;
 	case DW_OP_and:
-		return push(machine, a & b);
+		*result = a & b;
+		return true;
 	case DW_OP_or:
-		return push(machine, a | b);
+		*result = a | b;
+		return true;
 	case DW_OP_shl:
-		return push(machine, b < 64 ? a << b : 0);
+		*result = b < 64 ? a << b : 0;
+		return true;
 	case DW_OP_shr:
-		return push(machine, b < 64 ? a >> b : 0);
+		*result = b < 64 ? a >> b : 0;
+		return true;
 	case DW_OP_ge:
-		return push(machine, (int64_t)a >= (int64_t)b);
-	case DW_OP_swap:
-		return push(machine, b) && push(machine, a);
+		*result = (int64_t)a >= (int64_t)b;
+		return true;
 	default:
 		return false;
 	}
+}
+
+static bool run_binary(struct machine *machine, uint8_t atom)
+{
+	uint64_t a, b, result;
+
+	if (!pop(machine, &b) || !pop(machine, &a))
+		return false;
+	if (atom == DW_OP_swap)
+		return push(machine, b) && push(machine, a);
+	return unwind_compute(atom, a, b, &result) && push(machine, result);
 }
 
 /* The operations that PLTs, realigned stacks, signal frames and hand-written code use. */

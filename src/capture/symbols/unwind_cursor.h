@@ -33,6 +33,9 @@ void unwind_cursor_begin(struct unwind_cursor *cursor, const struct unwind_start
 bool unwind_cursor_read(struct unwind_cursor *cursor, uint64_t address, size_t size,
 			uint64_t *value);
 
+/* A DWARF operation that makes one number of two. False if `atom` is no such, or is not known. */
+bool unwind_compute(uint8_t atom, uint64_t a, uint64_t b, uint64_t *result);
+
 /* Moves to the caller by rules that libdw has read. False if they can't be followed. */
 bool unwind_cursor_step(struct unwind_cursor *cursor, const struct frame_rules *rules,
 			uint64_t bias);

@@ -26,7 +26,7 @@ static void plan_set_descriptors(struct planner *planner, const struct region *s
 	bits = routine_apply(code, PLAN_RIGHT, bits,
 			     routine_apply(code, PLAN_AND, fd, constant(7)));
 	clause_require(code, &member, routine_apply(code, PLAN_AND, bits, constant(1)));
-	routine_capture(code, PLAN_FD_PATH, fd, constant(0));
+	routine_capture(code, PLAN_FD_PATH, fd, constant(planner->needs->fd_details));
 	clause_close(code, &member);
 	clause_repeat(code, &loop);
 	clause_close(code, &loop);

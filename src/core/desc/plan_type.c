@@ -13,7 +13,7 @@ static void plan_descriptor(struct planner *planner, const struct type *type,
 	routine_capture(planner->code, PLAN_FD_PATH,
 			type->size < 4 ? region_scalar(planner, region, type)
 				       : region_bits(planner, region, 4),
-			constant(0));
+			constant(planner->needs->fd_details));
 }
 
 static void plan_flags(struct planner *planner, const struct type *type,

@@ -169,10 +169,10 @@ static void plan_add(struct plan *plan, const struct routine *code)
 }
 
 /* NULL if it is too long. */
-static struct plan *plan_of_draft(struct draft *draft)
+static struct plan *plan_of_draft(struct draft *draft, bool with_stack)
 {
 	struct routine *entry = &draft->code[AT_ENTRY], *exit = &draft->code[AT_EXIT];
-	size_t count = entry->steps.count + exit->steps.count + 2;
+	size_t count = entry->steps.count + exit->steps.count + 2 + with_stack;
 
 	if (count > PLAN_STEPS_MAX)
 		return NULL;
@@ -180,6 +180,8 @@ static struct plan *plan_of_draft(struct draft *draft)
 	struct plan *plan = xcalloc(1, sizeof *plan + count * sizeof *plan->steps);
 
 	plan->keeps = (uint32_t)(routine_tidy(exit, 0) & ~RESULT_VALUES);
+	if (with_stack)
+		plan->steps[plan->count++] = (struct plan_step){ .op = PLAN_STACK };
 	plan_add(plan, entry);
 	if (exit->steps.count) {
 		plan->exit = plan->count;
@@ -203,13 +205,13 @@ static struct plan *plan_of_signature(const struct plan_needs *needs, uint32_t s
 
 		if (signature)
 			draft = draft_of_call(&planner, planner_type(&planner, signature));
-		plan = plan_of_draft(&draft);
+		plan = plan_of_draft(&draft, needs->stacks);
 		if (plan)
 			plan->reads = planner.reads;
 		routine_free(&draft.code[AT_ENTRY]);
 		routine_free(&draft.code[AT_EXIT]);
 	}
-	if (plan && plan->steps[0].op == PLAN_DECLINE) {
+	if (plan && plan->steps[needs->stacks].op == PLAN_DECLINE) {
 		free(plan);
 		return NULL;
 	}

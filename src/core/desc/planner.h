@@ -16,6 +16,8 @@ struct plan_needs {
 	bool data; /* Arguments are shown or saved. If not, only names, results and times count. */
 	bool verbose;
 	bool fd_paths;
+	bool fd_details; /* They go with the paths. */
+	bool stacks;     /* At each entry. */
 	/* A call that makes a descriptor must stop at its exit, for its stack. */
 	bool allocation_sites;
 	uint32_t string_limit;

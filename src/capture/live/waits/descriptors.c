@@ -32,7 +32,7 @@ void blocked_name_descriptor(struct blocked *blocked, int fd)
 	struct buf *object = &blocked->wait_reason.object, detail = { 0 };
 
 	if (starts_with(target, "socket:") &&
-	    descriptor_tell_detail(blocked->task, fd, &detail) == 0)
+	    descriptor_tell_detail(blocked->task, fd, &detail, &(struct local_link){ 0 }) == 0)
 		target = buf_string(&detail) + 1;
 	buf_printf(object, "%sfd %d (%s)", object->size ? ", " : "", fd,
 		   *target ? target : "closed");
