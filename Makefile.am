@@ -15,7 +15,7 @@ ARFLAGS = cr
 # All but main(), so that unit tests link what the program does.
 noinst_LIBRARIES = libstrata.a
 libstrata_a_SOURCES = include/abi.h include/conversion.h include/event.h include/plan.h include/shortcut.h
-libstrata_a_SOURCES += include/range.h include/registers.h include/watch.h
+libstrata_a_SOURCES += include/fd_facts.h include/frame_table.h include/range.h include/registers.h include/watch.h
 nodist_libstrata_a_SOURCES =
 LDADD = libstrata.a $(DEPS_LIBS)
 

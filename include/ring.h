@@ -8,6 +8,8 @@
  *
  *   AGENT_CODE      the agent, read-only
  *   AGENT_TABLES    rules, plans and hooks, which the tracer writes, and the classes of descriptors
+ *   AGENT_PEERS     for -yy, the peers of local sockets: see fd_facts.h
+ *   AGENT_FRAMES    for -k, the rules by which to walk stacks: see frame_table.h
  *   AGENT_LIFELINE  the one page that is shared with the keeper: see capture/remote/lifeline.h
  *   AGENT_THREADS   a state for each thread, which finds its own through its state pointer
  *   AGENT_RINGS     a ring for each thread that has needed one
@@ -22,6 +24,8 @@
 #define AGENT_CODE 0x7e8000000000
 #define AGENT_CODE_SIZE 0x10000
 #define AGENT_TABLES (AGENT_CODE + AGENT_CODE_SIZE)
+#define AGENT_PEERS (AGENT_FRAMES - 0x10000)
+#define AGENT_FRAMES (AGENT_LIFELINE - 0x100000)
 #define AGENT_LIFELINE (AGENT_THREADS - 0x10000)
 #define AGENT_THREADS (AGENT_CODE + 0xb5a00000)
 #define AGENT_RINGS (AGENT_CODE + 0x100000000)
@@ -201,6 +205,9 @@ enum decline {
 	DECLINE_ROOM,
 	DECLINE_CALLER,
 	DECLINE_PLAN,
+	DECLINE_STACK,
+	DECLINE_SOCKET,
+	DECLINE_FDINFO,
 	DECLINE_OUTPUTS,
 	DECLINE_POLICY,
 	DECLINE_THREAD,
@@ -305,6 +312,15 @@ static inline uint64_t work_unpack(uint16_t work)
 {
 	return (uint64_t)(work % (1 << WORK_BITS)) << (work >> WORK_BITS);
 }
+
+/* What a chunk may hold in place of an attribute. capture/patch/expand.h makes one of it. */
+enum ring_chunk_kind {
+	CHUNK_FRAMES =
+		0x100,   /* Each frame's number, in 4 bytes. The key is 1 if there were more. */
+	CHUNK_NO_DETAIL, /* The key of these is a descriptor. */
+	CHUNK_DEVICE,    /* A struct device_facts. */
+	CHUNK_SOCKET,    /* A struct socket_facts. */
+};
 
 /* Its bytes follow, padded to a multiple of 8. */
 struct ring_chunk {

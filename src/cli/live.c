@@ -24,7 +24,9 @@ static bool admits_faults(const struct event *entry)
 static struct plan_needs plan_needs_of(const struct settings *settings)
 {
 	static struct syscall_set stops;
-	struct plan_needs needs = { .stops = &stops };
+	struct plan_needs needs = { .stops = &stops,
+				    .fd_details = settings->trace.fd_details,
+				    .stacks = settings->output.stacks && settings->trace.stacks };
 
 	stages_add_plan_needs(settings, &needs, &stops);
 	reporting_add_plan_needs(settings, &needs, &stops);

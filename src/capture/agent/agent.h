@@ -23,6 +23,9 @@ uint64_t probe_hit(struct thread_state *thread, const struct hook *hook);
 
 void orphan_undo(void);
 long fd_path_read(int fd, uint8_t *into, size_t size);
+bool fd_detail_record(struct record_out *out, enum phase phase, int fd, const uint8_t *path,
+		      size_t length);
+bool stack_record(struct record_out *out);
 
 static inline uint64_t stack_pointer(const struct thread_state *thread)
 {
@@ -45,12 +48,13 @@ static inline const struct plan *plan_at(uint64_t offset)
 	return (const struct plan *)&tables()->plans[offset];
 }
 
-/* Returns `is_well`. If that is false, it notes why the call is left to a stop. */
+/* Returns `is_well`. If that is false, it notes the first reason to leave the call to a stop. */
 static inline bool require(struct thread_state *thread, enum decline why, bool is_well)
 {
 	if (is_well)
 		return true;
-	thread->progress.decline = why;
+	if (!thread->progress.decline)
+		thread->progress.decline = why;
 	if (decline_brings_stop(why))
 		thread->declined_ticks = ticks_read();
 	return false;
@@ -112,6 +116,9 @@ static inline struct ring_record *record_open(struct thread_state *thread, struc
 	out->next = start + sizeof(struct ring_record);
 	out->end = start + (room < RECORD_SIZE_MAX ? room : RECORD_SIZE_MAX);
 	out->read_fd_path = thread->settings.mode & MODE_ASKS ? fd_path_read : NULL;
+	out->record_stack = stack_record;
+	out->record_fd_detail = fd_detail_record;
+	out->thread = thread;
 	return record;
 }
 

@@ -22,6 +22,8 @@ static inline uint64_t thread_word(int64_t offset); /* From the thread pointer. 
  * program.
  */
 static inline long own_syscall(long number, uint64_t first, const void *second, uint64_t third);
+static inline long own_syscall_5(long number, uint64_t first, uint64_t second, uint64_t third,
+				 uint64_t fourth, uint64_t fifth);
 static inline long own_readlink(const char *link, uint8_t *into, size_t size);
 
 /* Where a thread leaves for, to run the hook's instruction or to go on after its system call. */

@@ -5,9 +5,11 @@
 #include <sys/mman.h>
 
 #include "capture/patch/classes.h"
+#include "capture/patch/details.h"
 #include "capture/patch/island.h"
 #include "capture/patch/orphan.h"
 #include "capture/patch/rings.h"
+#include "capture/patch/stacks.h"
 #include "capture/probe/jump.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/journal.h"
@@ -58,6 +60,7 @@ void agent_free(struct space *space)
 	free(agent->thread_slots.items);
 	free(agent->hooks.items);
 	free(agent->plans.items);
+	free(agent->frames);
 	free(agent);
 	space->agent = NULL;
 }
@@ -84,6 +87,7 @@ void agent_fork(struct task *child, struct task *parent)
 	if (from->is_installed)
 		agent_copy(agent, from);
 	classes_fork(child, parent);
+	stacks_fork(child, parent);
 	if (from->is_installed && from->changed_at > parent->resumed_at)
 		agent_retire(child, "it was forked while another thread was being patched");
 }
@@ -137,7 +141,8 @@ const char *agent_install(struct task *task)
 	if (!table_reach(task, AGENT_TABLES, &agent->plans_mapped,
 			 offsetof(struct agent_tables, plans)) ||
 	    !memory_poke(task, AGENT_CODE, agent_bytes, sizeof agent_bytes) ||
-	    !orphan_prepare(task) || !rings_furnish(task))
+	    !stacks_install(task) || !details_install(task) || !orphan_prepare(task) ||
+	    !rings_furnish(task))
 		return "the agent's tables can't be mapped into it";
 	return NULL;
 }

@@ -48,6 +48,7 @@ struct agent {
 	bool has_lifeline, can_undo, has_summoned_threads; /* See capture/patch/orphan.h. */
 	uint64_t undoing_edition; /* One more than that of the code which `can_undo` is about. */
 	bool has_void_classes, has_stale_classes; /* See capture/patch/classes.h. */
+	struct frame_mirror *frames; /* See capture/patch/stacks.h. NULL if calls have no stacks. */
 	struct guard guard;
 	uint64_t guarded_at; /* When that was last brought up to date, by tracer.clock. */
 };

@@ -8,6 +8,7 @@
 #include "capture/patch/abort.h"
 #include "capture/patch/agent.h"
 #include "capture/patch/classes.h"
+#include "capture/patch/details.h"
 #include "capture/patch/dispatch.h"
 #include "capture/patch/drain.h"
 #include "capture/patch/guard.h"
@@ -16,6 +17,7 @@
 #include "capture/patch/promote.h"
 #include "capture/patch/rings.h"
 #include "capture/patch/scale.h"
+#include "capture/patch/stacks.h"
 #include "capture/patch/state_pointer.h"
 #include "capture/patch/stats.h"
 #include "capture/probe/attributes.h"
@@ -134,7 +136,7 @@ static bool may_ask(const struct task *task)
 		syscall_number(ABI_NATIVE, "readlink") < 0 ? "readlinkat" : "readlink";
 	char root[2];
 
-	if (!sandbox_allows_agent(task, link_call, 0, 0) ||
+	if (!sandbox_allows_agent(task, link_call, 0, 0) || !details_are_allowed(task) ||
 	    !sandbox_allows_agent(task, "clock_gettime", CLOCK_THREAD_CPUTIME_ID,
 				  UNKNOWN_ARGUMENT(0)))
 		return false;
@@ -164,8 +166,7 @@ static uint64_t mode_for(struct task *task)
 	if (ring->asks == ASKS_UNKNOWN)
 		ring->asks = may_ask(task) ? ASKS_ALLOWED : ASKS_FORBIDDEN;
 	if (ring->asks == ASKS_ALLOWED)
-		mode |= (tracer.options->fd_details ? 0 : MODE_ASKS) |
-			(tracer.options->system_times ? MODE_CPU_TIMES : 0);
+		mode |= MODE_ASKS | (tracer.options->system_times ? MODE_CPU_TIMES : 0);
 	else if (tracer.options->system_times)
 		return mode;
 	if (sandbox_allows_agent(task, "nanosleep", 0, 0))
@@ -297,6 +298,7 @@ void patch_syscall_exited(struct task *task, int64_t result)
 	if (shadow_stack_was_enabled(task, result))
 		agent_retire(task, promote_shadow_refusal);
 	classes_syscall_exited(task, result);
+	stacks_syscall_exited(task, result);
 	promote_syscall_exited(task);
 }
 
@@ -380,7 +382,6 @@ const char *fast_refusal(const struct trace_options *options)
 	       : options->runs_free   ? "only the kernel's layers are traced"
 	       : options->ends_early  ? "the trace is to end at an exact call"
 	       : options->chaos       ? "--chaos holds threads at stops"
-	       : options->stacks      ? "a stack (-k) can be taken only at a stop"
 	       : !ticks_are_trusted() ? "the kernel does not trust the time stamp counter"
 				      : NULL;
 }

@@ -5,6 +5,7 @@
 #include "capture/patch/ingest.h"
 
 #include "capture/patch/agent.h"
+#include "capture/patch/expand.h"
 #include "capture/patch/plans.h"
 #include "capture/patch/record.h"
 #include "capture/patch/rings.h"
@@ -37,6 +38,7 @@ struct record_reader {
 
 static void chunks_add(struct cursor chunks, enum phase phase, struct captured *captured)
 {
+	expand_chunks(chunks, phase, captured);
 	for (struct chunk chunk; record_next_chunk(&chunks, phase, &chunk);)
 		captured_add(captured, &chunk);
 }

@@ -21,6 +21,11 @@ void plans_start(const struct plan_needs *needs)
 	plan_needs = *needs;
 }
 
+const struct plan_needs *plans_needs(void)
+{
+	return &plan_needs;
+}
+
 const struct plan *plans_for_syscall(uint64_t number)
 {
 	struct made *made = &by_number[number];

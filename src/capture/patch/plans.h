@@ -8,6 +8,7 @@
 #include "ring.h"
 
 void plans_start(const struct plan_needs *needs);
+const struct plan_needs *plans_needs(void);
 
 /* NULL if there is none. */
 const struct plan *plans_for_syscall(uint64_t number);

@@ -47,6 +47,12 @@ static const char *why_declined(const struct task *task)
 		[DECLINE_ROOM] = "the ring was full, or asleep after a pause",
 		[DECLINE_CALLER] = "it was called from a new place, whose return had to be probed",
 		[DECLINE_PLAN] = "these arguments take more than a plan can do",
+		[DECLINE_STACK] =
+			"its stack had a frame that was new, or that only the tracer can unwind",
+		[DECLINE_SOCKET] =
+			"only the tracer could tell its socket's ends, as for local datagrams",
+		[DECLINE_FDINFO] =
+			"only the tracer can read what an eventfd, signalfd or pidfd holds",
 		[DECLINE_OUTPUTS] = "the agent no longer knew the outputs to copy",
 		[DECLINE_POLICY] = "the tracer has to see this use of it",
 		[DECLINE_THREAD] = "its thread has no thread pointer of its own",

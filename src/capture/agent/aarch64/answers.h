@@ -30,26 +30,29 @@ static inline uint64_t thread_word(int64_t offset)
 	return word_at((uintptr_t)__builtin_thread_pointer() + offset);
 }
 
-static inline long syscall_make(long number, uint64_t first, const void *second, uint64_t third,
-				uint64_t fourth)
+static inline long own_syscall_5(long number, uint64_t first, uint64_t second, uint64_t third,
+				 uint64_t fourth, uint64_t fifth)
 {
-	register uint64_t x0 __asm__("x0") = first, x1 __asm__("x1") = (uintptr_t)second;
+	register uint64_t x0 __asm__("x0") = first, x1 __asm__("x1") = second;
 	register uint64_t x2 __asm__("x2") = third, x3 __asm__("x3") = fourth;
-	register uint64_t x8 __asm__("x8") = number;
+	register uint64_t x4 __asm__("x4") = fifth, x8 __asm__("x8") = number;
 
-	__asm__ volatile("svc #0" : "+r"(x0) : "r"(x1), "r"(x2), "r"(x3), "r"(x8) : "memory");
+	__asm__ volatile("svc #0"
+			 : "+r"(x0)
+			 : "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x8)
+			 : "memory");
 	return (long)x0;
 }
 
 static inline long own_syscall(long number, uint64_t first, const void *second, uint64_t third)
 {
-	return syscall_make(number, first, second, third, 0);
+	return own_syscall_5(number, first, (uintptr_t)second, third, 0, 0);
 }
 
 /* The link's path is absolute, so the folder does not count. */
 static inline long own_readlink(const char *link, uint8_t *into, size_t size)
 {
-	return syscall_make(__NR_readlinkat, 0, link, (uintptr_t)into, size);
+	return own_syscall_5(__NR_readlinkat, 0, (uintptr_t)link, (uintptr_t)into, size, 0);
 }
 
 static inline uint64_t way_back(const struct hook *hook)

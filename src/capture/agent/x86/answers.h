@@ -40,15 +40,22 @@ static inline uint64_t thread_word(int64_t offset)
 }
 
 /* The mark tells the kernel events of these calls from those of the program's. */
-static inline long own_syscall(long number, uint64_t first, const void *second, uint64_t third)
+static inline long own_syscall_5(long number, uint64_t first, uint64_t second, uint64_t third,
+				 uint64_t fourth, uint64_t fifth)
 {
-	register uint64_t mark __asm__("r10") = AGENT_CODE;
+	register uint64_t r10 __asm__("r10") = fourth, r8 __asm__("r8") = fifth;
+	register uint64_t mark __asm__("r9") = AGENT_CODE;
 
 	__asm__ volatile("syscall"
 			 : "+a"(number)
-			 : "D"(first), "S"(second), "d"(third), "r"(mark)
+			 : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(mark)
 			 : "rcx", "r11", "memory");
 	return number;
+}
+
+static inline long own_syscall(long number, uint64_t first, const void *second, uint64_t third)
+{
+	return own_syscall_5(number, first, (uintptr_t)second, third, 0, 0);
 }
 
 static inline long own_readlink(const char *link, uint8_t *into, size_t size)

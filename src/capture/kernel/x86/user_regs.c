@@ -13,7 +13,7 @@ enum { REGS_LOW = PERF_REG_X86_IP + 1, REGS_HIGH = PERF_REG_X86_R15 - PERF_REG_X
 const uint64_t user_regs_for_stacks = ((1 << REGS_LOW) - 1) | ((1 << REGS_HIGH) - 1)
 								      << PERF_REG_X86_R8;
 const uint64_t user_regs_for_agent =
-	1 << PERF_REG_X86_CX | 1 << PERF_REG_X86_IP | 1 << PERF_REG_X86_R10;
+	1 << PERF_REG_X86_CX | 1 << PERF_REG_X86_IP | 1 << PERF_REG_X86_R9;
 
 bool user_regs_read(struct cursor *in, bool is_in_kernel, struct unwind_start *start)
 {
@@ -39,13 +39,13 @@ bool user_regs_read(struct cursor *in, bool is_in_kernel, struct unwind_start *s
 	return true;
 }
 
-/* The agent's own calls have a mark in %r10. */
+/* The agent's own calls have a mark in %r9. */
 bool user_regs_are_agents(struct cursor in)
 {
 	struct {
-		uint64_t abi, cx, ip, r10;
+		uint64_t abi, cx, ip, r9;
 	} regs;
 
 	return cursor_copy(&in, &regs, sizeof regs) && regs.ip - AGENT_CODE < AGENT_CODE_SIZE &&
-	       (regs.cx != regs.ip || regs.r10 == AGENT_CODE);
+	       (regs.cx != regs.ip || regs.r9 == AGENT_CODE);
 }
