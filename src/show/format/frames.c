@@ -43,13 +43,44 @@ static void frame_format(struct buf *out, const struct stack_frame *frame)
 	buf_text(out, frame->is_inlined ? " (inlined)\n" : "\n");
 }
 
-void frames_format(struct buf *out, struct captured *captured, uint32_t limit)
+typedef void stack_writer(struct buf *out, struct stack_reader reader, uint32_t limit);
+
+/* A loop shows the same few stacks again and again, so their texts are kept, by their size. */
+static void stack_write(struct buf *out, struct captured *captured, uint32_t limit,
+			stack_writer *write)
 {
+	enum { KEPT_COUNT = 61 };
+	static struct kept_text {
+		stack_writer *write;
+		uint32_t limit;
+		struct buf stack, text;
+	} all_kept[KEPT_COUNT];
 	struct stack_reader reader;
-	struct stack_frame frame;
 
 	if (!stack_of(captured, &reader))
 		return;
+	if (!reader.in.left) {
+		write(out, reader, limit);
+		return;
+	}
+
+	struct kept_text *kept = &all_kept[reader.in.left % KEPT_COUNT];
+
+	if (kept->write != write || kept->limit != limit || kept->stack.size != reader.in.left ||
+	    memcmp(kept->stack.bytes, reader.in.next, reader.in.left) != 0) {
+		kept->write = write;
+		kept->limit = limit;
+		kept->stack.size = kept->text.size = 0;
+		buf_add(&kept->stack, reader.in.next, reader.in.left);
+		write(&kept->text, reader, limit);
+	}
+	buf_add(out, kept->text.bytes, kept->text.size);
+}
+
+static void frames_read_text(struct buf *out, struct stack_reader reader, uint32_t limit)
+{
+	struct stack_frame frame;
+
 	for (uint32_t i = 0; frame_next(&reader, &frame, i, limit); i++)
 		frame_format(out, &frame);
 	if (reader.cut) {
@@ -57,6 +88,11 @@ void frames_format(struct buf *out, struct captured *captured, uint32_t limit)
 		format_name(out, reader.cut);
 		buf_text(out, ">\n");
 	}
+}
+
+void frames_format(struct buf *out, struct captured *captured, uint32_t limit)
+{
+	stack_write(out, captured, limit, frames_read_text);
 }
 
 static void add_if_known(struct buf *out, const char *key, const char *value)
@@ -98,8 +134,5 @@ void frames_read_json(struct buf *out, struct stack_reader reader, uint32_t limi
 
 void frames_format_json(struct buf *out, struct captured *captured, uint32_t limit)
 {
-	struct stack_reader reader;
-
-	if (stack_of(captured, &reader))
-		frames_read_json(out, reader, limit);
+	stack_write(out, captured, limit, frames_read_json);
 }
