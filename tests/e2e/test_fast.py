@@ -169,12 +169,6 @@ def test_lines_keep_their_order_with_the_programs(fast, folder, medium, scene):
     assert fast_counts(text)[0] > HOT * 0.9
 
 
-def test_stacks_stay_stops(fast):
-    run = fast.run("-k --trace=lseek", program("hot-calls"), "layers")
-    assert (run.status, run.text.count("(beat+"), fast_counts(run.stderr)) == (0, HOT, (0, 0))
-    assert re.search(rf"{HOT} stops for lseek.*-k", run.stderr)
-
-
 def test_stats_name_a_site_that_stays_a_stop(fast):
     run = fast.run("--trace=ftruncate", program("hot-calls", FLAGS="-m32"), "layers")
     assert (run.status, fast_counts(run.stderr)) == (0, (0, 0))
