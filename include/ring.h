@@ -11,6 +11,7 @@
  *   AGENT_PEERS     for -yy, the peers of local sockets: see fd_facts.h
  *   AGENT_FRAMES    for -k, the rules by which to walk stacks: see frame_table.h
  *   AGENT_LIFELINE  the one page that is shared with the keeper: see capture/remote/lifeline.h
+ *   AGENT_SELECTORS a byte for each thread, before Linux 6.4: see capture/patch/x86/dispatch.c
  *   AGENT_THREADS   a state for each thread, which finds its own through its state pointer
  *   AGENT_RINGS     a ring for each thread that has needed one
  */
@@ -27,6 +28,7 @@
 #define AGENT_PEERS (AGENT_FRAMES - 0x10000)
 #define AGENT_FRAMES (AGENT_LIFELINE - 0x100000)
 #define AGENT_LIFELINE (AGENT_THREADS - 0x10000)
+#define AGENT_SELECTORS (AGENT_THREADS - 0x8000)
 #define AGENT_THREADS (AGENT_CODE + 0xb5a00000)
 #define AGENT_RINGS (AGENT_CODE + 0x100000000)
 
@@ -127,13 +129,13 @@ struct guard {
 	struct range ranges[GUARDED_MAX];
 };
 
-enum { CHANGED_CODE_MAX = 63 };
+enum { CHANGED_CODE_MAX = 63, SELECTORS_MAX = 4096 };
 enum { ADVICE_POPULATE_READ = 22 }; /* It fails, harmlessly, where memory can't be read. */
 
 /* How the agent puts the code back by itself: see capture/patch/orphan.h. */
 struct undoing {
 	uint64_t lifeline; /* The address of a word that is zero once the keeper is gone. */
-	uint64_t is_done, count;
+	uint64_t has_selectors, is_done, count;
 	struct changed_code {
 		struct range range;
 		uint64_t first, last; /* The words at its ends. */
@@ -180,7 +182,10 @@ enum mode {
 	MODE_LOADING = 1 << 8,  /* New code need not be reported until the thread pointer is set. */
 	MODE_VFORKED = 1 << 9,  /* Its ring is in its parent's memory, and so outlasts an exec. */
 	MODE_ACTIONS = 1 << 10, /* It may set the actions of trap signals, and note them. */
+	MODE_KNOCKS = 1 << 11,  /* It may ask for a stop by a knock: see capture/agent/knock.c. */
 };
+
+enum { KNOCK_ERRNO = 0x6b6e6f63 }; /* A knock's si_errno tells it from the program's signals. */
 
 /* What a function's plan needs at the function's exit. */
 struct pending {

@@ -54,8 +54,8 @@ static int32_t option_read(int fd, int option)
 {
 	int32_t value = -1, size = sizeof value;
 
-	own_syscall_5(__NR_getsockopt, fd, LEVEL_SOCKET, option, (uintptr_t)&value,
-		      (uintptr_t)&size);
+	own_syscall5(__NR_getsockopt, fd, LEVEL_SOCKET, option, (uintptr_t)&value,
+		     (uintptr_t)&size);
 	return value;
 }
 
@@ -72,7 +72,7 @@ static bool peer_find(const struct peer_table *table, int fd, struct socket_fact
 	facts->peer_inode = known->peer_inode;
 	return known->inode == facts->inode &&
 	       known->check == known_peer_check(facts->inode, facts->peer_inode) &&
-	       own_syscall_5(__NR_ppoll, (uintptr_t)&poll, 1, (uintptr_t)no_time, 0, 0) >= 0 &&
+	       own_syscall5(__NR_ppoll, (uintptr_t)&poll, 1, (uintptr_t)no_time, 0, 0) >= 0 &&
 	       !(poll.events & HANGUP) == (facts->peer_inode != 0);
 }
 
@@ -91,8 +91,8 @@ static bool socket_read(int fd, struct socket_facts *facts)
 {
 	const struct peer_table *table = pointer_to(AGENT_PEERS);
 
-	if (own_syscall_5(__NR_fgetxattr, fd, (uintptr_t) "system.sockprotoname",
-			  (uintptr_t)facts->name, sizeof facts->name, 0) <= 0 ||
+	if (own_syscall5(__NR_fgetxattr, fd, (uintptr_t) "system.sockprotoname",
+			 (uintptr_t)facts->name, sizeof facts->name, 0) <= 0 ||
 	    !address_read(__NR_getsockname, fd, &facts->own) ||
 	    !address_read(__NR_getpeername, fd, &facts->peer))
 		return false;
@@ -148,8 +148,8 @@ static bool file_record(struct record_out *out, enum phase phase, int fd)
 	struct device_facts *facts = (struct device_facts *)chunk_bytes(out);
 	const struct file_status *file = (const struct file_status *)(facts + 1);
 
-	if (own_syscall_5(__NR_statx, fd, (uintptr_t) "", EMPTY_PATH | DONT_SYNC, WANT_TYPE,
-			  (uintptr_t)file) != 0)
+	if (own_syscall5(__NR_statx, fd, (uintptr_t) "", EMPTY_PATH | DONT_SYNC, WANT_TYPE,
+			 (uintptr_t)file) != 0)
 		return false;
 
 	unsigned type = file->mode & TYPE_BITS;
@@ -158,7 +158,7 @@ static bool file_record(struct record_out *out, enum phase phase, int fd)
 		return nothing_record(out, phase, fd);
 	*facts = (struct device_facts){ file->major, file->minor, -1, type == BLOCK };
 	if (type == CHARACTER && facts->major == PTMX_MAJOR && facts->minor == PTMX_MINOR &&
-	    own_syscall_5(__NR_ioctl, fd, get_terminal_number, (uintptr_t)&facts->terminal, 0, 0))
+	    own_syscall5(__NR_ioctl, fd, get_terminal_number, (uintptr_t)&facts->terminal, 0, 0))
 		return false;
 	chunk_close(out, CHUNK_DEVICE, phase, fd, sizeof *facts);
 	return true;

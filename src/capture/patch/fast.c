@@ -87,6 +87,7 @@ static bool take_thread_state(struct task *task)
 
 struct syscall_end patch_task_stopped(struct task *task)
 {
+	dispatch_task_stopped(task);
 	if (is_counting)
 		drain_all(task);
 	return take_thread_state(task) ? agent_abort(task) : (struct syscall_end){ 0 };
@@ -182,6 +183,8 @@ static uint64_t mode_for(struct task *task)
 		mode |= MODE_ASKS | (tracer.options->system_times ? MODE_CPU_TIMES : 0);
 	else if (tracer.options->system_times)
 		return mode;
+	if (orphan_may_knock(task))
+		mode |= MODE_KNOCKS;
 	if (sandbox_allows_agent(task, "nanosleep", 0, 0))
 		mode |= MODE_SLEEPS;
 	if (!task->patch.is_dispatched || !trap_signal_is_handled(task->process, SIGSYS))
@@ -256,7 +259,6 @@ void patch_task_resumes(struct task *task)
 		ring_arm(ring);
 	if (!guard_update(task))
 		retire_on_resume(task, "the agent's tables can't be written");
-	orphan_update(task);
 	dispatch_set(task, wants_dispatch(task));
 	ring->has_had_dispatch |= task->patch.is_dispatched;
 	if (probe_options)
@@ -356,7 +358,7 @@ void patch_task_released(struct task *task)
 {
 	if (!is_counting)
 		return;
-	dispatch_set(task, false);
+	dispatch_release(task);
 	state_pointer_update(task, false);
 }
 

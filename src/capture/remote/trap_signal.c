@@ -123,6 +123,11 @@ bool trap_signal_is_handled(struct process *process, int signal)
 	return action_word(process, action_of(process, signal), 0) != HANDLER_DEFAULT;
 }
 
+bool trap_signal_is_caught(struct process *process, int signal)
+{
+	return action_word(process, action_of(process, signal), 0) > HANDLER_IGNORE;
+}
+
 bool trap_signals_any_ignored(const struct process *process)
 {
 	for (size_t i = 0; i < TRAP_SIGNALS; i++)

@@ -40,8 +40,8 @@ static inline uint64_t thread_word(int64_t offset)
 }
 
 /* The mark tells the kernel events of these calls from those of the program's. */
-static inline long own_syscall_5(long number, uint64_t first, uint64_t second, uint64_t third,
-				 uint64_t fourth, uint64_t fifth)
+static inline long own_syscall5(long number, uint64_t first, uint64_t second, uint64_t third,
+				uint64_t fourth, uint64_t fifth)
 {
 	register uint64_t r10 __asm__("r10") = fourth, r8 __asm__("r8") = fifth;
 	register uint64_t mark __asm__("r9") = AGENT_CODE;
@@ -53,9 +53,15 @@ static inline long own_syscall_5(long number, uint64_t first, uint64_t second, u
 	return number;
 }
 
+static inline long own_syscall4(long number, uint64_t first, const void *second, uint64_t third,
+				uint64_t fourth)
+{
+	return own_syscall5(number, first, (uintptr_t)second, third, fourth, 0);
+}
+
 static inline long own_syscall(long number, uint64_t first, const void *second, uint64_t third)
 {
-	return own_syscall_5(number, first, (uintptr_t)second, third, 0, 0);
+	return own_syscall4(number, first, second, third, 0);
 }
 
 static inline long own_readlink(const char *link, uint8_t *into, size_t size)
