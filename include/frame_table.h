@@ -65,6 +65,12 @@ struct frame_table {
 	struct frame_entry entries[FRAME_ENTRIES];
 };
 
+/* What tells one entry from another, in one number. */
+static inline uint64_t frame_key(uint64_t address, enum arrival arrival)
+{
+	return address * ARRIVAL_COUNT + arrival;
+}
+
 static inline uint32_t frame_first_slot(uint64_t address)
 {
 	return address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - FRAME_SLOT_BITS);

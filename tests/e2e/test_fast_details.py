@@ -34,6 +34,15 @@ for path in "/dev/null", "/dev/zero", "/", "/proc/self/ns/uts", "/etc/passwd":
     for flags in os.O_RDONLY, os.O_PATH:
         show(fd := os.open(path, flags))
         os.close(fd)
+os.mkfifo("fifo")
+socket(AF_UNIX).bind("socket")
+for path, flags in ("fifo", os.O_RDWR), ("socket", os.O_PATH):
+    show(*os.pipe(), fd := socket().detach())
+    os.dup2(os.open(path, flags), fd)
+    show(fd)
+    os.rename(path, "renamed")
+    show(fd)
+    os.unlink("renamed")
 import select
 show(*os.pipe(), os.memfd_create("memory"), select.epoll(), *os.openpty())
 """,

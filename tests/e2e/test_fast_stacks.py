@@ -1,5 +1,6 @@
 """-k stays on the fast path, and gives the stacks that stops give."""
 
+import re
 from collections import defaultdict
 
 import pytest
@@ -21,11 +22,11 @@ SCENES = {
 
 
 def stacks(run):
-    """Each thread's calls and signals with their stacks. The threads are in no order."""
+    """Each thread's calls with their stacks. The threads are in no order."""
     assert run.status == 0, run.stderr
     threads = defaultdict(list)
     for event in run.events:
-        if "stack" in event and event.get("signal") != "SIGCHLD" and event["kind"] != "signal":
+        if "stack" in event and event["kind"] != "signal":
             threads[event["tid"]].append((event["name"], event["stack"], event.get("stack_cut")))
     return sorted(threads.values(), key=repr)
 
@@ -87,3 +88,20 @@ def test_python(fast, cli):
     run = fast.json(options, *command)
     assert stacks(run) == stacks(cli.json(f"--no-fast {options}", *command))
     assert fast_counts(run.stderr)[0] > 1000
+
+
+def test_a_program_that_runs_again_needs_few_stops_for_its_frames(fast, cli):
+    options = "-f -k --trace=lseek,mmap"
+    command = "sh", "-c", '"$0" shapes; "$0" shapes; "$0" shapes', program("hot-stacks")
+    run = fast.json(options, *command)
+    assert stacks(run) == stacks(cli.json(f"--no-fast {options}", *command))
+    assert_fast(run, 3 * LAPS)
+
+
+def test_calls_within_libc_that_are_not_shown_take_no_stops(fast, folder):
+    for number in range(400):
+        (folder / str(number)).touch()
+    run = fast.run("-k --lib", "ls", "-l", env={"LC_ALL": "C"})
+    stops = re.findall(r"(\d+) stops for .*its stack had a frame", run.stderr)
+    assert fast_counts(run.stderr)[1] > 4000
+    assert sum(map(int, stops)) < 200, run.stderr

@@ -144,8 +144,9 @@ static size_t ask_afar(struct live_reader *self, enum attribute attribute, uint6
 	return 0;
 }
 
-static long fd_path_read(int fd, uint8_t *into, size_t size)
+static long fd_path_read(struct thread_state *thread, int fd, uint8_t *into, size_t size)
 {
+	(void)thread;
 	return (long)ask_all(NULL, ATTRIBUTE_FD_PATH, fd, into, size, NULL);
 }
 

@@ -3,6 +3,7 @@
  * file or waits for it. capture/patch/details.c lists them, to hold them against seccomp filters.
  */
 #include "capture/agent/agent.h"
+#include "capture/agent/file_status.h"
 #include "fd_facts.h"
 
 /* The kernel's values, since the agent has no libc. */
@@ -129,35 +130,22 @@ static bool nothing_record(struct record_out *out, enum phase phase, int fd)
 	return true;
 }
 
-/* The parts of struct statx that count here. */
-struct file_status {
-	uint8_t before_mode[28];
-	uint16_t mode;
-	uint8_t before_device[98];
-	uint32_t major, minor;
-	uint8_t rest[120];
-};
-
-/* It never asks a file system's server, which may be this very process. */
 static bool file_record(struct record_out *out, enum phase phase, int fd)
 {
-	enum { EMPTY_PATH = 0x1000, DONT_SYNC = 0x4000, WANT_TYPE = 1 };
-	enum { TYPE_BITS = 0170000, CHARACTER = 0020000, BLOCK = 0060000 };
 	enum { PTMX_MAJOR = 5, PTMX_MINOR = 2 };
 	const uint32_t get_terminal_number = 0x80045430; /* TIOCGPTN */
 	struct device_facts *facts = (struct device_facts *)chunk_bytes(out);
-	const struct file_status *file = (const struct file_status *)(facts + 1);
+	struct file_status file;
 
-	if (own_syscall5(__NR_statx, fd, (uintptr_t) "", EMPTY_PATH | DONT_SYNC, WANT_TYPE,
-			 (uintptr_t)file) != 0)
+	if (!file_status_read(fd, &file))
 		return false;
 
-	unsigned type = file->mode & TYPE_BITS;
+	enum file_type type = file.mode & FILE_TYPE_BITS;
 
-	if (type != CHARACTER && type != BLOCK)
+	if (type != FILE_CHARACTER && type != FILE_BLOCK)
 		return nothing_record(out, phase, fd);
-	*facts = (struct device_facts){ file->major, file->minor, -1, type == BLOCK };
-	if (type == CHARACTER && facts->major == PTMX_MAJOR && facts->minor == PTMX_MINOR &&
+	*facts = (struct device_facts){ file.major, file.minor, -1, type == FILE_BLOCK };
+	if (type == FILE_CHARACTER && facts->major == PTMX_MAJOR && facts->minor == PTMX_MINOR &&
 	    own_syscall5(__NR_ioctl, fd, get_terminal_number, (uintptr_t)&facts->terminal, 0, 0))
 		return false;
 	chunk_close(out, CHUNK_DEVICE, phase, fd, sizeof *facts);
@@ -175,10 +163,10 @@ static bool needs_fdinfo(struct link link)
 bool fd_detail_record(struct record_out *out, enum phase phase, int fd, const uint8_t *path,
 		      size_t length)
 {
-	enum { ROOM = sizeof(struct socket_facts) + sizeof(struct file_status) };
 	struct link link = { path, length };
 
-	if (!require(out->thread, DECLINE_ROOM, chunk_room(out) >= ROOM))
+	if (!require(out->thread, DECLINE_ROOM,
+		     chunk_room(out) >= (int64_t)sizeof(struct socket_facts)))
 		return false;
 	if (link_take(&link, "socket:["))
 		return require(out->thread, DECLINE_SOCKET,

@@ -14,7 +14,7 @@
 struct record_out {
 	uint8_t *next, *end;
 	/* Reads a descriptor's path, and returns its length or a negative number. May be NULL. */
-	long (*read_fd_path)(int fd, uint8_t *into, size_t size);
+	long (*read_fd_path)(struct thread_state *thread, int fd, uint8_t *into, size_t size);
 	/* These are called only for plans that ask for a stack or for details. */
 	bool (*record_stack)(struct record_out *out);
 	bool (*record_fd_detail)(struct record_out *out, enum phase phase, int fd,
@@ -86,7 +86,7 @@ static inline bool copy_fd_path(struct record_out *out, enum phase phase, int fd
 		return false;
 
 	uint8_t *path = chunk_bytes(out);
-	long length = out->read_fd_path(fd, path, PATH_SIZE_MAX);
+	long length = out->read_fd_path(out->thread, fd, path, PATH_SIZE_MAX);
 
 	if (length < 0)
 		return false;

@@ -3,7 +3,10 @@
 #include <sys/mman.h>
 
 #include "capture/patch/agent.h"
+#include "capture/patch/frame_lessons.h"
 #include "capture/patch/plans.h"
+#include "capture/patch/rings.h"
+#include "capture/probe/attributes.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/journal.h"
 #include "capture/remote/memory.h"
@@ -23,7 +26,7 @@ struct frame_mirror {
 	uint64_t changed_at; /* By tracer.clock. */
 	uint32_t count;
 	uint16_t slots[FRAME_SLOTS];
-	uint64_t keys[FRAME_ENTRIES]; /* Each entry's address, times ARRIVAL_COUNT, and its arrival.
+	uint64_t keys[FRAME_ENTRIES]; /* Each entry's frame_key.
 				       */
 };
 
@@ -102,27 +105,84 @@ static bool entry_make(const struct walked_frame *walked, struct frame_entry *en
 	return true;
 }
 
-static void frame_teach(struct task *task, struct frame_mirror *mirror,
-			const struct walked_frame *walked)
-{
-	uint64_t address =
-		walked->ip -
-		(walked->arrival == ARRIVAL_AFTER_SYSCALL ? SYSCALL_INSTRUCTION_SIZE : 0);
-	uint64_t key = address * ARRIVAL_COUNT + walked->arrival;
-	uint32_t slot = slot_find(mirror, key);
-	struct frame_entry entry = { .address = address };
+/* The entries that the mirror has, and the table is yet to get. */
+static VEC(struct frame_entry) unwritten;
 
-	if (mirror->slots[slot] || !entry_make(walked, &entry) ||
-	    !memory_poke(task, IN_FRAMES(entries) + mirror->count * sizeof entry, &entry,
-			 sizeof entry))
+static bool mirror_has(const struct frame_mirror *mirror, uint64_t address, enum arrival arrival)
+{
+	return mirror->slots[slot_find(mirror, frame_key(address, arrival))];
+}
+
+static void mirror_add(struct frame_mirror *mirror, struct frame_entry entry)
+{
+	uint64_t key = frame_key(entry.address, entry.arrival);
+	uint32_t slot = slot_find(mirror, key);
+
+	if (mirror->slots[slot])
 		return;
 	mirror->keys[mirror->count++] = key;
 	mirror->slots[slot] = mirror->count;
+	VEC_PUSH(&unwritten, entry);
+}
+
+/* Half of a slot's store would name an earlier entry or none, which is harmless. */
+static void table_catch_up(struct task *task, struct frame_mirror *mirror)
+{
+	enum { FEW_SLOTS = 32 };
+	size_t count = unwritten.count, first = mirror->count - count;
+
+	if (!count)
+		return;
+	unwritten.count = 0;
 	mirror->changed_at = ++tracer.clock;
-	/* Half of this store would name an earlier entry or none, which is harmless. */
+	if (!memory_poke(task, IN_FRAMES(entries) + first * sizeof *unwritten.items,
+			 unwritten.items, count * sizeof *unwritten.items))
+		return;
 	__atomic_thread_fence(__ATOMIC_RELEASE);
-	memory_poke(task, IN_FRAMES(slots) + slot * sizeof *mirror->slots, &mirror->slots[slot],
-		    sizeof *mirror->slots);
+	if (count > FEW_SLOTS) {
+		memory_poke(task, IN_FRAMES(slots), mirror->slots, sizeof mirror->slots);
+		return;
+	}
+	for (size_t i = first; i < mirror->count; i++) {
+		uint32_t slot = slot_find(mirror, mirror->keys[i]);
+
+		memory_poke(task, IN_FRAMES(slots) + slot * sizeof *mirror->slots,
+			    &mirror->slots[slot], sizeof *mirror->slots);
+	}
+}
+
+/* A mirror that has an image's first lesson has been given the others. They leave room for a walk.
+ */
+static void lessons_teach(struct frame_mirror *mirror, const struct walked_frame *walked)
+{
+	size_t count;
+	const struct frame_entry *lessons = frame_lessons_for(walked, &count);
+	uint64_t start = walked->mapping->start;
+
+	if (!count || mirror->count + count + STACK_FRAMES_MAX > FRAME_ENTRIES ||
+	    mirror_has(mirror, start + lessons->address, lessons->arrival))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		struct frame_entry entry = lessons[i];
+
+		entry.address += start;
+		mirror_add(mirror, entry);
+	}
+}
+
+static void frame_teach(struct frame_mirror *mirror, const struct walked_frame *walked)
+{
+	bool is_syscall = walked->arrival == ARRIVAL_AFTER_SYSCALL;
+	struct frame_entry entry = { .address = walked->ip -
+						(is_syscall ? SYSCALL_INSTRUCTION_SIZE : 0) };
+
+	if (mirror_has(mirror, entry.address, walked->arrival))
+		return;
+	lessons_teach(mirror, walked);
+	if (!entry_make(walked, &entry))
+		return;
+	mirror_add(mirror, entry);
+	frame_lessons_add(walked, entry);
 }
 
 void stacks_teach(struct task *task)
@@ -138,7 +198,18 @@ void stacks_teach(struct task *task)
 	if (mirror->count + count > FRAME_ENTRIES)
 		table_empty(task, mirror);
 	for (size_t i = 0; i < count; i++)
-		frame_teach(task, mirror, &walked[i]);
+		frame_teach(mirror, &walked[i]);
+	table_catch_up(task, mirror);
+}
+
+void stacks_hit_declined(struct task *task)
+{
+	struct buf stack = { 0 };
+
+	if (task->ring && task->ring->progress.decline == DECLINE_STACK &&
+	    attributes_tell_stack(task, &stack))
+		stacks_teach(task);
+	buf_free(&stack);
 }
 
 /* A return address may lie just past the end of its code. */

@@ -23,6 +23,10 @@ void stacks_fork(struct task *child, const struct task *parent);
 /* Gives the agent the frames of the walk that has just been made at the task's stop. */
 void stacks_teach(struct task *task);
 
+/* The agent wants a stack also at a hit where the tracer finds no call to begin, and so walks none.
+ */
+void stacks_hit_declined(struct task *task);
+
 /* Empties the table if the call has unmapped or replaced code that is in it. */
 void stacks_syscall_exited(struct task *task, int64_t result);
 

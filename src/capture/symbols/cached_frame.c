@@ -98,6 +98,7 @@ static bool is_trampoline(struct image *image, uint64_t address)
 static void study_image(struct cached_frame *cached, struct image *image,
 			const struct cached_frame_query *query, struct stack_frame *frame)
 {
+	cached->image = image;
 	if (is_trampoline(image, query->ip - cached->bias))
 		cached->pc = query->ip;
 
@@ -145,6 +146,8 @@ struct cached_frame *cached_frame_new(const struct cached_frame_query *query)
 		.address = query->ip - (*mapping->path ? mapping->start - mapping->offset : 0),
 	};
 
+	cached->mapping = *mapping;
+	cached->mapping.path = xstrdup(mapping->path);
 	cached->pc = query->ip - (query->arrival != ARRIVAL_EXACT);
 	if (image && image_abi(image) == query->abi && image_bias(image, mapping, &cached->bias))
 		study_image(cached, image, query, &frame);
@@ -163,5 +166,6 @@ void cached_frame_free(struct cached_frame *cached)
 {
 	buf_free(&cached->frames);
 	free(cached->folded_name);
+	free(cached->mapping.path);
 	free(cached);
 }

@@ -14,6 +14,8 @@ struct cached_frame {
 	struct buf frames; /* In the form of core/event/stack.h: inlined ones, then its own. */
 	uint64_t pc;       /* An address inside the instruction whose rules apply. */
 	uint64_t bias;
+	struct mapping mapping;
+	struct image *image;             /* NULL unless it has been read for this frame. */
 	const struct frame_rules *rules; /* NULL if the walk ends here. */
 	const struct fde *fde;           /* Where the rules are from, if from .eh_frame. */
 	const char *cut;                 /* Why it ends, unless this is the outermost frame. */

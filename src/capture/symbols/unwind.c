@@ -270,7 +270,8 @@ static const char *add_frames(struct unwinder *unwinder, struct unwind_cursor *c
 			return "the next address is not in any code";
 		buf_add(stack, cached->frames.bytes, cached->frames.size);
 		VEC_PUSH(&unwinder->last_walk,
-			 (struct walked_frame){ cursor->regs.ip, arrival, cached });
+			 (struct walked_frame){ cursor->regs.ip, arrival, cached, &cached->mapping,
+						cached->image });
 		if (!cached->rules)
 			return cached->cut;
 

@@ -50,6 +50,8 @@ struct walked_frame {
 	uint64_t ip;
 	enum arrival arrival;
 	const struct cached_frame *cached;
+	const struct mapping *mapping;
+	struct image *image; /* May be NULL. */
 };
 
 /* The frames in code that the last such walk passed. They are good until the unwinder's next use.
