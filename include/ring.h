@@ -183,6 +183,7 @@ enum mode {
 	MODE_VFORKED = 1 << 9,  /* Its ring is in its parent's memory, and so outlasts an exec. */
 	MODE_ACTIONS = 1 << 10, /* It may set the actions of trap signals, and note them. */
 	MODE_KNOCKS = 1 << 11,  /* It may ask for a stop by a knock: see capture/agent/knock.c. */
+	MODE_STATX = 1 << 12,   /* It may also call statx to find a path. */
 };
 
 enum { KNOCK_ERRNO = 0x6b6e6f63 }; /* A knock's si_errno tells it from the program's signals. */
@@ -257,6 +258,12 @@ static inline unsigned noted_action_index(unsigned signal)
 	return signal < 8 ? signal - 4 : 4 + signal / 16;
 }
 
+/* What saves a thread some work in capture/agent/fd_path.c. Zero is always right. */
+struct path_hints {
+	uint64_t nameless; /* A bit for each descriptor, modulo 64, that was a socket or a pipe. */
+	uint64_t sockets, pipes; /* Their file systems. */
+};
+
 /* The agent's stack fills the rest of THREAD_SIZE. */
 struct thread_state {
 	struct thread_progress progress;
@@ -267,6 +274,7 @@ struct thread_state {
 	uint64_t values[PLAN_VALUES];
 	struct pending pending[PENDING_COUNT];
 	struct noted_actions actions;
+	struct path_hints path_hints;
 	uint64_t entry_ticks;    /* When its system call began, if that has no record. */
 	uint64_t declined_ticks; /* When it last declined, or began to wait for room in vain. */
 };

@@ -24,6 +24,7 @@ uint64_t probe_hit(struct thread_state *thread, const struct hook *hook);
 void orphan_undo(void);
 void knock(const struct thread_state *thread);
 long fd_path_read(int fd, uint8_t *into, size_t size);
+long fd_path_find(struct thread_state *thread, int fd, uint8_t *into, size_t size);
 bool fd_detail_record(struct record_out *out, enum phase phase, int fd, const uint8_t *path,
 		      size_t length);
 bool stack_record(struct record_out *out);
@@ -116,7 +117,7 @@ static inline struct ring_record *record_open(struct thread_state *thread, struc
 	record->ticks = began_ticks;
 	out->next = start + sizeof(struct ring_record);
 	out->end = start + (room < RECORD_SIZE_MAX ? room : RECORD_SIZE_MAX);
-	out->read_fd_path = thread->settings.mode & MODE_ASKS ? fd_path_read : NULL;
+	out->read_fd_path = thread->settings.mode & MODE_ASKS ? fd_path_find : NULL;
 	out->record_stack = stack_record;
 	out->record_fd_detail = fd_detail_record;
 	out->thread = thread;

@@ -119,6 +119,8 @@ bool patch_claim_signal(struct task *task, siginfo_t *info, struct trap *trap)
 
 void patch_trap_fired(struct task *task, const struct trap *trap)
 {
+	if (trap->cause == TRAP_DECLINED)
+		stacks_hit_declined(task);
 	if (is_counting)
 		promote_trap(task, &trap->hit, trap->cause);
 }
@@ -187,6 +189,8 @@ static uint64_t mode_for(struct task *task)
 		mode |= MODE_KNOCKS;
 	if (sandbox_allows_agent(task, "nanosleep", 0, 0))
 		mode |= MODE_SLEEPS;
+	if (plans_needs()->fd_paths && sandbox_allows_agent(task, "statx", 0, 0))
+		mode |= MODE_STATX;
 	if (!task->patch.is_dispatched || !trap_signal_is_handled(task->process, SIGSYS))
 		mode |= MODE_MASKS;
 	if (agent_of(task)->is_loading)
