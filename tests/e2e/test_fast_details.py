@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
@@ -174,3 +175,23 @@ def test_a_filter_that_forbids_the_agents_questions_gets_stops(fast):
     command = program("denying"), "getpeername", sys.executable, "-ISc", START + SCENES["stops"]
     run = fast.run("-yy --trace=lseek", *command)
     assert len([line for line in shown(run) if "->" in line]) == 6 * LAPS
+
+
+REDIS = """
+redis-server --port 4711 --unixsocket socket --save "" > /dev/null &
+until redis-cli -p 4711 ping; do sleep 0.01; done > /dev/null 2>&1
+redis-benchmark -p 4711 -c 4 -n 500 -t get > /dev/null
+redis-benchmark -s socket -c 4 -n 500 -t get > /dev/null
+redis-cli -p 4711 shutdown nosave
+wait
+"""
+
+
+def test_a_server_with_stacks_too(fast, own_network):
+    tool("redis-server"), tool("redis-benchmark")
+    run = fast.json("-f -k -yy --trace=read", "sh", "-c", REDIS, under=own_network)
+    requests = [call for call in run.calls("read") if "key:__" in str(call["args"])]
+    ends = Counter(re.sub(r"\d+", "N", call["args"]["fd"]["detail"]) for call in requests)
+    assert ends["TCP:[N.N.N.N:N->N.N.N.N:N]"] >= 500 and ends['UNIX-STREAM:[N->N,"socket"]'] >= 500
+    assert all("stack_cut" not in call and len(call["stack"]) > 4 for call in requests)
+    assert_fast(run, 1000)

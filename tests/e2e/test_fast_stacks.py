@@ -51,7 +51,9 @@ def test_builds(fast, cli, flags):
     assert_fast(run, LAPS // 2, 3 * LAPS // 2)
 
 
-@pytest.mark.parametrize("options", ["-k", "-kk", "-k --stack-trace-frame-limit=2"])
+@pytest.mark.parametrize(
+    "options", ["-k", "-kk", "-k --unwinder=libunwind", "-k --stack-trace-frame-limit=2"]
+)
 def test_text(strata, cli, options):
     options, command = f"{options} --trace=lseek", (program("hot-stacks"), "shapes")
     assert strata.run(options, *command).text == cli.run(f"--no-fast {options}", *command).text
