@@ -160,7 +160,7 @@ struct consumer *stages_build(struct settings *settings, const struct run_info *
 						   &context->utc_offset },
 			    narrow);
 	if (saving && narrow == &saving->consumer && !output->stacks && !gathered_style.pid_names &&
-	    !before_filter.stages.count)
+	    !settings->trace.fd_details && !before_filter.stages.count)
 		settings->trace.shortcut = &saving->shortcut;
 	fanout_add(&before_filter, narrow);
 	if (!(output->quiet & QUIET_ATTACH))
