@@ -195,3 +195,10 @@ def test_a_server_with_stacks_too(fast, own_network):
     assert ends["TCP:[N.N.N.N:N->N.N.N.N:N]"] >= 500 and ends['UNIX-STREAM:[N->N,"socket"]'] >= 500
     assert all("stack_cut" not in call and len(call["stack"]) > 4 for call in requests)
     assert_fast(run, 1000)
+
+
+def test_a_saved_run_has_the_details_of_library_calls(fast, cli):
+    command = "dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=2000"
+    run = fast.raw("-yy", "--lib=write", "--save=run", *command)
+    assert cli.run("-yy --load=run").text.count("</dev/null<char 1:3>>") == 2000
+    assert_fast(run, others=2000)
