@@ -8,6 +8,8 @@
  *
  *   AGENT_CODE      the agent, read-only
  *   AGENT_TABLES    rules, plans and hooks, which the tracer writes, and the classes of descriptors
+ *   AGENT_PEERS     for -yy, the peers of local sockets: see fd_facts.h
+ *   AGENT_FRAMES    for -k, the rules by which to walk stacks: see frame_table.h
  *   AGENT_LIFELINE  the one page that is shared with the keeper: see capture/remote/lifeline.h
  *   AGENT_SELECTORS a byte for each thread, before Linux 6.4: see capture/patch/x86/dispatch.c
  *   AGENT_THREADS   a state for each thread, which finds its own through its state pointer
@@ -23,6 +25,8 @@
 #define AGENT_CODE 0x7e8000000000
 #define AGENT_CODE_SIZE 0x10000
 #define AGENT_TABLES (AGENT_CODE + AGENT_CODE_SIZE)
+#define AGENT_PEERS (AGENT_FRAMES - 0x10000)
+#define AGENT_FRAMES (AGENT_LIFELINE - 0x100000)
 #define AGENT_LIFELINE (AGENT_THREADS - 0x10000)
 #define AGENT_SELECTORS (AGENT_THREADS - 0x8000)
 #define AGENT_THREADS (AGENT_CODE + 0xb5a00000)
@@ -181,6 +185,7 @@ enum mode {
 	MODE_VFORKED = 1 << 9,  /* Its ring is in its parent's memory, and so outlasts an exec. */
 	MODE_ACTIONS = 1 << 10, /* It may set the actions of trap signals, and note them. */
 	MODE_KNOCKS = 1 << 11,  /* It may ask for a stop by a knock: see capture/agent/knock.c. */
+	MODE_STATX = 1 << 12,   /* It may also call statx to find a path. */
 };
 
 enum { KNOCK_ERRNO = 0x6b6e6f63 }; /* A knock's si_errno tells it from the program's signals. */
@@ -211,6 +216,9 @@ enum decline {
 	DECLINE_ROOM,
 	DECLINE_CALLER,
 	DECLINE_PLAN,
+	DECLINE_STACK,
+	DECLINE_SOCKET,
+	DECLINE_FDINFO,
 	DECLINE_OUTPUTS,
 	DECLINE_POLICY,
 	DECLINE_THREAD,
@@ -252,6 +260,12 @@ static inline unsigned noted_action_index(unsigned signal)
 	return signal < 8 ? signal - 4 : 4 + signal / 16;
 }
 
+/* What saves a thread some work in capture/agent/fd_path.c. Zero is always right. */
+struct path_hints {
+	uint64_t nameless; /* A bit for each descriptor, modulo 64, that was a socket or a pipe. */
+	uint64_t sockets, pipes; /* Their file systems. */
+};
+
 /* The agent's stack fills the rest of THREAD_SIZE. */
 struct thread_state {
 	struct thread_progress progress;
@@ -262,6 +276,7 @@ struct thread_state {
 	uint64_t values[PLAN_VALUES];
 	struct pending pending[PENDING_COUNT];
 	struct noted_actions actions;
+	struct path_hints path_hints;
 	uint64_t entry_ticks;    /* When its system call began, if that has no record. */
 	uint64_t declined_ticks; /* When it last declined, or began to wait for room in vain. */
 };
@@ -328,6 +343,15 @@ static inline uint64_t work_unpack(uint16_t work)
 {
 	return (uint64_t)(work % (1 << WORK_BITS)) << (work >> WORK_BITS);
 }
+
+/* What a chunk may hold in place of an attribute. capture/patch/expand.h makes one of it. */
+enum ring_chunk_kind {
+	CHUNK_FRAMES =
+		0x100,   /* Each frame's number, in 4 bytes. The key is 1 if there were more. */
+	CHUNK_NO_DETAIL, /* The key of these is a descriptor. */
+	CHUNK_DEVICE,    /* A struct device_facts. */
+	CHUNK_SOCKET,    /* A struct socket_facts. */
+};
 
 /* Its bytes follow, padded to a multiple of 8. */
 struct ring_chunk {

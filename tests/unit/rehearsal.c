@@ -144,8 +144,9 @@ static size_t ask_afar(struct live_reader *self, enum attribute attribute, uint6
 	return 0;
 }
 
-static long fd_path_read(int fd, uint8_t *into, size_t size)
+static long fd_path_read(struct thread_state *thread, int fd, uint8_t *into, size_t size)
 {
+	(void)thread;
 	return (long)ask_all(NULL, ATTRIBUTE_FD_PATH, fd, into, size, NULL);
 }
 
@@ -179,7 +180,7 @@ static bool plan_perform(const struct plan *plan, enum phase phase, uint64_t *va
 {
 	static uint64_t record[RECORD_SIZE_MAX / sizeof(uint64_t)];
 	uint8_t *start = (uint8_t *)record;
-	struct record_out out = { start, start + sizeof record, fd_path_read };
+	struct record_out out = { start, start + sizeof record, .read_fd_path = fd_path_read };
 
 	if (phase == AT_EXIT && !plan->exit)
 		return true;

@@ -7,15 +7,15 @@
 #include "capture/symbols/ehframe.h"
 #include "capture/symbols/rules.h"
 #include "core/base/buf.h"
-
-/* How a frame came to be at its ip. */
-enum arrival { ARRIVAL_EXACT, ARRIVAL_AFTER_CALL, ARRIVAL_AFTER_SYSCALL, ARRIVAL_COUNT };
+#include "frame_table.h"
 
 struct cached_frame {
 	char *folded_name; /* If several functions share its code, or NULL. */
 	struct buf frames; /* In the form of core/event/stack.h: inlined ones, then its own. */
 	uint64_t pc;       /* An address inside the instruction whose rules apply. */
 	uint64_t bias;
+	struct mapping mapping;
+	struct image *image;             /* NULL unless it has been read for this frame. */
 	const struct frame_rules *rules; /* NULL if the walk ends here. */
 	const struct fde *fde;           /* Where the rules are from, if from .eh_frame. */
 	const char *cut;                 /* Why it ends, unless this is the outermost frame. */
