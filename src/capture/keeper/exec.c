@@ -139,7 +139,7 @@ void exec_ready_space(struct task *task)
 	kernel_space_ready(task);
 	if (!tracer.alters_all && !tracer.has_agent)
 		return;
-	if (task->life == TASK_AFTER_EXEC && batch_begin(task)) {
+	if (task->life == TASK_AFTER_EXEC && batch_begin_image(task)) {
 		space_furnish(task);
 		if (batch_end(task))
 			return;

@@ -50,7 +50,7 @@ static bool is_taken(const struct code *code, const struct maps *maps, uint64_t 
 	VEC_FOR_EACH (area, &code->areas)
 		if (area->start == start)
 			return true;
-	return code_module_at(code, start) ||
+	return code_images_overlap(code, range_of(start, AREA_SIZE)) ||
 	       (maps->all.count && bsearch(&start, maps->all.items, maps->all.count,
 					   sizeof(struct mapping), compare_with_place));
 }

@@ -121,6 +121,19 @@ const struct module *code_module_at(const struct code *code, uint64_t address)
 	return NULL;
 }
 
+bool code_images_overlap(const struct code *code, struct range range)
+{
+	VEC_FOR_EACH (module, &code->modules) {
+		struct range extent;
+
+		image_extent(module->image, &extent.start, &extent.end);
+		if (range_overlaps(range, (struct range){ module->bias + extent.start,
+							  module->bias + extent.end }))
+			return true;
+	}
+	return false;
+}
+
 bool module_range_at(const struct module *module, uint64_t address, struct code_range *range)
 {
 	const struct image_code *section = image_code_at(module->image, address - module->bias);

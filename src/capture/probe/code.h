@@ -76,6 +76,9 @@ struct memory_reader code_memory(struct task *task);
 
 const struct module *code_module_at(const struct code *code, uint64_t address);
 
+/* Whether the range lies over the code or the data of any module. */
+bool code_images_overlap(const struct code *code, struct range range);
+
 /* The module's section of instructions around `address`, as in its file but at mapped addresses. */
 bool module_range_at(const struct module *module, uint64_t address, struct code_range *range);
 

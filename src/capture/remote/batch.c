@@ -41,8 +41,15 @@ bool batch_begin(struct task *task)
 	if (batch.space || !is_alone(task) || memory_open(task) != 0)
 		return false;
 	batch.space = task_space(task);
+	batch.defers_calls = batch.has_failed = false;
+	return true;
+}
+
+bool batch_begin_image(struct task *task)
+{
+	if (!batch_begin(task))
+		return false;
 	batch.defers_calls = remote_call_list_is_possible(task);
-	batch.has_failed = false;
 	return true;
 }
 

@@ -8,7 +8,7 @@
  * refused if the space has another task that is awake. strata's own pages are written before the
  * program's, so a jump never leads to code that is not there yet.
  *
- * In a new image, before its first instruction, a batch also puts off remote calls whose results
+ * For a new image, before its first instruction, a batch also puts off remote calls whose results
  * are foreseen. If one of those turns out otherwise, nothing is written, and the caller has to
  * forget all that it did during the batch.
  */
@@ -20,6 +20,9 @@
 
 /* Returns false if there is a batch already, or can't be one. Then batch_end is not called. */
 bool batch_begin(struct task *task);
+
+/* The same for a new image. This batch may put off remote calls. */
+bool batch_begin_image(struct task *task);
 
 /* Returns false if a call that was put off has failed, so that nothing was written. */
 bool batch_end(struct task *task);

@@ -123,6 +123,7 @@ static const struct island_area *area_make(struct task *task, struct range range
 	if ((int64_t)range.start < LOWEST_ADDRESS ||
 	    agent->island_areas.count == ISLAND_AREAS_MAX ||
 	    journal_overlaps(task_space(task)->journal, range) ||
+	    code_images_overlap(code_of(task), range) ||
 	    (range.start > site && is_in_the_way(task, range)) ||
 	    journal_map(task, area.start, area.size, PROT_READ | PROT_EXEC) != 0)
 		return NULL;
