@@ -36,6 +36,9 @@
 #define THREAD_LINKS 336
 #define THREAD_SIZE 8192
 
+/* The offset of undoing.lifeline in struct agent_tables. */
+#define TABLES_LIFELINE 7152
+
 #define STAGE_MASK 7
 #define STAGE_RETURNED_BIT 1
 
@@ -157,6 +160,9 @@ struct agent_tables {
 	uint8_t plans[PLANS_SIZE];
 	struct hook hooks[HOOKS_MAX];
 };
+
+_Static_assert(offsetof(struct agent_tables, undoing.lifeline) == TABLES_LIFELINE,
+	       "the offset for assembly code is that of struct agent_tables");
 
 /* In `plans`, each plan comes just after its probe's loans. */
 static inline const struct slot_loans *plan_loans(const struct plan *plan)

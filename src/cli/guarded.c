@@ -61,9 +61,9 @@ static enum admission guarded_admission_of(const struct symbol *symbol)
 	return admission;
 }
 
-static void guarded_take_bare(struct consumer *consumer, const struct bare_event *event)
+static void guarded_take_bare(struct consumer *consumer, const struct bare_run *run)
 {
-	GUARDED(&guard, unguarded.shortcut->take(consumer, event));
+	GUARDED(&guard, unguarded.shortcut->take(consumer, run));
 }
 
 struct consumer *guarded_stages(struct consumer *first, struct trace_options *trace)

@@ -21,7 +21,11 @@ uint64_t agent_leave(struct thread_state *thread);
 uint64_t syscall_enter(struct thread_state *thread, const struct hook *hook);
 uint64_t probe_hit(struct thread_state *thread, const struct hook *hook);
 
+/* These run on the thread's own stack, and may be entered again by a signal's handler. */
 void orphan_undo(void);
+uint64_t orphan_way_back(uint32_t hook_index);
+_Noreturn void orphan_end(void);
+
 long fd_path_read(int fd, uint8_t *into, size_t size);
 
 static inline uint64_t stack_pointer(const struct thread_state *thread)
@@ -62,13 +66,15 @@ enum { RECORD_WORDS_SIZE_MAX = 512 };
 /* With this much room, all but the largest records fit. */
 enum { RECORD_ROOM = 16 << 10 };
 
+enum { CACHE_LINE_SIZE = 64, PREFETCH_DISTANCE = 16 * CACHE_LINE_SIZE };
+
 /*
  * At a stop the tracer empties the whole ring while the thread sleeps, so the two would take turns,
  * and the thread would die if the keeper did. So it waits here: at first on a spare processor, and
  * then in short sleeps. A ring that is asleep has no limit.
  */
-static inline int64_t ring_await_room(const struct thread_state *thread, uint64_t head,
-				      uint64_t *began_ticks)
+__attribute__((noinline, unused)) static int64_t
+ring_await_room(const struct thread_state *thread, uint64_t head, uint64_t *began_ticks)
 {
 	enum { PAUSES_MAX = 16384, SLEEPS_MAX = 256, SLEEP_NS = 100000 };
 	uint64_t mode = thread->settings.mode;
@@ -91,6 +97,13 @@ static inline int64_t ring_await_room(const struct thread_state *thread, uint64_
 	}
 }
 
+/* Comes before work that may take long, such as a copy. A plain record is not worth the reading. */
+static inline void record_time_work(struct ring_record *record)
+{
+	if (!record->ticks)
+		record->ticks = ticks_read();
+}
+
 /*
  * Starts a record, or returns NULL if the ring is full or the tracer has stopped looking at it.
  * Until the commit, its `ticks` say when the agent's timed work on it began, or are 0.
@@ -99,27 +112,27 @@ static inline struct ring_record *record_open(struct thread_state *thread, struc
 {
 	uint64_t head = thread->progress.commit & ~(uint64_t)STAGE_MASK;
 	uint64_t began_ticks = 0;
-	int64_t room = ring_await_room(thread, head, &began_ticks);
+	int64_t room = (int64_t)(__atomic_load_n(&thread->settings.limit, __ATOMIC_ACQUIRE) - head);
 	struct ring_record *record = pointer_to(thread->ring + head % RING_SIZE);
 	uint8_t *start = (uint8_t *)record;
 
+	if (room < RECORD_ROOM)
+		room = ring_await_room(thread, head, &began_ticks);
 	if (!require(thread, DECLINE_ROOM, room >= RECORD_WORDS_SIZE_MAX)) {
 		if (began_ticks)
 			thread->declined_ticks = began_ticks;
 		return NULL;
 	}
+	/* The keeper's processor has had these lines, and takes long to give them up. */
+	prefetch_to_write(start + PREFETCH_DISTANCE);
+	prefetch_to_write(start + PREFETCH_DISTANCE + CACHE_LINE_SIZE);
 	record->ticks = began_ticks;
+	out->record = record;
+	out->time_work = record_time_work;
 	out->next = start + sizeof(struct ring_record);
 	out->end = start + (room < RECORD_SIZE_MAX ? room : RECORD_SIZE_MAX);
 	out->read_fd_path = thread->settings.mode & MODE_ASKS ? fd_path_read : NULL;
 	return record;
-}
-
-/* Comes before work that may take long, such as a copy. A plain record is not worth the reading. */
-static inline void record_time_work(struct ring_record *record)
-{
-	if (!record->ticks)
-		record->ticks = ticks_read();
 }
 
 /* Whether those steps of a plan copy anything. */

@@ -14,8 +14,9 @@
  */
 
 static inline uint64_t ticks_read(void);
-static inline void processor_pause(void);           /* For some tens of nanoseconds. */
-static inline uint64_t thread_word(int64_t offset); /* From the thread pointer. */
+static inline void processor_pause(void);                  /* For some tens of nanoseconds. */
+static inline uint64_t thread_word(int64_t offset);        /* From the thread pointer. */
+static inline void prefetch_to_write(const void *address); /* It never faults. */
 
 /*
  * capture/kernel/user_regs.h must be able to tell these from the calls that are made for the
@@ -27,6 +28,9 @@ static inline long own_readlink(const char *link, uint8_t *into, size_t size);
 /* Where a thread leaves for, to run the hook's instruction or to go on after its system call. */
 static inline uint64_t way_back(const struct hook *hook);
 static inline uint64_t way_past_syscall(const struct hook *hook);
+
+/* Where it leaves for if the keeper is gone: to put the code back, and then go on to `next`. */
+static inline uint64_t way_orphaned(struct thread_state *thread, uint64_t next);
 
 static inline bool is_trap_at(uint64_t address);
 

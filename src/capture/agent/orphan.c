@@ -31,3 +31,16 @@ void orphan_undo(void)
 				    ADVICE_DONTNEED);
 	}
 }
+
+uint64_t orphan_way_back(uint32_t hook_index)
+{
+	return way_back(&tables()->hooks[hook_index]);
+}
+
+void orphan_end(void)
+{
+	enum { KILL = 9 };
+
+	own_syscall(__NR_kill, own_syscall(__NR_getpid, 0, NULL, 0), pointer_to(KILL), 0);
+	__builtin_trap();
+}

@@ -136,7 +136,7 @@ static bool call_begin(struct thread_state *thread, const struct hook *hook, uin
 
 		*registers++ = thread->values[number] = register_read(thread, plan, number, sp);
 	}
-	if (!run_plan(plan->steps, thread->values, AT_ENTRY, out))
+	if (steps_have_work(plan->steps) && !run_plan(plan->steps, thread->values, AT_ENTRY, out))
 		return false;
 	return !plan->exit || !return_address ||
 	       outputs_expect(thread, hook, slot_at_entry(sp), return_address);
@@ -154,9 +154,6 @@ static bool hit_publish(struct thread_state *thread, const struct hook *hook, bo
 	    !require(thread, DECLINE_CALLER,
 		     !return_address || return_is_watched(return_address, plan && plan->exit)))
 		return false;
-	if ((plan && steps_have_work(plan->steps)) ||
-	    (has_returned && (hook->stack_size || (hook->flags & HOOK_OUTPUTS))))
-		record_time_work(record);
 	record->kind = RECORD_HIT;
 	record->flags = hook->flags & HOOK_GO ? RECORD_GO : 0;
 	record->reads = plan ? plan->reads : 0;

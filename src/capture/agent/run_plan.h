@@ -15,7 +15,19 @@ struct record_out {
 	uint8_t *next, *end;
 	/* Reads a descriptor's path, and returns its length or a negative number. May be NULL. */
 	long (*read_fd_path)(int fd, uint8_t *into, size_t size);
+	/* Is called with `record` before work that may take long. May be NULL. */
+	void (*time_work)(struct ring_record *record);
+	struct ring_record *record;
 };
+
+/* A copy of up to this size takes less time than to read the clock for it. */
+enum { BRIEF_COPY_SIZE = 128, BRIEF_STRING_SIZE = 40 };
+
+static inline void work_begins(const struct record_out *out)
+{
+	if (out->time_work)
+		out->time_work(out->record);
+}
 
 /* How many bytes a chunk could hold, or a negative number. */
 static inline int64_t chunk_room(const struct record_out *out)
@@ -44,6 +56,8 @@ static inline bool copy_bytes(struct record_out *out, enum phase phase, uint64_t
 
 	if (chunk_room(out) < 0 || size > (uint64_t)chunk_room(out))
 		return false;
+	if (size > BRIEF_COPY_SIZE)
+		work_begins(out);
 	for (; done + sizeof(loose_word) <= size; done += sizeof(loose_word))
 		*(loose_word *)(into + done) = *(const loose_word *)(from + done);
 	for (; done < size; done++)
@@ -63,7 +77,8 @@ static inline bool copy_string(struct record_out *out, enum phase phase, uint64_
 	if (chunk_room(out) <= 0)
 		return false;
 	while (done < most && (into[done] = from[done]) != '\0')
-		done++;
+		if (++done == BRIEF_STRING_SIZE)
+			work_begins(out);
 	*length = done;
 	if (done == most && most < limit)
 		return false;
@@ -79,6 +94,7 @@ static inline bool copy_fd_path(struct record_out *out, enum phase phase, int fd
 		return true;
 	if (!out->read_fd_path || chunk_room(out) < PATH_SIZE_MAX)
 		return false;
+	work_begins(out);
 
 	long length = out->read_fd_path(fd, chunk_bytes(out), PATH_SIZE_MAX);
 
@@ -161,6 +177,7 @@ static inline bool copy_printf(struct record_out *out, struct varargs args, uint
 	const uint8_t *text = chunk_bytes(out);
 	uint64_t length;
 
+	work_begins(out);
 	if (!copy_string(out, AT_ENTRY, address, FORMAT_SIZE_MAX, &length))
 		return false;
 
@@ -239,6 +256,8 @@ static inline bool run_plan(const struct plan_step *step, uint64_t values[PLAN_V
 			values[step->to] = load_number(a + (int64_t)step->k, step->b);
 			break;
 		case PLAN_JUMP:
+			if (step->k < 0)
+				work_begins(out);
 			step += step->k;
 			break;
 		case PLAN_JUMP_IF_ZERO:

@@ -280,8 +280,7 @@ uint64_t agent_leave(struct thread_state *thread)
 
 	if (!keeper_is_gone())
 		return next;
-	orphan_undo();
-	return way_past_syscall(&tables()->hooks[thread->progress.hook]);
+	return way_orphaned(thread, way_past_syscall(&tables()->hooks[thread->progress.hook]));
 }
 
 /* The keeper may die while a call is recorded, and a trap would then kill the program. */
@@ -296,6 +295,5 @@ uint64_t agent_enter(struct thread_state *thread)
 		if (!keeper_is_gone())
 			return next;
 	}
-	orphan_undo();
-	return way_back(hook);
+	return way_orphaned(thread, way_back(hook));
 }

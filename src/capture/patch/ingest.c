@@ -13,10 +13,13 @@
 #include "capture/probe/allocation_site.h"
 #include "capture/probe/hit.h"
 #include "capture/probe/probe.h"
-#include "capture/ptrace/overhead.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/syscall/syscall.h"
 #include "core/stream/stream.h"
+
+enum { QUICK_AGENT_CALL_NS = 16 };
+
+uint64_t ingest_least_gap_ns = QUICK_AGENT_CALL_NS;
 
 struct ingested_hit {
 	struct hit hit;
@@ -209,25 +212,16 @@ static bool ingest_hit(struct task *task, const struct record_parts *parts, uint
 	return true;
 }
 
-void ingest_charge(struct task *task, const struct ring_record *record)
-{
-	enum { QUICK_AGENT_CALL_NS = 16 };
-	static uint64_t least_gap_ns = QUICK_AGENT_CALL_NS;
-	uint64_t work_ns = scale_length_ns(work_unpack(record->work));
-	uint64_t gap_ns = scale_length_ns(record->ticks - task->ring->last_ticks);
-
-	task->ring->last_ticks = record->ticks;
-	thread_clock_charge(&task->thread.clock,
-			    MIN(gap_ns, work_ns + overhead_unseen_ns(&least_gap_ns, gap_ns)));
-}
-
 bool ingest_record(struct task *task, const struct ring_record *record, uint64_t time_ns)
 {
 	struct record_parts parts;
 
 	if (!record_split(&parts, record))
 		return false;
-	ingest_charge(task, record);
+	thread_clock_charge(&task->thread.clock,
+			    ingest_overhead_ns(record, scale_length_ns(record->ticks -
+								       task->ring->last_ticks)));
+	task->ring->last_ticks = record->ticks;
 	switch (record->kind) {
 	case RECORD_SYSCALL_ENTRY:
 		return ingest_entry(task, &parts, time_ns);

@@ -2,7 +2,9 @@
 #ifndef STRATA_PATCH_INGEST_H
 #define STRATA_PATCH_INGEST_H
 
+#include "capture/patch/scale.h"
 #include "capture/probe/site.h"
+#include "capture/ptrace/overhead.h"
 #include "ring.h"
 
 /* Returns false if the agent can't have written it. */
@@ -14,7 +16,15 @@ bool ingest_record(struct task *task, const struct ring_record *record, uint64_t
  */
 const struct frame *ingest_expect_outputs(struct task *task, const struct site *site);
 
-/* Takes the agent's work on a record off its thread's clock. ingest_record does this by itself. */
-void ingest_charge(struct task *task, const struct ring_record *record);
+extern uint64_t ingest_least_gap_ns;
+
+/* How much of the `gap_ns` since the thread's last record was the agent's. */
+static inline uint64_t ingest_overhead_ns(const struct ring_record *record, uint64_t gap_ns)
+{
+	uint64_t work_ns = record->work ? scale_length_ns(work_unpack(record->work)) : 0;
+
+	work_ns += overhead_unseen_ns(&ingest_least_gap_ns, gap_ns);
+	return MIN(gap_ns, work_ns);
+}
 
 #endif

@@ -8,6 +8,19 @@
 #include "event.h"
 #include "ring.h"
 
+/* Moves `records` past its first one. NULL unless that is whole. */
+static inline const struct ring_record *record_take(struct cursor *records)
+{
+	const struct ring_record *record = (const void *)records->next;
+	const uint8_t *bytes;
+
+	return records->left >= sizeof *record && record->size >= sizeof *record &&
+			       record->size % sizeof(uint64_t) == 0 &&
+			       cursor_take(records, record->size, &bytes)
+		       ? record
+		       : NULL;
+}
+
 struct record_parts {
 	const struct ring_record *record;
 	const uint64_t *goroutine, *results, *registers;

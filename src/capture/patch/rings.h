@@ -7,6 +7,7 @@
 #ifndef STRATA_PATCH_RINGS_H
 #define STRATA_PATCH_RINGS_H
 
+#include "capture/patch/record.h"
 #include "capture/ptrace/task.h"
 #include "core/base/alloc.h"
 #include "ring.h"
@@ -80,31 +81,37 @@ void ring_lull(struct ring *ring);
 /* The record at the tail, or NULL if there is none before the head. *is_damaged tells why. */
 const struct ring_record *ring_fetch(struct ring *ring, bool *is_damaged);
 
-/* The record that lies `offset` past the tail, if the window holds all of it. */
-static inline const struct ring_record *ring_window_record(const struct ring *ring, size_t offset)
+/* The window's records from the tail on. */
+static inline struct cursor ring_window(const struct ring *ring)
 {
-	const struct ring_record *record =
-		(const void *)(ring->window.bytes + ring->window_at + offset);
-	size_t left = ring->window.size - ring->window_at - offset;
+	return (struct cursor){ (const uint8_t *)ring->window.bytes + ring->window_at,
+				ring->window.size - ring->window_at };
+}
 
-	return left >= sizeof *record && record->size <= left && record->size >= sizeof *record &&
-			       record->size % sizeof(uint64_t) == 0
-		       ? record
-		       : NULL;
+/* The same, up to the end of the tail's lap. */
+static inline struct cursor ring_window_in_lap(const struct ring *ring)
+{
+	struct cursor records = ring_window(ring);
+
+	records.left = MIN(records.left, RING_SIZE - ring->tail % RING_SIZE);
+	return records;
 }
 
 static inline const struct ring_record *ring_peek(struct ring *ring, bool *is_damaged)
 {
-	const struct ring_record *record = ring_window_record(ring, 0);
+	struct cursor records = ring_window(ring);
+	const struct ring_record *record = record_take(&records);
 
 	return record ? record : ring_fetch(ring, is_damaged);
 }
 
+/* Moves the tail past a record of the window, which begins in the tail's lap. */
 static inline void ring_consume(struct ring *ring, const struct ring_record *record)
 {
-	ring->tail = ring_advance(ring->tail, record->size);
-	ring->window_at =
-		ring->tail % RING_SIZE ? ring->window_at + record->size : ring->window.size;
+	size_t end = (const char *)record + record->size - ring->window.bytes;
+
+	ring->tail = ring_advance(ring->tail, end - ring->window_at);
+	ring->window_at = ring->tail % RING_SIZE ? end : ring->window.size;
 }
 
 /* When the thread's last agent call was left to a stop, or 0 if it was not. */

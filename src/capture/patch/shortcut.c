@@ -1,7 +1,7 @@
 /*
- * Records are first looked through, to pair entries with returns, and then passed on. A call takes
- * the shortcut if it is plain and has ended, and so has every call inside it. Whatever is out of
- * the ordinary ends the look, and is left to capture/probe/hit.c, which knows every case.
+ * A call takes the shortcut if capture/probe/hit.c foresees that it is plain, if the very return
+ * that was foreseen follows, and if the same holds for every call inside it. Records are first
+ * looked through for such calls, and then passed on in runs. Any other record ends the look.
  */
 #include "capture/patch/shortcut.h"
 
@@ -15,185 +15,224 @@
 #include "capture/ptrace/tracer.h"
 #include "core/stream/stream.h"
 
-enum { PREVIEWS_MAX = 1024, CALLERS_REMEMBERED = 64 };
+/* A look ends between two calls once it has the first number of records, and else at the second. */
+enum { LOOK_USUAL = 128, LOOK_MAX = 1024, CALLERS_REMEMBERED = 64 };
 
-/* A call that is one call and nothing more: see hit_plain_call. */
-struct plain_call {
-	const struct symbol *symbol;
-	uint64_t slot;
-	enum admission admission;
-};
-
-/* A site from which a plain call was made. The verdict holds while only plain calls follow. */
+/* Where a plain call was made. The verdict holds while only plain calls follow. */
 struct caller {
-	uint64_t address, sp, return_address;
-	struct plain_call call;
-};
-
-/* An entry or a return that has been looked at. */
-struct preview {
-	const struct ring_record *record;
-	uint64_t time_ns, clock_base_ns;
-	struct preview *outer;  /* The entry that was open before it. */
-	struct plain_call call; /* Zero until it is known to be plain. */
-	bool is_paired;
+	struct bare_call call;
+	uint64_t sp, return_address; /* As its entry's record has them. */
+	uint64_t return_sp;
+	uint32_t registers_size;
+	bool wants_errno;
 };
 
 struct look {
-	struct task *task;
-	uint64_t known_callers; /* A bit for each. */
-	struct caller callers[CALLERS_REMEMBERED];
-	struct preview previews[PREVIEWS_MAX];
+	struct ring *ring;
+	uint64_t last_ticks;
+	struct caller *known[CALLERS_REMEMBERED];
+	struct caller callers[LOOK_MAX];
+	size_t caller_count;
+
+	size_t count;
+	struct bare_event events[LOOK_MAX];
+	size_t open_count;
+	struct bare_event *open[1 + LOOK_MAX]; /* NULL, then the entries that have no exit yet. */
+	struct chunk *free_chunk;
+	/* A record's own head is larger than a chunk's, which leaves room for errno. */
+	struct chunk chunks[RECORD_SIZE_MAX / sizeof(struct ring_chunk)];
 };
 
-static bool caller_judge(struct caller *caller, struct task *task, const struct ring_record *entry)
+static const struct caller *caller_of_entry(const struct bare_event *entry)
 {
+	return (const struct caller *)entry->call;
+}
+
+/* NULL unless the call is plain. Kept out of line, since a loop's calls are judged only once. */
+__attribute__((noinline)) static struct caller *caller_judge(struct look *look,
+							     const struct ring_record *entry)
+{
+	struct task *task = look->ring->task;
 	const struct site *site = site_find(code_of(task), entry->address);
 	const struct site *return_site = site_find(code_of(task), entry->word);
-	uint64_t slot = entry->sp;
-	struct probed *probed =
-		site && return_site ? hit_plain_call(task, site, return_site, &slot) : NULL;
-	const struct plan *plan = probed ? plans_for_probed(probed) : NULL;
+	struct plain_call plain;
 
-	if (!plan || (plan->exit && !return_site->has_outputs))
-		return false;
-
-	const struct symbol *symbol = probed_symbol(probed);
-
-	*caller =
-		(struct caller){ entry->address,
-				 entry->sp,
-				 entry->word,
-				 { symbol, slot, tracer.options->shortcut->admission_of(symbol) } };
-	return true;
-}
-
-/* NULL unless the call is plain. */
-static inline const struct caller *caller_of(struct look *look, const struct ring_record *entry)
-{
-	unsigned index = (entry->word ^ entry->sp >> 4) % CALLERS_REMEMBERED;
-	struct caller *caller = &look->callers[index];
-	bool is_known = (look->known_callers >> index & 1) && caller->address == entry->address &&
-			caller->sp == entry->sp && caller->return_address == entry->word;
-
-	if (!is_known && !caller_judge(caller, look->task, entry))
+	if (!site || !return_site || look->caller_count == LOOK_MAX || entry->reads >> CALL_REGS ||
+	    !hit_foresee(task, site, return_site, entry->sp, &plain))
 		return NULL;
-	look->known_callers |= UINT64_C(1) << index;
-	return caller;
+
+	const struct plan *plan = plans_for_probed(plain.probed);
+	const struct symbol *symbol = probed_symbol(plain.probed);
+	enum admission admission = tracer.options->shortcut->admission_of(symbol);
+
+	if (!plan || (plan->exit && !return_site->has_outputs) || admission == ADMIT_NEVER)
+		return NULL;
+	look->callers[look->caller_count] = (struct caller){
+		{ symbol, entry->address, plain.entry_sp, entry->reads },
+		entry->sp,
+		entry->word,
+		plain.return_sp,
+		__builtin_popcount(entry->reads) * sizeof(uint64_t),
+		admission == ADMIT_WITH_ERRNO,
+	};
+	return &look->callers[look->caller_count++];
 }
 
-/* Whether its call and the open ones around it are plain, each lower in the stack. */
-static inline bool entry_is_plain(struct look *look, struct preview *entry)
+static inline const struct caller *caller_find(struct look *look, const struct ring_record *entry)
 {
-	if (entry->call.symbol)
-		return true;
-	if (entry->outer && !entry_is_plain(look, entry->outer))
-		return false;
+	struct caller **known = &look->known[(entry->word ^ entry->sp >> 4) % CALLERS_REMEMBERED];
+	const struct caller *caller = *known;
 
-	const struct caller *caller = caller_of(look, entry->record);
+	if (caller && caller->call.ip == entry->address && caller->sp == entry->sp &&
+	    caller->return_address == entry->word && caller->call.known_regs == entry->reads)
+		return caller;
+	return *known = caller_judge(look, entry);
+}
 
-	if (!caller || (entry->outer && caller->call.slot >= entry->outer->call.slot))
-		return false;
-	entry->call = caller->call;
+/* They follow `words_size` bytes of words. Returns false if the record has less than that. */
+static inline bool chunks_note(struct look *look, struct bare_event *event,
+			       const struct ring_record *record, size_t words_size,
+			       enum phase phase)
+{
+	size_t head_size = sizeof *record + words_size;
+
+	event->words = (const uint64_t *)(record + 1);
+	event->chunk_count = 0;
+	if (record->size <= head_size)
+		return record->size == head_size;
+
+	struct cursor chunks = { (const uint8_t *)record + head_size, record->size - head_size };
+
+	event->chunks = look->free_chunk;
+	for (; record_next_chunk(&chunks, phase, look->free_chunk); look->free_chunk++)
+		event->chunk_count++;
 	return true;
 }
 
-static inline bool previews_pair(struct look *look, struct preview *entry, struct preview *exit)
+static void errno_note(struct look *look, struct bare_event *event,
+		       const struct ring_record *record)
 {
-	const struct ring_record *record = exit->record;
+	event->chunks = look->free_chunk - event->chunk_count++;
+	*look->free_chunk++ = (struct chunk){
+		.bytes = (const uint8_t *)&record->error,
+		.size = sizeof record->error,
+		.attribute = ATTRIBUTE_ERRNO,
+		.phase = AT_EXIT,
+	};
+}
 
-	if ((record->flags & ~RECORD_ERRNO) != RECORD_RETURNED ||
-	    record->address != entry->record->word || !entry_is_plain(look, entry) ||
-	    record->sp != entry->call.slot + sizeof(uint64_t) ||
-	    entry->call.admission == ADMIT_NEVER ||
-	    exit->time_ns >= *tracer.options->shortcut->closes_ns)
+/* `outer` is the open call's entry, or NULL. A call that is no deeper might take its slot. */
+static inline bool entry_note(struct look *look, struct bare_event *event,
+			      const struct ring_record *record, const struct bare_event *outer)
+{
+	const struct caller *caller = caller_find(look, record);
+
+	if (!caller || (outer && caller->return_sp >= caller_of_entry(outer)->return_sp))
 		return false;
-	exit->call = entry->call;
-	entry->is_paired = exit->is_paired = true;
+	event->call = &caller->call;
+	event->entry = NULL;
+	return chunks_note(look, event, record, caller->registers_size, AT_ENTRY);
+}
+
+static inline bool exit_note(struct look *look, struct bare_event *event,
+			     const struct ring_record *record, struct bare_event *entry)
+{
+	const struct caller *caller = caller_of_entry(entry);
+
+	if ((record->flags & ~RECORD_ERRNO) != RECORD_RETURNED || record->reads ||
+	    record->address != caller->return_address || record->sp != caller->return_sp ||
+	    !chunks_note(look, event, record, CALL_RESULTS * sizeof(uint64_t), AT_EXIT))
+		return false;
+	event->call = &caller->call;
+	event->entry = entry;
+	if (caller->wants_errno && (record->flags & RECORD_ERRNO))
+		errno_note(look, event, record);
 	return true;
 }
 
-/* Returns how many previews it made. */
-static size_t look_through(struct look *look, const struct ring *ring, uint64_t last_ticks)
+/* Makes events of the records with which the window begins, as long as they are ordinary. */
+static void look_through(struct look *look)
 {
-	size_t count = 0, offset = 0, lap_left = RING_SIZE - ring->tail % RING_SIZE;
+	struct cursor records = ring_window_in_lap(look->ring);
+	struct bare_event *event = look->events, **open = look->open;
+	uint64_t before_ns = scale_ns_of(look->ring->last_ticks);
 
-	for (struct preview *open = NULL; count < PREVIEWS_MAX && offset < lap_left; count++) {
-		const struct ring_record *record = ring_window_record(ring, offset);
-		struct preview *preview = &look->previews[count];
-		struct record_parts parts;
+	look->free_chunk = look->chunks;
+	for (; event < look->events + (*open ? LOOK_MAX : LOOK_USUAL); event++) {
+		const struct ring_record *record = record_take(&records);
 
 		if (!record || record->kind != RECORD_HIT ||
-		    scale_mend(record->ticks) > last_ticks || !record_split(&parts, record))
+		    scale_mend(record->ticks) > look->last_ticks)
 			break;
-		*preview = (struct preview){ record, scale_ns_of(record->ticks), .outer = open };
-		if (!record->flags)
-			open = preview;
-		else if (open && previews_pair(look, open, preview))
-			open = open->outer;
+		if (!record->flags && entry_note(look, event, record, *open))
+			*++open = event;
+		else if (*open && exit_note(look, event, record, *open))
+			open--;
 		else
 			break;
-		offset += record->size;
+		event->time_ns = scale_ns_of(record->ticks);
+		event->overhead_ns = ingest_overhead_ns(record, event->time_ns - before_ns);
+		before_ns = event->time_ns;
 	}
-	return count;
+	look->count = event - look->events;
+	look->open_count = open - look->open;
 }
 
-static inline void pass_bare(struct task *task, struct preview *preview)
+static const struct ring_record *record_of(const struct bare_event *event)
 {
-	/* The record's own head is larger than a chunk's, which leaves room for errno. */
-	static struct chunk chunks[RECORD_SIZE_MAX / sizeof(struct ring_chunk)];
-	const struct ring_record *record = preview->record;
-	enum phase phase = record->flags & RECORD_RETURNED ? AT_EXIT : AT_ENTRY;
-	struct record_parts parts;
-	uint32_t count = 0;
+	return (const struct ring_record *)event->words - 1;
+}
 
-	if (!record_split(&parts, record))
+/* Passes on and consumes the look's events from `first` up to `end`. */
+static void run_pass(struct look *look, size_t first, size_t end)
+{
+	struct ring *ring = look->ring;
+
+	if (first == end)
 		return;
-	while (record_next_chunk(&parts.chunks, phase, &chunks[count]))
-		count++;
-	if (preview->call.admission == ADMIT_WITH_ERRNO && (record->flags & RECORD_ERRNO))
-		chunks[count++] = (struct chunk){ 0,
-						  (const uint8_t *)&record->error,
-						  sizeof record->error,
-						  0,
-						  ATTRIBUTE_ERRNO,
-						  AT_EXIT };
-	fast_counts.probes += phase == AT_ENTRY;
-	ingest_charge(task, record);
-	stream_bare(&task->thread,
-		    &(struct bare_event){
-			    .type = phase == AT_ENTRY ? EVENT_ENTER : EVENT_EXIT,
-			    .time_ns = preview->time_ns,
-			    .symbol = preview->call.symbol,
-			    .chunks = chunks,
-			    .chunk_count = count,
-			    .ip = record->address,
-			    .sp = preview->call.slot + sizeof(uint64_t) -
-				  abi_registers(ABI_NATIVE)->pushed,
-			    .known_regs = record->reads,
-			    .regs = parts.registers,
-			    .results = parts.results,
-		    },
-		    phase == AT_ENTRY ? &preview->clock_base_ns : &preview->outer->clock_base_ns);
+
+	const struct ring_record *last = record_of(&look->events[end - 1]);
+
+	stream_bare(&ring->task->thread, &look->events[first], end - first);
+	fast_counts.probes += (end - first) / 2;
+	ring->last_ticks = last->ticks;
+	ring_consume(ring, last);
+}
+
+/* The calls that are still open go the usual way. Returns how many records were consumed. */
+static size_t look_pass(struct look *look)
+{
+	size_t done = 0;
+
+	for (size_t i = 1; i <= look->open_count; i++) {
+		size_t at = look->open[i] - look->events;
+
+		run_pass(look, done, at);
+		if (!ingest_record(look->ring->task, record_of(look->open[i]),
+				   look->open[i]->time_ns))
+			return at;
+		ring_consume(look->ring, record_of(look->open[i]));
+		done = at + 1;
+	}
+	run_pass(look, done, look->count);
+	return look->count;
 }
 
 size_t shortcut_drain(struct ring *ring, uint64_t last_ticks)
 {
 	static struct look look;
+	size_t count = 0;
 
-	look.task = ring->task;
-	look.known_callers = 0;
-
-	size_t count = look_through(&look, ring, last_ticks);
-
-	for (size_t i = 0; i < count; i++) {
-		struct preview *preview = &look.previews[i];
-
-		if (preview->is_paired)
-			pass_bare(ring->task, preview);
-		else if (!ingest_record(ring->task, preview->record, preview->time_ns))
-			return i;
-		ring_consume(ring, preview->record);
-	}
+	if (scale.ns >= *tracer.options->shortcut->closes_ns)
+		return 0;
+	look.ring = ring;
+	look.last_ticks = last_ticks;
+	if (look.caller_count)
+		memset(look.known, 0, sizeof look.known);
+	look.caller_count = 0;
+	do {
+		look_through(&look);
+		count += look_pass(&look);
+	} while (look.count >= LOOK_USUAL && !look.open_count);
 	return count;
 }

@@ -17,6 +17,18 @@ static struct stack_position stack_position_below(struct stack_position position
 	return (struct stack_position){ position.goroutine, position.height - bytes };
 }
 
+/* Whether the site is the call instruction itself. */
+static bool is_before_call(const struct site *site, enum opening opening)
+{
+	return opening == OPENING_IMPORT && site->probe.call_size;
+}
+
+/* How far under the stack pointer the slot is of a call that begins at the site. */
+static uint64_t unpushed_size(const struct site *site, enum opening opening, enum abi abi)
+{
+	return is_before_call(site, opening) || !CALL_PUSHES ? abi_word_size(abi) : 0;
+}
+
 static struct frame *returning_frame(struct task *task, const struct hit *hit)
 {
 	enum abi abi = task->process->abi;
@@ -93,7 +105,7 @@ static bool clear_slot(struct task *task, const struct hit *hit, struct frame *o
 		       enum opening opening)
 {
 	struct probed *probed = hit->site->probe.openings[opening];
-	bool is_same_call = !(opening == OPENING_IMPORT && hit->site->probe.call_size) &&
+	bool is_same_call = !is_before_call(hit->site, opening) &&
 			    old->return_address == hit->return_address && !old->inner;
 	bool is_same_function = is_same_call && old->probed == probed;
 
@@ -113,10 +125,10 @@ static void begin_call(struct task *task, const struct hit *hit, enum opening op
 {
 	const struct site *site = hit->site;
 	enum abi abi = task->process->abi;
-	bool is_before_call = opening == OPENING_IMPORT && site->probe.call_size;
-	uint64_t unpushed = is_before_call || !CALL_PUSHES ? abi_word_size(abi) : 0;
-	uint64_t return_address =
-		is_before_call ? site->address + site->probe.call_size : hit->return_address;
+	uint64_t unpushed = unpushed_size(site, opening, abi);
+	uint64_t return_address = is_before_call(site, opening)
+					  ? site->address + site->probe.call_size
+					  : hit->return_address;
 	struct stack_position slot = stack_position_below(hit->stack_position, unpushed);
 	struct frame *old = frames_at(task, slot);
 
@@ -212,23 +224,24 @@ bool hit_handle(struct task *task, const struct hit *hit)
 	return has_ended;
 }
 
-struct probed *hit_plain_call(struct task *task, const struct site *site,
-			      const struct site *return_site, uint64_t *sp)
+bool hit_foresee(struct task *task, const struct site *site, const struct site *return_site,
+		 uint64_t sp, struct plain_call *call)
 {
 	struct probed *const *openings = site->probe.openings;
-	struct probed *function = openings[OPENING_FUNCTION], *import = openings[OPENING_IMPORT];
+	enum opening opening = openings[OPENING_FUNCTION] ? OPENING_FUNCTION : OPENING_IMPORT;
+	enum abi abi = task->process->abi;
+	uint64_t slot = sp - unpushed_size(site, opening, abi);
 
-	if (!function == !import || openings[OPENING_EXPORT] || openings[OPENING_POINT] ||
-	    openings[OPENING_USDT] || site->probe.roles || site->waiting ||
-	    return_site->probe.roles || site_has_openings(return_site) || !task->chain ||
-	    task->syscall.is_open || frames_expect_reruns(task) ||
-	    frame_has_lapsed(task->chain->top))
-		return NULL;
-	if (!CALL_PUSHES || (import && site->probe.call_size))
-		*sp -= abi_word_size(task->process->abi);
-	if (frames_at(task, (struct stack_position){ 0, *sp }))
-		return NULL;
-	return function ? function : import;
+	if (!openings[OPENING_FUNCTION] == !openings[OPENING_IMPORT] || openings[OPENING_EXPORT] ||
+	    openings[OPENING_POINT] || openings[OPENING_USDT] || site->probe.roles ||
+	    site->waiting || return_site->probe.roles || site_has_openings(return_site) ||
+	    !task->chain || task->syscall.is_open || frames_expect_reruns(task) ||
+	    frame_has_lapsed(task->chain->top) ||
+	    frames_at(task, (struct stack_position){ 0, slot }))
+		return false;
+	*call = (struct plain_call){ openings[opening], CALL_PUSHES ? slot : sp,
+				     slot + abi_word_size(abi) };
+	return true;
 }
 
 static void fill_entry_of_stop(const struct hit *hit, struct task *task, struct call *call)

@@ -20,12 +20,15 @@ struct hit {
 /* Returns true if a call ended there. */
 bool hit_handle(struct task *task, const struct hit *hit);
 
-/*
- * What a hit at `site` would open, if that is one call and nothing more, which a return to
- * `return_site` would only end. Else NULL. *sp is the hit's, and becomes the call's slot.
- */
-struct probed *hit_plain_call(struct task *task, const struct site *site,
-			      const struct site *return_site, uint64_t *sp);
+/* A call that is all that begins at its site, and all that ends where it returns. */
+struct plain_call {
+	struct probed *probed;
+	uint64_t entry_sp, return_sp; /* As the callee finds it, and as it leaves it. */
+};
+
+/* Whether hit_handle would make a plain call of a hit at `site` that returns to `return_site`. */
+bool hit_foresee(struct task *task, const struct site *site, const struct site *return_site,
+		 uint64_t sp, struct plain_call *call);
 
 /* The hit of a task that is stopped at the site. */
 struct hit hit_of_stop(struct task *task, struct site *site);

@@ -45,6 +45,10 @@ static inline bool cursor_varint(struct cursor *in, uint64_t *value)
 {
 	const uint8_t *bytes;
 
+	if (in->left && *in->next < 0x80) {
+		*value = *in->next;
+		return cursor_take(in, 1, &bytes);
+	}
 	*value = 0;
 	for (size_t i = 0; i < in->left && i < 10; i++) {
 		*value |= (uint64_t)(in->next[i] & 0x7f) << (7 * i);

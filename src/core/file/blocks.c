@@ -6,14 +6,13 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "core/base/alloc.h"
 #include "core/base/diag.h"
 #include "core/file/format.h"
 
-enum { LEVEL_USUAL = 1, LEVEL_IN_A_HURRY = -1, HURRY_MS = 10 };
+enum { COMPRESSION_LEVEL = 1 };
 enum { READ_SIZE = 128 << 10, WORD_SIZE = 4 };
 
 /* Forged frames can overlap, so that each few bytes of a file claim a whole block's work. */
@@ -31,19 +30,9 @@ void block_writer_start(struct block_writer *writer)
 	if (!writer->zstd)
 		alloc_fail();
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_checksumFlag, 1);
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
 	buf_add(&writer->writer.buf, file_marker, sizeof file_marker);
 	buf_add(&writer->writer.buf, &(uint32_t){ FORMAT_VERSION }, WORD_SIZE);
-}
-
-/* While blocks come in quick succession, the program is waiting for us. */
-static int compression_level(struct block_writer *writer)
-{
-	struct timespec now;
-	uint64_t before_ms = writer->written_ms;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	writer->written_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
-	return writer->written_ms - before_ms < HURRY_MS ? LEVEL_IN_A_HURRY : LEVEL_USUAL;
 }
 
 void block_write(struct block_writer *writer, struct buf *block)
@@ -51,9 +40,6 @@ void block_write(struct block_writer *writer, struct buf *block)
 	struct buf *out = &writer->writer.buf;
 	size_t room = ZSTD_compressBound(block->size);
 	char *frame = buf_room(out, BLOCK_HEAD_SIZE + room) + BLOCK_HEAD_SIZE;
-
-	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, compression_level(writer));
-
 	size_t size = ZSTD_compress2(writer->zstd, frame, room, block->bytes, block->size);
 
 	block->size = 0;

@@ -12,7 +12,6 @@
 struct block_writer {
 	struct writer writer;
 	ZSTD_CCtx *zstd;
-	uint64_t written_ms;
 };
 
 void block_writer_start(struct block_writer *writer);

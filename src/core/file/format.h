@@ -15,7 +15,7 @@ enum {
 	EVENT_BYTES_MAX = 32 << 20, /* Of captured data. */
 	CHUNKS_MAX = 1 << 20,
 	BLOCK_SIZE_MAX = 64 << 20,
-	BLOCK_LENGTH_SIZE = 4, /* A block begins with the length of what precedes its times. */
+	BLOCK_LENGTH_SIZE = 4, /* A block begins with the length of what precedes its columns. */
 	VARINT_SIZE_MAX = 10,
 };
 
@@ -40,7 +40,12 @@ enum {
 	RUN_SYSCALL_SET = 1 << 5,
 	RUN_PROTOTYPES_ELSEWHERE = 1 << 6,
 	RUN_MACHINE = 1 << 7, /* The machine is named, since it is not x86-64. */
+	RUN_COLUMNS =
+		1 << 8, /* Version 1 has only times after its records, and all else in them. */
 };
+
+/* The parts of a block that follow its records. */
+enum column { COLUMN_CHANGES, COLUMN_OVERHEADS, COLUMN_TIMES, COLUMN_COUNT };
 
 /* Data that is captured only on request. The bits of enum fd_detail lie above these. */
 enum {
@@ -73,9 +78,30 @@ enum { ENTRY_LAG, ENTRY_IP, ENTRY_RESUMES, ENTRY_REGS, ENTRY_FIELDS = ENTRY_REGS
 enum { EXIT_LAG, EXIT_SYSTEM_NS, EXIT_RESULTS, EXIT_FIELDS = EXIT_RESULTS + CALL_RESULTS };
 enum { SYSCALL_REGS = 6, KEYS_REMEMBERED = 4, PRECEDENT_COUNT = 256 };
 
+/* Version 1 has no use for the last two members. */
+struct saved_field {
+	uint64_t value;
+	uint64_t change;   /* Its last one. */
+	uint64_t expected; /* What its next change is written as a difference from. */
+};
+
+static inline uint64_t magnitude_of(uint64_t change)
+{
+	return (int64_t)change < 0 ? -change : change;
+}
+
+/* A counter, an offset or a rising address changes by about as much as the time before. */
+static inline void field_change(struct saved_field *field, uint64_t change)
+{
+	field->expected =
+		magnitude_of(change - field->change) < magnitude_of(change) / 2 ? change : 0;
+	field->change = change;
+	field->value += change;
+}
+
 /* The last call of a kind, from which the next is written as a difference. Zero in each block. */
 struct precedent {
-	uint64_t entry[ENTRY_FIELDS], exit[EXIT_FIELDS];
+	struct saved_field entry[ENTRY_FIELDS], exit[EXIT_FIELDS];
 	uint64_t keys[2][KEYS_REMEMBERED]; /* Of the chunks in its entry's and its exit's record. */
 };
 

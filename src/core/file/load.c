@@ -29,9 +29,10 @@ struct load {
 	bool is_over, has_other_run;
 	uint64_t gap_size; /* How many events are missing before the next. */
 
-	struct cursor records, times; /* What is left of the present block's. */
-	uint64_t block_first;         /* The number of its first event. */
-	struct event head;            /* The thread and time of its last record. */
+	struct cursor records, columns[COLUMN_COUNT]; /* What is left of the present block's. */
+	bool has_columns;
+	uint64_t block_first; /* The number of its first event. */
+	struct event head;    /* The thread and time of its last record. */
 	struct captured captured;
 	struct precedent precedents[PRECEDENT_COUNT];
 };
@@ -61,16 +62,30 @@ static inline bool take_change(struct cursor *in, uint64_t *value)
 	return true;
 }
 
-static inline bool take_fields(struct cursor *in, uint64_t *fields, unsigned count)
+static inline bool take_fields(struct load *load, struct cursor *in, struct saved_field *fields,
+			       unsigned count)
 {
+	struct cursor *changes = load->has_columns ? &load->columns[COLUMN_CHANGES] : in;
 	uint64_t mask;
 
 	if (!take_below(in, UINT64_C(1) << count, &mask))
 		return false;
-	for (; mask; mask &= mask - 1)
-		if (!take_change(in, &fields[__builtin_ctzll(mask)]))
+	for (; mask; mask &= mask - 1) {
+		struct saved_field *field = &fields[__builtin_ctzll(mask)];
+		uint64_t change = load->has_columns ? field->expected : 0;
+
+		if (!take_change(changes, &change))
 			return false;
+		field_change(field, change);
+	}
 	return true;
+}
+
+static inline void fields_copy(uint64_t *values, const struct saved_field *fields, unsigned count)
+{
+#pragma GCC unroll 24
+	for (unsigned i = 0; i < count; i++)
+		values[i] = fields[i].value;
 }
 
 static bool take_chunks(struct cursor *in, struct captured *captured, uint64_t *keys)
@@ -137,10 +152,10 @@ static bool take_entry(struct load *load, struct cursor *in, struct event *event
 	const struct symbol *symbol =
 		callee == CALLEE_SYMBOL ? map_get(&load->symbols, number) : NULL;
 	struct precedent *precedent = &load->precedents[precedent_index(symbol, number)];
-	const uint64_t *fields = precedent->entry;
+	const struct saved_field *fields = precedent->entry;
 
 	if ((callee == CALLEE_SYMBOL && !symbol) ||
-	    !take_fields(in, precedent->entry, ENTRY_FIELDS))
+	    !take_fields(load, in, precedent->entry, ENTRY_FIELDS))
 		return false;
 
 	struct call *call = symbol ? call_new(symbol->layer, symbol->abi)
@@ -148,10 +163,10 @@ static bool take_entry(struct load *load, struct cursor *in, struct event *event
 
 	call->symbol = symbol;
 	call->number = symbol ? 0 : number;
-	call->entry_ns = event->time_ns - MIN(event->time_ns, fields[ENTRY_LAG]);
-	call->ip = fields[ENTRY_IP];
-	call->resumes = fields[ENTRY_RESUMES] - 1;
-	memcpy(call->regs, &fields[ENTRY_REGS], sizeof call->regs);
+	call->entry_ns = event->time_ns - MIN(event->time_ns, fields[ENTRY_LAG].value);
+	call->ip = fields[ENTRY_IP].value;
+	call->resumes = fields[ENTRY_RESUMES].value - 1;
+	fields_copy(call->regs, &fields[ENTRY_REGS], CALL_REGS);
 	if (has_chunks && !take_chunks(in, &call->captured, precedent->keys[0])) {
 		call_release(call);
 		return false;
@@ -185,17 +200,19 @@ static bool take_exit(struct load *load, struct cursor *in, struct event *event,
 
 	struct precedent *precedent = &load->precedents[index];
 	struct call *call = run_reader_innermost(&load->run_reader, event);
-	const uint64_t *fields = precedent->exit;
+	const struct saved_field *fields = precedent->exit;
 
-	if (!take_fields(in, precedent->exit, EXIT_FIELDS) ||
+	if (!take_fields(load, in, precedent->exit, EXIT_FIELDS) ||
+	    (load->has_columns &&
+	     !cursor_varint(&load->columns[COLUMN_OVERHEADS], &precedent->exit[EXIT_LAG].value)) ||
 	    (has_chunks && !take_exit_chunks(load, in, call, precedent->keys[1])))
 		return false;
 	if (call) {
 		call->end = end;
-		call->exit_ns =
-			event->time_ns - MIN(event->time_ns - call->entry_ns, fields[EXIT_LAG]);
-		call->system_ns = fields[EXIT_SYSTEM_NS];
-		memcpy(call->results, &fields[EXIT_RESULTS], sizeof call->results);
+		call->exit_ns = event->time_ns -
+				MIN(event->time_ns - call->entry_ns, fields[EXIT_LAG].value);
+		call->system_ns = fields[EXIT_SYSTEM_NS].value;
+		fields_copy(call->results, &fields[EXIT_RESULTS], CALL_RESULTS);
 	}
 	run_reader_exit(&load->run_reader, event);
 	return true;
@@ -290,7 +307,7 @@ static inline bool take_head(struct load *load, struct cursor *in, uint64_t tag)
 			return false;
 		head->abi = abi;
 	}
-	if (!take_below(&load->times, INT64_MAX - head->time_ns, &elapsed_ns))
+	if (!take_below(&load->columns[COLUMN_TIMES], INT64_MAX - head->time_ns, &elapsed_ns))
 		return false;
 	head->time_ns += elapsed_ns;
 	head->type = tag & TAG_TYPE;
@@ -392,14 +409,14 @@ static void run_info_free(struct run_info *run_info)
 }
 
 /* `run_info` is to be freed, whether or not this fails. */
-static bool take_run_info(struct cursor *in, struct run_info *run_info)
+static bool take_run_info(struct cursor *in, uint64_t flags, struct run_info *run_info)
 {
-	uint64_t flags, layers, string_limit, extras, machine = ABI_X86_64;
+	uint64_t layers, string_limit, extras, machine = ABI_X86_64;
 	const char *lib_from;
 	struct syscall_set *syscalls;
 
-	if (!cursor_varint(in, &flags) || !cursor_varint(in, &layers) ||
-	    !cursor_varint(in, &string_limit) || !cursor_string(in, &lib_from))
+	if (!cursor_varint(in, &layers) || !cursor_varint(in, &string_limit) ||
+	    !cursor_string(in, &lib_from))
 		return false;
 	if ((flags & RUN_MACHINE) &&
 	    (!take_below(in, ABI_COUNT, &machine) || abi_is_compat(machine)))
@@ -428,10 +445,12 @@ static bool take_run_info(struct cursor *in, struct run_info *run_info)
 static bool take_preamble(struct load *load, struct cursor *in)
 {
 	struct run_info run_info = { 0 };
-	uint64_t wall_ns, roots;
+	uint64_t wall_ns, roots, flags = 0;
 	bool is_whole = cursor_varint(in, &load->block_first) && cursor_varint(in, &wall_ns) &&
-			cursor_varint(in, &roots) && take_run_info(in, &run_info);
+			cursor_varint(in, &roots) && cursor_varint(in, &flags) &&
+			take_run_info(in, flags, &run_info);
 
+	load->has_columns = flags & RUN_COLUMNS;
 	if (!is_whole || load->run_info.lib_from) {
 		run_info_free(&run_info);
 		load->has_other_run |= is_whole && wall_ns != load->start.start.wall_ns;
@@ -444,6 +463,19 @@ static bool take_preamble(struct load *load, struct cursor *in)
 	return true;
 }
 
+static bool take_columns(struct load *load, struct cursor *in)
+{
+	for (enum column column = 0; column < COLUMN_COUNT; column++) {
+		uint64_t size;
+
+		if (!cursor_varint(in, &size) ||
+		    !cursor_take(in, size, &load->columns[column].next))
+			return false;
+		load->columns[column].left = size;
+	}
+	return true;
+}
+
 static bool block_open(struct load *load, struct cursor block)
 {
 	uint64_t length;
@@ -452,8 +484,9 @@ static bool block_open(struct load *load, struct cursor block)
 	    !cursor_take(&block, length, &load->records.next))
 		return false;
 	load->records.left = length;
-	load->times = block;
-	return take_preamble(load, &load->records);
+	load->columns[COLUMN_TIMES] = block;
+	return take_preamble(load, &load->records) &&
+	       (!load->has_columns || take_columns(load, &block));
 }
 
 /* A block that repeats earlier events is passed over, like a damaged one. */

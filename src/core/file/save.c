@@ -3,8 +3,8 @@
  * block's bytes, so that it loads although others are lost. Room is made once for each record,
  * which is then written through a bare pointer.
  *
- * Times are kept apart, at the block's end. They never repeat, and among the records they would cut
- * each of zstd's matches short, which makes it several times slower.
+ * Numbers that seldom repeat are kept apart, in columns at the block's end. Among the records they
+ * would cut each of zstd's matches short, which makes it several times slower.
  */
 #include "core/file/save.h"
 
@@ -40,7 +40,7 @@ struct save {
 	uint64_t flush_clock_ms; /* Runs ahead of the real clock by the flushes that were spent. */
 	VEC(uint64_t) symbol_blocks; /* By id: the last block that defined it, counting from 1. */
 
-	struct buf block, times;
+	struct buf block, columns[COLUMN_COUNT];
 	uint64_t time_ns;
 	bool has_thread;
 	int32_t pid, tid;
@@ -48,12 +48,23 @@ struct save {
 	struct precedent precedents[PRECEDENT_COUNT];
 };
 
+/* Where the next bytes go in each part of the block. As a local variable, it stays in registers. */
+struct pen {
+	uint8_t *records, *changes, *overheads, *times;
+	uint64_t time_ns; /* Of the last event. */
+};
+
 static inline uint8_t *put_varint(uint8_t *out, uint64_t value)
 {
-	for (; value >= 0x80; value >>= 7)
+	for (; __builtin_expect(value >= 0x80, false); value >>= 7)
 		*out++ = (uint8_t)value | 0x80;
 	*out++ = (uint8_t)value;
 	return out;
+}
+
+static inline uint8_t *put_signed(uint8_t *out, uint64_t value)
+{
+	return put_varint(out, value << 1 ^ -(value >> 63));
 }
 
 static inline uint8_t *put_change(uint8_t *out, uint64_t *previous, uint64_t value)
@@ -61,38 +72,34 @@ static inline uint8_t *put_change(uint8_t *out, uint64_t *previous, uint64_t val
 	uint64_t change = value - *previous;
 
 	*previous = value;
-	return put_varint(out, change << 1 ^ -(change >> 63));
+	return put_signed(out, change);
 }
 
-/* Few fields change, so with a constant count the unrolled loop is one taken branch for each. */
-static inline uint32_t changed_fields(const uint64_t *previous, const uint64_t *values,
-				      unsigned count)
+/* Returns the field's bit of the mask if it has changed. */
+static inline uint32_t put_field(struct pen *pen, struct saved_field *fields, unsigned number,
+				 uint64_t value)
+{
+	struct saved_field *field = &fields[number];
+	uint64_t change = value - field->value;
+
+	if (__builtin_expect(!change, true))
+		return 0;
+	pen->changes = put_signed(pen->changes, change - field->expected);
+	field_change(field, change);
+	return UINT32_C(1) << number;
+}
+
+/* Few fields change, so with a constant count the unrolled loop is one branch for each. */
+__attribute__((always_inline)) static inline uint32_t
+put_fields(struct pen *pen, struct saved_field *fields, unsigned first, const uint64_t *values,
+	   unsigned count)
 {
 	uint32_t mask = 0;
 
 #pragma GCC unroll 24
 	for (unsigned i = 0; i < count; i++)
-		if (__builtin_expect_with_probability(previous[i] != values[i], 0, 0.99))
-			mask |= UINT32_C(1) << i;
+		mask |= put_field(pen, fields, first + i, values[i]);
 	return mask;
-}
-
-/* Some fields of a call, then its registers or results, each only if it has changed. */
-__attribute__((always_inline)) static inline uint8_t *
-put_fields(uint8_t *out, uint64_t *previous, const uint64_t *first, unsigned first_count,
-	   const uint64_t *rest, unsigned rest_count)
-{
-	uint32_t mask = changed_fields(previous, first, first_count) |
-			changed_fields(previous + first_count, rest, rest_count) << first_count;
-
-	out = put_varint(out, mask);
-	for (; mask; mask &= mask - 1) {
-		unsigned i = __builtin_ctz(mask);
-
-		out = put_change(out, &previous[i],
-				 i < first_count ? first[i] : rest[i - first_count]);
-	}
-	return out;
 }
 
 static uint8_t *block_room(struct save *save, size_t size)
@@ -110,12 +117,35 @@ static inline void add_varint(struct save *save, uint64_t value)
 	block_claim(save, put_varint(block_room(save, VARINT_SIZE_MAX), value));
 }
 
-static inline void add_time(struct save *save, uint64_t time_ns)
+static inline uint8_t *column_room(struct save *save, enum column column, size_t size)
 {
-	uint8_t *out = (uint8_t *)buf_room(&save->times, VARINT_SIZE_MAX);
+	return (uint8_t *)buf_room(&save->columns[column], size);
+}
 
-	save->times.size += put_varint(out, time_ns - MIN(time_ns, save->time_ns)) - out;
-	save->time_ns = MAX(time_ns, save->time_ns);
+static inline void column_claim(struct save *save, enum column column, const uint8_t *end)
+{
+	save->columns[column].size = (const char *)end - save->columns[column].bytes;
+}
+
+/* It has room for so many events, without their chunks. */
+static inline struct pen pen_take(struct save *save, size_t events)
+{
+	return (struct pen){
+		.records = block_room(save, events * RECORD_HEAD_MAX),
+		.changes = column_room(save, COLUMN_CHANGES, events * RECORD_HEAD_MAX),
+		.overheads = column_room(save, COLUMN_OVERHEADS, events * VARINT_SIZE_MAX),
+		.times = column_room(save, COLUMN_TIMES, events * VARINT_SIZE_MAX),
+		.time_ns = save->time_ns,
+	};
+}
+
+static inline void pen_return(struct save *save, const struct pen *pen)
+{
+	block_claim(save, pen->records);
+	column_claim(save, COLUMN_CHANGES, pen->changes);
+	column_claim(save, COLUMN_OVERHEADS, pen->overheads);
+	column_claim(save, COLUMN_TIMES, pen->times);
+	save->time_ns = pen->time_ns;
 }
 
 static void add_string(struct save *save, const char *text)
@@ -175,7 +205,8 @@ static void block_begin(struct save *save)
 	add_varint(save, save->event_count);
 	add_varint(save, save->start.start.wall_ns);
 	add_varint(save, save->start.start.roots);
-	add_varint(save, RUN_DETAILED | (save->start.start.follows ? RUN_FOLLOWS : 0) |
+	add_varint(save, RUN_DETAILED | RUN_COLUMNS |
+				 (save->start.start.follows ? RUN_FOLLOWS : 0) |
 				 (run_info->system_times ? RUN_SYSTEM_TIMES : 0) |
 				 (run_info->stacks ? RUN_STACKS : 0) |
 				 (run_info->is_narrowed ? RUN_NARROWED : 0) |
@@ -195,8 +226,13 @@ static void block_end(struct save *save)
 	uint32_t length = save->block.size - BLOCK_LENGTH_SIZE;
 
 	memcpy(save->block.bytes, &length, BLOCK_LENGTH_SIZE);
-	buf_add(&save->block, save->times.bytes, save->times.size);
-	save->times.size = 0;
+	for (enum column column = 0; column < COLUMN_COUNT; column++) {
+		struct buf *bytes = &save->columns[column];
+
+		add_varint(save, bytes->size);
+		buf_add(&save->block, buf_room(bytes, 0) - bytes->size, bytes->size);
+		bytes->size = 0;
+	}
 	block_write(&save->writer, &save->block);
 }
 
@@ -215,11 +251,10 @@ static void add_symbol(struct save *save, const struct symbol *symbol)
 	add_string(save, symbol->description ? symbol->description : "");
 }
 
-static inline void symbol_define(struct save *save, const struct symbol *symbol)
+static inline bool symbol_is_defined(const struct save *save, const struct symbol *symbol)
 {
-	if (symbol->id >= save->symbol_blocks.count ||
-	    save->symbol_blocks.items[symbol->id] != save->block_count)
-		add_symbol(save, symbol);
+	return symbol->id < save->symbol_blocks.count &&
+	       save->symbol_blocks.items[symbol->id] == save->block_count;
 }
 
 /* `keys` are those of the same record's precedent. */
@@ -246,51 +281,61 @@ static void add_chunks(struct save *save, const struct chunk *chunks, uint32_t o
 	}
 }
 
-__attribute__((always_inline)) static inline uint8_t *
-put_head(struct save *save, const struct event *event, bool has_chunks)
+static inline void put_tag(struct pen *pen, enum event_type type, bool has_chunks, uint64_t time_ns)
 {
-	uint8_t *tag = block_room(save, RECORD_HEAD_MAX), *out = tag + 1;
-
-	*tag = event->type | (has_chunks ? TAG_CHUNKS : 0);
-	if (event->tid != save->tid || event->pid != save->pid || event->abi != save->abi ||
-	    !save->has_thread) {
-		*tag |= TAG_THREAD;
-		out = put_varint(out, (uint32_t)event->tid);
-		out = put_varint(out, (uint32_t)event->pid);
-		out = put_varint(out, event->abi);
-		save->tid = event->tid;
-		save->pid = event->pid;
-		save->abi = event->abi;
-		save->has_thread = true;
-	}
-	add_time(save, event->time_ns);
-	return out;
+	time_ns = MAX(time_ns, pen->time_ns);
+	*pen->records++ = type | (has_chunks ? TAG_CHUNKS : 0);
+	pen->times = put_varint(pen->times, time_ns - pen->time_ns);
+	pen->time_ns = time_ns;
 }
 
-static inline uint8_t *put_entry(uint8_t *out, const struct call *call, uint64_t time_ns,
-				 struct precedent *precedent)
+/* It follows the tag. */
+static inline void put_thread(struct save *save, struct pen *pen, int32_t pid, int32_t tid,
+			      enum abi abi)
 {
-	uint64_t first[ENTRY_REGS] = { time_ns - call->entry_ns, call->ip, call->resumes + 1 };
-
-	if (call->symbol) {
-		*out++ = CALLEE_SYMBOL;
-		out = put_varint(out, call->symbol->id);
-		return put_fields(out, precedent->entry, first, ENTRY_REGS, call->regs, CALL_REGS);
-	}
-	*out++ = CALLEE_SYSCALL + call->abi;
-	out = put_varint(out, call->number);
-	return put_fields(out, precedent->entry, first, ENTRY_REGS, call->regs, SYSCALL_REGS);
+	if (tid == save->tid && pid == save->pid && abi == save->abi && save->has_thread)
+		return;
+	pen->records[-1] |= TAG_THREAD;
+	pen->records = put_varint(pen->records, (uint32_t)tid);
+	pen->records = put_varint(pen->records, (uint32_t)pid);
+	pen->records = put_varint(pen->records, abi);
+	save->tid = tid;
+	save->pid = pid;
+	save->abi = abi;
+	save->has_thread = true;
 }
 
-static inline uint8_t *put_exit(uint8_t *out, const struct call *call, uint64_t time_ns,
-				struct precedent *precedent)
+/* What entries and exits have in common: a byte, a number, and the mask of the changed fields. */
+static inline void put_details(struct pen *pen, uint8_t byte, uint64_t number, uint32_t mask)
 {
-	uint64_t first[EXIT_RESULTS] = { time_ns - call->exit_ns, call->system_ns };
+	*pen->records++ = byte;
+	pen->records = put_varint(put_varint(pen->records, number), mask);
+}
 
-	*out++ = call->end;
-	out = put_varint(
-		out, precedent_index(call->symbol, call->symbol ? call->symbol->id : call->number));
-	return put_fields(out, precedent->exit, first, EXIT_RESULTS, call->results, CALL_RESULTS);
+static inline void put_entry(struct pen *pen, const struct call *call, struct saved_field *fields)
+{
+	uint64_t first[ENTRY_REGS] = { pen->time_ns - call->entry_ns, call->ip, call->resumes + 1 };
+	uint32_t mask = put_fields(pen, fields, 0, first, ENTRY_REGS);
+
+	mask |= put_fields(pen, fields, ENTRY_REGS, call->regs, SYSCALL_REGS);
+	if (!call->symbol) {
+		put_details(pen, CALLEE_SYSCALL + call->abi, call->number, mask);
+		return;
+	}
+	mask |= put_fields(pen, fields, ENTRY_REGS + SYSCALL_REGS, call->regs + SYSCALL_REGS,
+			   CALL_REGS - SYSCALL_REGS);
+	put_details(pen, CALLEE_SYMBOL, call->symbol->id, mask);
+}
+
+/* Returns the mask. */
+static inline uint32_t put_outcome(struct pen *pen, struct saved_field *fields,
+				   uint64_t overhead_ns, uint64_t system_ns,
+				   const uint64_t *results)
+{
+	uint32_t mask = put_field(pen, fields, EXIT_SYSTEM_NS, system_ns);
+
+	pen->overheads = put_varint(pen->overheads, overhead_ns);
+	return mask | put_fields(pen, fields, EXIT_RESULTS, results, CALL_RESULTS);
 }
 
 static void add_entry_or_exit(struct save *save, const struct event *event)
@@ -299,20 +344,37 @@ static void add_entry_or_exit(struct save *save, const struct event *event)
 	bool is_exit = event->type == EVENT_EXIT;
 	uint64_t *notes = call_notes(call, save);
 	uint32_t saved = notes[NOTE_CHUNKS_SAVED];
-	struct precedent *precedent = &save->precedents[precedent_index(
-		call->symbol, call->symbol ? call->symbol->id : call->number)];
+	unsigned index =
+		precedent_index(call->symbol, call->symbol ? call->symbol->id : call->number);
+	struct precedent *precedent = &save->precedents[index];
 
-	if (call->symbol && !is_exit)
-		symbol_define(save, call->symbol);
+	if (call->symbol && !is_exit && !symbol_is_defined(save, call->symbol))
+		add_symbol(save, call->symbol);
 
-	uint8_t *out = put_head(save, event, call->captured.count > saved);
+	struct pen pen = pen_take(save, 1);
 
-	block_claim(save, is_exit ? put_exit(out, call, save->time_ns, precedent)
-				  : put_entry(out, call, save->time_ns, precedent));
+	put_tag(&pen, event->type, call->captured.count > saved, event->time_ns);
+	put_thread(save, &pen, event->pid, event->tid, event->abi);
+	if (is_exit)
+		put_details(&pen, call->end, index,
+			    put_outcome(&pen, precedent->exit, pen.time_ns - call->exit_ns,
+					call->system_ns, call->results));
+	else
+		put_entry(&pen, call, precedent->entry);
+	pen_return(save, &pen);
 	if (call->captured.count > saved)
 		add_chunks(save, call->captured.chunks + saved, call->captured.count - saved,
 			   precedent->keys[is_exit]);
 	notes[NOTE_CHUNKS_SAVED] = call->captured.count;
+}
+
+static void add_head(struct save *save, const struct event *event, bool has_chunks)
+{
+	struct pen pen = pen_take(save, 1);
+
+	put_tag(&pen, event->type, has_chunks, event->time_ns);
+	put_thread(save, &pen, event->pid, event->tid, event->abi);
+	pen_return(save, &pen);
 }
 
 /* A suspended call is known by a ticket until it resumes. */
@@ -325,7 +387,8 @@ static void add_switch(struct save *save, const struct event *event)
 
 	size_t tag_at = save->block.size;
 
-	block_claim(save, put_varint(put_head(save, event, false), *ticket));
+	add_head(save, event, false);
+	add_varint(save, *ticket);
 	if (!event->call->overhead_ns)
 		return;
 	((uint8_t *)save->block.bytes)[tag_at] |= TAG_OVERHEAD;
@@ -334,7 +397,7 @@ static void add_switch(struct save *save, const struct event *event)
 
 static void add_other(struct save *save, const struct event *event)
 {
-	block_claim(save, put_head(save, event, event->captured->count));
+	add_head(save, event, event->captured->count);
 	switch (event->type) {
 	case EVENT_ATTACH:
 		add_varint(save, event->attach.cause);
@@ -387,61 +450,61 @@ static void save_take(struct consumer *self, const struct event *event)
 }
 
 /* The registers that a bare entry lacks are left as they were, since nothing reads them. */
-static inline uint8_t *put_bare_entry(uint8_t *out, const struct bare_event *bare,
-				      uint64_t *previous)
+static inline void put_bare_entry(struct pen *pen, const struct bare_event *bare,
+				  struct saved_field *fields)
 {
-	const unsigned sp = abi_registers(ABI_NATIVE)->sp_slot;
-	uint32_t known = 1U << ENTRY_LAG | 1U << ENTRY_IP | 1U << ENTRY_RESUMES |
-			 1U << (ENTRY_REGS + sp) | bare->known_regs << ENTRY_REGS;
-	uint64_t values[ENTRY_FIELDS];
-	const uint64_t *next = bare->regs;
-	uint32_t mask = 0;
+	const unsigned sp_slot = abi_registers(ABI_NATIVE)->sp_slot;
+	const struct bare_call *call = bare->call;
+	const uint64_t *next = bare->words, first[ENTRY_REGS] = { [ENTRY_IP] = call->ip };
+	uint32_t mask = put_fields(pen, fields, 0, first, ENTRY_REGS), known = call->known_regs;
 
-	values[ENTRY_LAG] = values[ENTRY_RESUMES] = 0;
-	values[ENTRY_IP] = bare->ip;
-	values[ENTRY_REGS + sp] = bare->sp;
-	for (uint32_t regs = bare->known_regs; regs; regs &= regs - 1)
-		values[ENTRY_REGS + __builtin_ctz(regs)] = *next++;
+	for (; known % (1U << sp_slot); known &= known - 1)
+		mask |= put_field(pen, fields, ENTRY_REGS + __builtin_ctz(known), *next++);
+	if (!(known >> sp_slot & 1))
+		mask |= put_field(pen, fields, ENTRY_REGS + sp_slot, call->sp);
 	for (; known; known &= known - 1)
-		if (values[__builtin_ctz(known)] != previous[__builtin_ctz(known)])
-			mask |= known & -known;
-	*out++ = CALLEE_SYMBOL;
-	out = put_varint(put_varint(out, bare->symbol->id), mask);
-	for (; mask; mask &= mask - 1)
-		out = put_change(out, &previous[__builtin_ctz(mask)], values[__builtin_ctz(mask)]);
-	return out;
+		mask |= put_field(pen, fields, ENTRY_REGS + __builtin_ctz(known), *next++);
+	put_details(pen, CALLEE_SYMBOL, call->symbol->id, mask);
 }
 
-static inline uint8_t *put_bare_exit(uint8_t *out, const struct bare_event *bare, unsigned index,
-				     uint64_t *previous)
-{
-	*out++ = CALL_RETURNED;
-	return put_fields(put_varint(out, index), previous,
-			  (const uint64_t[EXIT_RESULTS]){ [EXIT_LAG] = bare->overhead_ns },
-			  EXIT_RESULTS, bare->results, CALL_RESULTS);
-}
-
-void save_bare(struct consumer *self, const struct bare_event *bare)
+void save_bare(struct consumer *self, const struct bare_run *run)
 {
 	struct save *save = (struct save *)self;
-	unsigned index = precedent_index(true, bare->symbol->id);
-	struct precedent *precedent = &save->precedents[index];
-	struct event event = { bare->type,    bare->pid, bare->tid, bare->symbol->abi,
-			       bare->time_ns, NULL,      { NULL } };
-	bool is_exit = bare->type == EVENT_EXIT;
+	const struct bare_event *first = run->events, *end = first + run->count;
 
 	if (!save->block.size)
 		block_begin(save);
-	if (!is_exit)
-		symbol_define(save, bare->symbol);
 
-	uint8_t *out = put_head(save, &event, bare->chunk_count);
+	struct pen pen = pen_take(save, run->count);
 
-	block_claim(save, is_exit ? put_bare_exit(out, bare, index, precedent->exit)
-				  : put_bare_entry(out, bare, precedent->entry));
-	if (bare->chunk_count)
-		add_chunks(save, bare->chunks, bare->chunk_count, precedent->keys[is_exit]);
-	save->event_count++;
+	for (const struct bare_event *bare = first; bare < end; bare++) {
+		const struct symbol *symbol = bare->call->symbol;
+		unsigned index = precedent_index(true, symbol->id);
+		struct precedent *precedent = &save->precedents[index];
+		bool is_exit = bare->entry;
+
+		if (!is_exit && !symbol_is_defined(save, symbol)) {
+			block_claim(save, pen.records);
+			add_symbol(save, symbol);
+			pen.records = block_room(save, (end - bare) * RECORD_HEAD_MAX);
+		}
+		put_tag(&pen, is_exit ? EVENT_EXIT : EVENT_ENTER, bare->chunk_count, bare->time_ns);
+		if (bare == first)
+			put_thread(save, &pen, run->pid, run->tid, symbol->abi);
+		if (is_exit)
+			put_details(&pen, CALL_RETURNED, index,
+				    put_outcome(&pen, precedent->exit, bare->overhead_ns, 0,
+						bare->words));
+		else
+			put_bare_entry(&pen, bare, precedent->entry);
+		if (bare->chunk_count) {
+			block_claim(save, pen.records);
+			add_chunks(save, bare->chunks, bare->chunk_count, precedent->keys[is_exit]);
+			pen.records = block_room(save, (end - bare) * RECORD_HEAD_MAX);
+		}
+	}
+	pen_return(save, &pen);
+	save->event_count += run->count;
 	if (save->block.size >= BLOCK_SIZE_USUAL)
 		block_end(save);
 }

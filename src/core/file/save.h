@@ -10,6 +10,6 @@
 struct consumer *save_new(struct run_info run_info, struct writer writer);
 
 /* `self` is what save_new gave. */
-void save_bare(struct consumer *self, const struct bare_event *bare);
+void save_bare(struct consumer *self, const struct bare_run *run);
 
 #endif

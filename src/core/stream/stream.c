@@ -253,20 +253,24 @@ bool stream_has_shortcut(void)
 	return stream.setup.shortcut && !has_sources();
 }
 
-void stream_bare(struct thread *thread, struct bare_event *event, uint64_t *clock_base_ns)
+void stream_bare(struct thread *thread, struct bare_event *events, size_t count)
 {
 	const struct shortcut *shortcut = stream.setup.shortcut;
-	uint64_t time_ns = event->time_ns;
+	struct thread_clock clock = thread->clock;
 
-	event->pid = thread->pid;
-	event->tid = thread->tid;
-	event->time_ns = in_order(time_ns);
-	if (event->type == EVENT_ENTER)
-		*clock_base_ns = event->time_ns - thread_clock_read_ns(&thread->clock, time_ns);
-	else
-		event->overhead_ns = event->time_ns -
-				     call_clock_ns(thread, *clock_base_ns, time_ns, event->time_ns);
-	shortcut->take(shortcut->consumer, event);
+	for (struct bare_event *event = events; event < events + count; event++) {
+		thread_clock_charge(&clock, event->overhead_ns);
+
+		uint64_t clock_ns = thread_clock_read_ns(&clock, event->time_ns);
+
+		event->time_ns = in_order(event->time_ns);
+		event->overhead_ns = event->time_ns - clock_ns;
+		if (event->entry)
+			event->overhead_ns -= MIN(event->entry->overhead_ns, event->overhead_ns);
+	}
+	thread->clock = clock;
+	shortcut->take(shortcut->consumer,
+		       &(struct bare_run){ thread->pid, thread->tid, events, count });
 	stream.is_dirty = true;
 }
 

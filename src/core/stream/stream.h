@@ -88,12 +88,9 @@ void stream_catch_up(uint64_t time_ns);
 /* Whether the sources know of any record that they have yet to pass on. */
 bool stream_has_records_due(void);
 
-/*
- * stream_bare may be used only if stream_has_shortcut. It fills in who, as the others do. The
- * caller keeps `clock_base_ns` from a call's entry to its exit.
- */
+/* stream_bare may be used only if stream_has_shortcut. See struct bare_run. */
 bool stream_has_shortcut(void);
-void stream_bare(struct thread *thread, struct bare_event *event, uint64_t *clock_base_ns);
+void stream_bare(struct thread *thread, struct bare_event *events, size_t count);
 
 /* Whether something has been emitted since the last flush. */
 bool stream_is_dirty(void);

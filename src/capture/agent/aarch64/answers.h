@@ -25,6 +25,11 @@ static inline void processor_pause(void)
 	__asm__ volatile("isb");
 }
 
+static inline void prefetch_to_write(const void *address)
+{
+	__builtin_prefetch(address, 1);
+}
+
 static inline uint64_t thread_word(int64_t offset)
 {
 	return word_at((uintptr_t)__builtin_thread_pointer() + offset);
@@ -60,6 +65,13 @@ static inline uint64_t way_back(const struct hook *hook)
 static inline uint64_t way_past_syscall(const struct hook *hook)
 {
 	return hook->resume - HOOK_CODE_SIZE + HOOK_PAST_SYSCALL;
+}
+
+/* This machine has no dispatch, and so no lifeline and nothing to undo. */
+static inline uint64_t way_orphaned(struct thread_state *thread, uint64_t next)
+{
+	(void)thread;
+	return next;
 }
 
 static inline uint32_t instruction_at(uint64_t address)

@@ -31,6 +31,11 @@ static inline void processor_pause(void)
 	__builtin_ia32_pause();
 }
 
+static inline void prefetch_to_write(const void *address)
+{
+	__asm__("prefetchw (%0)" : : "r"(address));
+}
+
 static inline uint64_t thread_word(int64_t offset)
 {
 	uint64_t word;
@@ -66,6 +71,15 @@ static inline uint64_t way_past_syscall(const struct hook *hook)
 	enum { SYSCALL_SIZE = 2 };
 
 	return hook->resume + SYSCALL_SIZE;
+}
+
+/* A signal's handler would overrun the agent's stack, so entry.S undoes on the thread's own. */
+static inline uint64_t way_orphaned(struct thread_state *thread, uint64_t next)
+{
+	extern const char agent_orphaned[] __attribute__((visibility("hidden")));
+
+	thread->progress.result = next;
+	return (uintptr_t)agent_orphaned;
 }
 
 static inline bool is_trap_at(uint64_t address)

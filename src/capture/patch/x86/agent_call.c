@@ -1,4 +1,4 @@
-/* A hook's own code saves %rax and puts its index there. The agent saves the other registers. */
+/* A hook's own code parks %rax and puts its index there. The agent saves the other registers. */
 #include "capture/patch/agent_call.h"
 
 #include "capture/agent/x86/layout.h"
@@ -21,7 +21,8 @@ bool agent_call_undo(struct task *task, struct agent_call *agent_call)
 	const struct thread_progress *progress = &task->ring->progress;
 	const struct agent *agent = agent_of(task);
 	uint64_t ip = regs_ip(task_regs(task)), at = agent_holds(ip) ? ip - AGENT_CODE : 0;
-	uint32_t index = at > labels->entry ? progress->hook : task_regs(task)->raw.rax;
+	uint32_t index =
+		at >= labels->steps[REGS_SAVED] ? progress->hook : task_regs(task)->raw.rax;
 
 	if (index >= agent->hooks.count ||
 	    (!at && ip != agent->hooks.items[index].resume - HOOK_CODE_SIZE + HOOK_JUMP_AT))
@@ -32,7 +33,9 @@ bool agent_call_undo(struct task *task, struct agent_call *agent_call)
 	*agent_call = (struct agent_call){ .hook = &agent->hooks.items[index] };
 	if (at >= labels->saved)
 		agent_call_read_stage(agent_call, progress, at, regs_result(regs, ABI_NATIVE));
-	regs->raw.rax = progress->regs[0];
+	regs->raw.rax = progress->regs[PARKED_RAX];
+	if (at > labels->entry)
+		regs->raw.rcx = progress->regs[PARKED_RCX];
 	if (at >= labels->steps[REGS_SAVED])
 		regs_from_dwarf(regs, progress->regs);
 	if (at >= labels->steps[FLAGS_SAVED])

@@ -27,7 +27,7 @@ void patch_add_hook(struct stub *stub, const struct site *site, uint32_t index)
 		uint64_t entry;
 	} code = {
 		{ 0x65, 0x48, 0xa3 },
-		GS_BASE_ORIGIN,
+		HOOK_RAX_AT,
 		0xb8,
 		index,
 		{ 0xff, 0x25 },
