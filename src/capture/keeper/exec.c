@@ -110,7 +110,8 @@ static void space_furnish(struct task *task)
 		yield_to_sandbox(task);
 		probe_space_plant(task);
 	}
-	if (task->life == TASK_AFTER_EXEC)
+	/* Until the agent is there, a breakpoint that is met as the keeper dies is fatal. */
+	if (task->life == TASK_AFTER_EXEC || tracer.alters_all)
 		patch_image_starts(task);
 }
 

@@ -204,18 +204,27 @@ static void lesson_apply(struct task *task, const struct module *module,
 		count_patch(patch_site(task, site));
 }
 
+void lessons_survey(struct task *task)
+{
+	VEC_FOR_EACH (module, &code_of(task)->modules) {
+		struct lessons *lessons = lessons_of(module->image);
+
+		if (!lessons->is_surveyed && is_c_library(module->image)) {
+			lessons->is_surveyed = true;
+			survey(module);
+		}
+	}
+}
+
 void lessons_apply(struct task *task)
 {
+	lessons_survey(task);
 	VEC_FOR_EACH (module, &code_of(task)->modules) {
 		struct lessons *lessons = lessons_of(module->image);
 		enum taught due = module->is_settled ? TAUGHT_SETTLED : TAUGHT_MAPPED;
 
 		if (module->taught >= due)
 			continue;
-		if (!lessons->is_surveyed && is_c_library(module->image)) {
-			lessons->is_surveyed = true;
-			survey(module);
-		}
 		VEC_FOR_EACH (lesson, &lessons->all)
 			if (module->taught == TAUGHT_NOTHING || (*lesson)->kind == LESSON_PROBE)
 				lesson_apply(task, module, *lesson);

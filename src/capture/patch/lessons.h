@@ -25,4 +25,7 @@ const char *lessons_patch_probe(struct task *task, struct site *site);
  */
 void lessons_apply(struct task *task);
 
+/* Finds the system calls of the loader and libc, once for each file. It writes nothing. */
+void lessons_survey(struct task *task);
+
 #endif

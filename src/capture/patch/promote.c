@@ -85,7 +85,11 @@ static const char *space_prepare(struct task *task)
 		return "its seccomp filter would keep strata from mending a signal's action";
 	if (!task->ring && !ring_assign(task))
 		return "it has too many threads";
-	return screen_passes(task) ? agent_install(task) : state_pointer_conflict;
+	if (!screen_passes(task))
+		return state_pointer_conflict;
+	lessons_survey(
+		task); /* It is slow, and the first remote call binds the task to the keeper. */
+	return agent_install(task);
 }
 
 static uint64_t code_size(const struct task *task)
