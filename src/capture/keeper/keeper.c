@@ -211,6 +211,7 @@ void keeper_run(struct consumer *consumer, int channel, int gate)
 		rescuer_start();
 	inbox_open(channel);
 	feed_start(consumer, options->pids.count + (gate >= 0));
+	patch_start();
 	report.has_failed = !take_hold(gate);
 	inbox_take_requests();
 	if (!options->freeze.at_once)

@@ -331,6 +331,13 @@ void patch_syscall_exited(struct task *task, int64_t result)
 	promote_syscall_exited(task);
 }
 
+/* With probes, a task is bound to the keeper from its first breakpoint until it has the agent. */
+void patch_start(void)
+{
+	if (is_enabled && tracer.alters_all)
+		plans_make_common();
+}
+
 void patch_image_starts(struct task *task)
 {
 	if (is_enabled)

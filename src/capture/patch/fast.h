@@ -33,7 +33,10 @@ bool patch_claim_signal(struct task *task, siginfo_t *info, struct trap *trap);
 /* After trap_fire. It may put a jump in place of the trap. */
 void patch_trap_fired(struct task *task, const struct trap *trap);
 
-/* At the end of an exec, after any breakpoints are planted. */
+/* Before any process is traced. */
+void patch_start(void);
+
+/* At the end of an exec, or at an attach, after any breakpoints are planted. */
 void patch_image_starts(struct task *task);
 
 /* Whether the agent has to be gone before the call in task->syscall is made. */

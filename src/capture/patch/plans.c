@@ -148,6 +148,13 @@ bool plans_is_common(uint64_t number)
 	return number < SYSCALL_RULES && is_common[number];
 }
 
+void plans_make_common(void)
+{
+	for (uint64_t number = 0; number < SYSCALL_RULES; number++)
+		if (is_common[number] && is_selected(number))
+			plans_for_syscall(number);
+}
+
 void plans_teach_common(struct task *task)
 {
 	for (uint64_t number = 0; number < SYSCALL_RULES; number++)

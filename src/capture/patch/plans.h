@@ -31,4 +31,7 @@ bool plans_is_common(uint64_t number);
 /* Gives a new agent the rules of all those. */
 void plans_teach_common(struct task *task);
 
+/* Makes the plans that plans_teach_common will need. */
+void plans_make_common(void);
+
 #endif

@@ -87,8 +87,9 @@ static const char *space_prepare(struct task *task)
 		return "it has too many threads";
 	if (!screen_passes(task))
 		return state_pointer_conflict;
-	lessons_survey(
-		task); /* It is slow, and the first remote call binds the task to the keeper. */
+	/* These take milliseconds, and the first remote call binds the task to the keeper. */
+	lessons_survey(task);
+	plans_make_common();
 	return agent_install(task);
 }
 

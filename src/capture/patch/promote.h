@@ -1,6 +1,6 @@
 /*
- * Decides when a space gets the agent, and which sites are hot. A new image gets it at once. A
- * process that was attached to, or that the agent had to leave, gets it when it has stopped often.
+ * Decides when a space gets the agent, and which sites are hot. A new image gets it at once. So
+ * does a process that is attached to with probes. Any other gets it when it has stopped often.
  */
 #ifndef STRATA_PATCH_PROMOTE_H
 #define STRATA_PATCH_PROMOTE_H
