@@ -129,7 +129,7 @@ struct guard {
 };
 
 enum { CHANGED_CODE_MAX = 63, SELECTORS_MAX = 4096 };
-enum { ADVICE_POPULATE_READ = 22 }; /* It fails, harmlessly, where memory can't be read. */
+enum { NO_MASK_OPERATION = 0xff }; /* rt_sigprocmask refuses it. */
 
 /* How the agent puts the code back by itself: see capture/patch/orphan.h. */
 struct undoing {

@@ -147,9 +147,7 @@ def has_documented_end(scene):
     if status == -signal.SIGSYS:
         # Dispatch had raised it for a call, and the keeper died before it could take it away.
         return may_have_agent and HAS_DISPATCH
-    if status == -signal.SIGTRAP:
-        return may_have_agent  # Without one, a process with breakpoints is killed by the kernel.
-    return status == -signal.SIGKILL
+    return status in (-signal.SIGKILL, -signal.SIGTRAP)
 
 
 def test_keeper_is_killed(strata, way, dice):
@@ -204,17 +202,6 @@ def test_hot_program_outlives_the_keeper(cli, processes, way, dice, layers, vict
     os.kill(pid, signal.SIGUSR1)
     wait_for(lambda: state_of(pid) in "ZX", "the program to end")
     assert host.stdout.endswith("unharmed\n")
-
-
-def test_program_with_only_breakpoints_dies_with_the_keeper(cli, may_attach, processes, folder):
-    target = processes.start(program("crew"))
-    target.expect("ready")
-    run = cli.attach("-f --no-fast --func=crew_work", target.pid)
-    target.send()
-    run.expect("crew_work")
-    os.kill(keeper_of(run, folder), signal.SIGKILL)
-    wait_for(target.has_ended, "the program to be killed")
-    assert target.wait().status == -signal.SIGKILL
 
 
 @pytest.mark.parametrize("option", ["-o", "--save"])

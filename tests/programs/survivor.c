@@ -1,13 +1,17 @@
 // about: checks each of its own calls until its stdin is closed, and then makes calls that are new
-// build: cc -D_GNU_SOURCE -g -O2 -fno-builtin -pthread -o $OUT $SRC
+// build: cc -D_GNU_SOURCE -g -O2 -fno-builtin -pthread $FLAGS -o $OUT $SRC
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
+#ifdef __x86_64__
+#include <asm/prctl.h>
+#endif
 
 #include "scenes.h"
 
-enum { TICK_US = 2000, NAP_US = 30000, WORKERS = 2 };
+enum { TICK_US = 2000, NAP_MS = 30, WORKERS = 2 };
 
 static volatile sig_atomic_t ticks;
 
@@ -60,7 +64,7 @@ static void blocked(void)
 
 static void nap(void)
 {
-	CHECK(poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, NAP_US / 1000) >= 0);
+	CHECK(poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, NAP_MS) >= 0);
 }
 
 static void sleepy(void)
@@ -117,12 +121,30 @@ static void handlers(void)
 /* strata stops at this call, whatever it traces. */
 static void set_action(void)
 {
-	CHECK(signal(SIGILL, SIG_DFL) == SIG_DFL);
+	CHECK(signal(SIGILL, SIG_IGN) != SIG_ERR);
 }
 
 static void declined(void)
 {
 	laps(set_action);
+}
+
+/* Its parent ends, so that Ctrl-C is for strata. */
+static void as_daemon(void)
+{
+	pid_t child = fork();
+
+	CHECK(child >= 0);
+	if (child)
+		exit(0);
+	CHECK(setsid() > 0);
+	SAY("daemon %d", getpid());
+	threads();
+#ifdef __x86_64__
+	unsigned long base = 1;
+
+	CHECK(syscall(SYS_arch_prctl, ARCH_GET_GS, &base) == 0 && base == 0);
+#endif
 }
 
 MARKER void *for_the_first_time(UNUSED void *unused)
@@ -138,9 +160,9 @@ MARKER void *for_the_first_time(UNUSED void *unused)
 int main(int argc, char **argv)
 {
 	static const struct scene scenes[] = {
-		{ "hot", hot },           { "blocked", blocked }, { "sleepy", sleepy },
-		{ "threads", threads },   { "timer", timer },     { "handlers", handlers },
-		{ "declined", declined }, { NULL, NULL },
+		{ "hot", hot },           { "blocked", blocked },  { "sleepy", sleepy },
+		{ "threads", threads },   { "timer", timer },      { "handlers", handlers },
+		{ "declined", declined }, { "daemon", as_daemon }, { NULL, NULL },
 	};
 
 	SAY("ready %d", getpid());

@@ -1,15 +1,16 @@
 /* What the agent does once the keeper is gone: see capture/patch/orphan.h. */
 #include "capture/agent/agent.h"
 
-enum { ADVICE_DONTNEED = 4, SMALLEST_PAGE = 4096 };
+enum { ADVICE_DONTNEED = 4, BAD_ARGUMENT = -22 };
 
-/* The program may have unmapped the code since, and put its data there. */
+/*
+ * The program may have unmapped the code since, and put its data there. rt_sigprocmask tells
+ * whether a word can be read, since it does that before it refuses an operation.
+ */
 static bool still_holds(uint64_t address, uint64_t word)
 {
-	uint64_t in_page = address % SMALLEST_PAGE;
-
-	return own_syscall(__NR_madvise, address - in_page, pointer_to(in_page + sizeof word),
-			   ADVICE_POPULATE_READ) == 0 &&
+	return own_syscall4(__NR_rt_sigprocmask, NO_MASK_OPERATION, pointer_to(address), 0,
+			    sizeof word) == BAD_ARGUMENT &&
 	       word_at(address) == word;
 }
 
@@ -22,7 +23,6 @@ void orphan_undo(void)
 	/* A second time would discard what the program has written there since the first. */
 	if (__atomic_load_n(&undoing->is_done, __ATOMIC_RELAXED))
 		return;
-	__atomic_store_n(&undoing->is_done, true, __ATOMIC_RELAXED);
 	for (uint64_t i = 0; i < undoing->count; i++) {
 		const struct changed_code *code = &undoing->code[i];
 		struct range range = code->range;
@@ -32,6 +32,8 @@ void orphan_undo(void)
 			own_syscall(__NR_madvise, range.start, pointer_to(range.end - range.start),
 				    ADVICE_DONTNEED);
 	}
+	/* Only now, so that no other thread goes on to a breakpoint that is still there. */
+	__atomic_store_n(&undoing->is_done, true, __ATOMIC_RELAXED);
 }
 
 uint64_t orphan_way_back(uint32_t hook_index)

@@ -19,7 +19,7 @@ bool dispatch_is_taken(const struct task *task);
 /* For a stopped task. */
 void dispatch_set(struct task *task, bool is_on);
 
-/* First at a stop. A remote call can't switch a selector off for itself. */
+/* First at a stop. It clears the task's selector, if it has one, for the sake of remote calls. */
 void dispatch_task_stopped(struct task *task);
 
 /* Takes it off for good. A task that can't make a remote call now keeps its selector, cleared. */

@@ -54,15 +54,14 @@ static bool write_undoing(struct task *task)
 	       agent_write_tables(task, IN_UNDOING(count), &count, sizeof count);
 }
 
-static bool may_discard(const struct task *task, int advice)
+static bool may_discard(const struct task *task)
 {
-	struct sandbox_query query = {
-		.number = SYS_madvise,
-		.args = { [2] = advice },
-		.unknown = ~UNKNOWN_ARGUMENT(2),
+	static const struct sandbox_query calls[] = {
+		{ SYS_madvise, { [2] = MADV_DONTNEED }, .unknown = ~UNKNOWN_ARGUMENT(2) },
+		{ SYS_rt_sigprocmask, { NO_MASK_OPERATION }, .unknown = ~UNKNOWN_ARGUMENT(0) },
 	};
 
-	return sandbox_allows(task, &query);
+	return sandbox_allows(task, &calls[0]) && sandbox_allows(task, &calls[1]);
 }
 
 /* A handler would return into the middle of an instruction. Go's ends the program instead. */
@@ -123,8 +122,8 @@ static bool agent_can_be_orphaned(struct task *task)
 		agent->undoing_edition = edition;
 		agent->can_undo = write_undoing(task);
 	}
-	return agent->can_undo && !agent->refusal && may_discard(task, MADV_DONTNEED) &&
-	       may_discard(task, ADVICE_POPULATE_READ) && all_have_state_pointers(task);
+	return agent->can_undo && !agent->refusal && may_discard(task) &&
+	       all_have_state_pointers(task);
 }
 
 /* A call that the filter lets by needs no stop, so only a thread that has dispatch knocks. */

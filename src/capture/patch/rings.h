@@ -28,7 +28,8 @@ struct ring {
 	size_t window_at;  /* starting here. */
 
 	enum { ASKS_UNKNOWN, ASKS_ALLOWED, ASKS_FORBIDDEN } asks;
-	bool awaits_stop; /* Its next system call is to be made with stops. */
+	bool awaits_stop;       /* Its next system call is to be made with stops. */
+	unsigned handler_calls; /* So are this many, unless its signal handler returns first. */
 	bool has_had_dispatch;
 	enum {
 		LEFT_NOT,

@@ -19,9 +19,11 @@
 #include "capture/remote/call.h"
 #include "capture/remote/journal.h"
 #include "capture/remote/memory.h"
+#include "capture/remote/rewind.h"
 #include "capture/remote/trap_signal.h"
 
 enum { CODE_USER_DISPATCH = 2 };
+enum { HANDLER_CALLS_MAX = 2 }; /* Of a short handler, with its rt_sigreturn. */
 
 static bool lacks_request;
 
@@ -113,8 +115,18 @@ static bool switch_by_selector(struct task *task, bool is_on)
 	       memory_poke(task, task->patch.selector, &value, sizeof value);
 }
 
+/* The kernel is about to make an interrupted call again, from outside the agent. */
+static bool call_restarts(struct task *task)
+{
+	const struct regs *regs = task_regs(task);
+
+	return task->stop == STOP_INTERRUPT && regs_syscall_number(regs) >= 0 &&
+	       result_asks_restart(regs_result(regs, ABI_X86_64));
+}
+
 void dispatch_set(struct task *task, bool is_on)
 {
+	is_on = is_on && !task->ring->handler_calls && !call_restarts(task);
 	if (is_on == task->patch.is_dispatched)
 		return;
 	if ((!lacks_request && switch_by_request(task, is_on)) ||
@@ -122,10 +134,41 @@ void dispatch_set(struct task *task, bool is_on)
 		task->patch.is_dispatched = is_on;
 }
 
+/* A handler starts with its third argument pointing just above its return address. */
+static bool handler_starts(struct task *task)
+{
+	return task->stop == STOP_INTERRUPT && task->mask.is_stale &&
+	       task_regs(task)->raw.rdx == regs_sp(task_regs(task)) + sizeof(uint64_t);
+}
+
+/*
+ * A SIGSYS costs a stop, and kills the program if the keeper dies just then. So dispatch stays off
+ * where one is foreseen: for the rt_sigreturn of a short handler, and for the call that it
+ * restarts.
+ */
+static void handlers_follow(struct task *task)
+{
+	struct ring *ring = task->ring;
+
+	if (handler_starts(task))
+		ring->handler_calls = HANDLER_CALLS_MAX;
+	else if (task->stop == STOP_ENTRY && ring->handler_calls)
+		ring->handler_calls--;
+	if (task->stop == STOP_EXIT && task->syscall.is_open &&
+	    task->syscall.policy == POLICY_SIGRETURN) {
+		ring->handler_calls = 0;
+		ring->awaits_stop |=
+			memory_holds_syscall(task, ABI_X86_64, regs_ip(task_regs(task)));
+	}
+}
+
 void dispatch_task_stopped(struct task *task)
 {
-	if (task->patch.selector && task_is_stopped(task))
+	if (!task->ring || !task->ring->has_had_dispatch || !task_is_stopped(task))
+		return;
+	if (task->patch.selector)
 		dispatch_set(task, false);
+	handlers_follow(task);
 }
 
 void dispatch_release(struct task *task)
