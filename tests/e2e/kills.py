@@ -1,4 +1,4 @@
-"""Kills strata under a program that checks its own results, and tells what became of the program."""
+"""Kills strata under a program that checks its own results, and tells what became of it."""
 
 import os
 import re

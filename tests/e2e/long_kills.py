@@ -23,12 +23,14 @@ pytestmark = [
 ]
 
 KILLS = int(os.environ.get("STRATA_KILLS", "500"))
+FIRST_MOMENTS_S = 0.03
 SCENES = ["hot", "threads", "timer", "declined", "blocked"]
 # A child that dies with the keeper is a death of the job. Any other surprise is a wrong result.
 SHELL_LOOP = """
 echo ready $$
 while ! read -t 0; do
-	sum=$(/usr/bin/expr $((++n)) + 1) || { (($? > 128)) && kill -9 $$; echo WRONG; exit; }
+	((++n))
+	sum=$(/usr/bin/expr $n + 1) || { (($? > 128)) && kill -9 $$; echo WRONG; exit; }
 	[[ $sum == $((n + 1)) ]] || { echo WRONG; exit; }
 done
 echo unharmed
@@ -58,7 +60,7 @@ def test_kills_of_a_running_program(request, cli, way, layer):
             trial.await_rest()
         else:
             trial.await_laps(100)
-        time.sleep(dice.uniform(0, 0.03))
+        time.sleep(dice.uniform(FIRST_MOMENTS_S, 2 * FIRST_MOMENTS_S))
         return trial
 
     assert tally(request, KILLS, start) >= 0.99 * KILLS
@@ -67,7 +69,7 @@ def test_kills_of_a_running_program(request, cli, way, layer):
 def test_kills_in_the_first_moments(request, cli, way, layer):
     def start(dice):
         trial = Trial(cli, way, LAYERS[layer], survivor(dice.choice(SCENES)))
-        time.sleep(dice.uniform(0, 0.03))
+        time.sleep(dice.uniform(0, FIRST_MOMENTS_S))
         return trial
 
     assert tally(request, KILLS // 5, start) > 0
