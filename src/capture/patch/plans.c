@@ -154,10 +154,3 @@ void plans_make_common(void)
 		if (is_common[number] && is_selected(number))
 			plans_for_syscall(number);
 }
-
-void plans_teach_common(struct task *task)
-{
-	for (uint64_t number = 0; number < SYSCALL_RULES; number++)
-		if (is_common[number])
-			plans_teach_syscall(task, number);
-}

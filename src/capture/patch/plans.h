@@ -28,10 +28,7 @@ void plans_teach_syscall(struct task *task, uint64_t number);
 /* Whether most programs make that system call, or one in this trace has. */
 bool plans_is_common(uint64_t number);
 
-/* Gives a new agent the rules of all those. */
-void plans_teach_common(struct task *task);
-
-/* Makes the plans that plans_teach_common will need. */
+/* Makes the plans of all those, ahead of their use. */
 void plans_make_common(void);
 
 #endif
