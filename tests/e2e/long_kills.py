@@ -1,4 +1,6 @@
-"""strata is killed 1,000 times for each layer. At least 99% of programs survive, and none errs.
+"""The keeper is killed 1,000 times for each layer., and half of those times the front too.
+
+At least 99% of programs must survive, and none may go on with a wrong result.
 
 The moments come from $STRATA_FAULT_SEED. $STRATA_KILLS is how many each test makes. A kill while a
 program's calls are still cold, or in a job that starts processes all the time, is more often
@@ -13,7 +15,7 @@ from collections import Counter
 import pytest
 
 from hot import HAS_DISPATCH
-from kills import LAYERS, VICTIMS, Trial, survivor
+from kills import LAYERS, Trial, survivor
 
 pytestmark = [
     pytest.mark.skipif(not HAS_DISPATCH, reason="needs syscall user dispatch"),
@@ -43,7 +45,7 @@ def tally(request, count, start):
     outcomes, losses = Counter(), []
     for _ in range(count):
         trial = start(dice)
-        trial.kill(dice.choice(VICTIMS))
+        trial.kill(dice.choice(["keeper", "both"]))
         outcomes[outcome := trial.outcome()] += 1
         if outcome != "survived":
             losses.append((outcome, trial.host.command[-1][:10], trial.host.status))

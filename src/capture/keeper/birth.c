@@ -65,6 +65,7 @@ void birth_clone_entered(struct task *task)
 	struct syscall *clone = &task->syscall;
 	uint64_t flags = clone_flags(task, clone->policy, clone->args[0]);
 
+	clone->makes_thread = (flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM;
 	if (!(flags & CLONE_UNTRACED))
 		return;
 	if (task->seccomp.is_filtered || task_space(task)->is_altered) {

@@ -82,6 +82,12 @@ static bool holds_loan(const struct task *task)
 	       (task->syscall.is_open && task->stop != STOP_ENTRY && task->stop != STOP_EVENT);
 }
 
+/* A new thread has its parent's state pointer, and ptrace options, until we first resume it. */
+static bool lends_state_pointer(const struct task *task)
+{
+	return task->stop == STOP_ENTRY && task->syscall.makes_thread && task->patch.state_pointer;
+}
+
 /*
  * If the tracer is killed, a filtered call fails, a parked mask stays for good, and a signal whose
  * status has been taken is lost. To be killed at once is the lesser harm.
@@ -93,7 +99,8 @@ static bool depends_on_tracer(const struct task *task)
 	return (task->birth.is_launching && tracer.has_filter) || task->seccomp.is_filtered ||
 	       task->restart.done || task->mask.is_parked ||
 	       (task->signal && task_is_bound(task)) ||
-	       (space->is_altered && (!space->can_be_orphaned || holds_loan(task)));
+	       (space->is_altered &&
+		(!space->can_be_orphaned || holds_loan(task) || lends_state_pointer(task)));
 }
 
 void task_bind(struct task *task)

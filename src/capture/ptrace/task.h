@@ -112,6 +112,7 @@ struct syscall {
 	bool runs_alone;   /* The other threads are parked until its exit: see JOB_WAIT. */
 	uint64_t real_ip;  /* As the kernel has it, which may be in a stub. */
 	bool was_untraced; /* We took CLONE_UNTRACED out of its flags. */
+	bool makes_thread; /* It is a clone whose child runs beside it in the same memory. */
 };
 
 /* The continuation of a call that only tracing has woken: see capture/syscall/restart.h. */

@@ -38,6 +38,7 @@ struct call *syscall_open(struct task *task)
 	struct syscall *syscall = &task->syscall;
 
 	syscall->is_open = true;
+	syscall->makes_thread = false;
 	syscall->policy = policy_of(syscall->abi, syscall->number);
 	if (!task->thread.is_shown || !is_selected(syscall) ||
 	    (task->birth.is_launching && syscall->policy != POLICY_EXEC))
