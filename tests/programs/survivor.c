@@ -89,6 +89,13 @@ static void threads(void)
 		thread_join(workers[i]);
 }
 
+static void handle(int signal, void (*handler)(int))
+{
+	CHECK(sigaction(signal,
+			&(struct sigaction){ .sa_handler = handler, .sa_flags = SA_RESTART },
+			NULL) == 0);
+}
+
 /* Each tick asks for the next, so a lost signal is the last one. */
 static void tick(UNUSED int signal)
 {
@@ -99,7 +106,7 @@ static void tick(UNUSED int signal)
 
 static void timer(void)
 {
-	CHECK(signal(SIGALRM, tick) != SIG_ERR);
+	handle(SIGALRM, tick);
 	tick(0);
 	hot();
 	for (int last = ticks, naps = 0; ticks == last; naps++)
@@ -114,7 +121,8 @@ static void unexpected(int signal)
 
 static void handlers(void)
 {
-	CHECK(signal(SIGTRAP, unexpected) != SIG_ERR && signal(SIGSYS, unexpected) != SIG_ERR);
+	handle(SIGTRAP, unexpected);
+	handle(SIGSYS, unexpected);
 	hot();
 }
 

@@ -194,6 +194,9 @@ static void settle_in(void)
 	struct rlimit descriptors;
 
 	setsid();
+	/* It comes first, so that no second process ever has the keeper's name. */
+	if ((tracer.has_agent || tracer.alters_all) && !tracer.options->kill_on_exit)
+		rescuer_start();
 	prctl(PR_SET_NAME, "strata-keeper");
 	prctl(PR_SET_PDEATHSIG, (long)KEEPER_BELL);
 	if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
@@ -211,8 +214,6 @@ void keeper_run(struct consumer *consumer, int channel, int gate)
 	struct keeper_report report = { 0 };
 
 	settle_in();
-	if ((tracer.has_agent || tracer.alters_all) && !options->kill_on_exit)
-		rescuer_start();
 	inbox_open(channel);
 	feed_start(consumer, options->pids.count + (gate >= 0));
 	patch_start();
