@@ -42,6 +42,9 @@
 #define THREAD_LINKS 336
 #define THREAD_SIZE 8192
 
+/* The offset of undoing.lifeline in struct agent_tables. */
+#define TABLES_LIFELINE 7152
+
 #define STAGE_MASK 7
 #define STAGE_RETURNED_BIT 1
 
@@ -132,7 +135,7 @@ struct guard {
 };
 
 enum { CHANGED_CODE_MAX = 63, SELECTORS_MAX = 4096 };
-enum { ADVICE_POPULATE_READ = 22 }; /* It fails, harmlessly, where memory can't be read. */
+enum { NO_MASK_OPERATION = 0xff }; /* rt_sigprocmask refuses it. */
 
 /* How the agent puts the code back by itself: see capture/patch/orphan.h. */
 struct undoing {
@@ -165,6 +168,9 @@ struct agent_tables {
 	uint8_t plans[PLANS_SIZE];
 	struct hook hooks[HOOKS_MAX];
 };
+
+_Static_assert(offsetof(struct agent_tables, undoing.lifeline) == TABLES_LIFELINE,
+	       "the offset for assembly code is that of struct agent_tables");
 
 /* In `plans`, each plan comes just after its probe's loans. */
 static inline const struct slot_loans *plan_loans(const struct plan *plan)

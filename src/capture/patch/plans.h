@@ -32,4 +32,7 @@ bool plans_is_costly(uint64_t number);
 /* Whether most programs make that system call, or one in this trace has. */
 bool plans_is_common(uint64_t number);
 
+/* Makes the plans of all those, ahead of their use. */
+void plans_make_common(void);
+
 #endif
