@@ -8,12 +8,17 @@
 #include "event.h"
 #include "ring.h"
 
+enum { PREFETCH_AHEAD = 1024 };
+
 /* Moves `records` past its first one. NULL unless that is whole. */
 static inline const struct ring_record *record_take(struct cursor *records)
 {
 	const struct ring_record *record = (const void *)records->next;
 	const uint8_t *bytes;
 
+	/* Only a record says where the next begins, so each miss in the cache would be waited out.
+	 */
+	__builtin_prefetch(records->next + MIN(records->left, PREFETCH_AHEAD));
 	return records->left >= sizeof *record && record->size >= sizeof *record &&
 			       record->size % sizeof(uint64_t) == 0 &&
 			       cursor_take(records, record->size, &bytes)

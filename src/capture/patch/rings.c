@@ -18,7 +18,7 @@ enum {
 	RING_MAPPING_SIZE = RING_SIZE + RECORD_SIZE_MAX,
 	WINDOWS_SIZE = 8 << 20, /* For all rings together. */
 	WINDOW_SIZE_MIN = 2 << 10,
-	WINDOW_SIZE_MAX = 64 << 10,
+	WINDOW_SIZE_MAX = RING_SIZE / 2,
 };
 
 #define IN_THREAD(ring, member) (ring_thread_state(ring) + offsetof(struct thread_state, member))

@@ -16,7 +16,8 @@
 #include "core/stream/stream.h"
 
 /* A look ends between two calls once it has the first number of records, and else at the second. */
-enum { LOOK_USUAL = 128, LOOK_MAX = 1024, CALLERS_REMEMBERED = 64 };
+enum { LOOK_USUAL = 128, LOOK_MAX = 1024 };
+enum { LOOK_SIZE_MAX = 128 << 10, CALLERS_REMEMBERED = 64 };
 
 /* Where a plain call was made. The verdict holds while only plain calls follow. */
 struct caller {
@@ -40,7 +41,7 @@ struct look {
 	struct bare_event *open[1 + LOOK_MAX]; /* NULL, then the entries that have no exit yet. */
 	struct chunk *free_chunk;
 	/* A record's own head is larger than a chunk's, which leaves room for errno. */
-	struct chunk chunks[RECORD_SIZE_MAX / sizeof(struct ring_chunk)];
+	struct chunk chunks[LOOK_SIZE_MAX / sizeof(struct ring_chunk)];
 };
 
 static const struct caller *caller_of_entry(const struct bare_event *entry)
@@ -157,6 +158,7 @@ static void look_through(struct look *look)
 	struct bare_event *event = look->events, **open = look->open;
 	uint64_t before_ns = scale_ns_of(look->ring->last_ticks);
 
+	records.left = MIN(records.left, LOOK_SIZE_MAX);
 	look->free_chunk = look->chunks;
 	for (; event < look->events + (*open ? LOOK_MAX : LOOK_USUAL); event++) {
 		const struct ring_record *record = record_take(&records);
