@@ -26,6 +26,7 @@ void orphan_undo(void);
 uint64_t orphan_way_back(uint32_t hook_index);
 _Noreturn void orphan_end(void);
 
+void knock(const struct thread_state *thread);
 long fd_path_read(int fd, uint8_t *into, size_t size);
 
 static inline uint64_t stack_pointer(const struct thread_state *thread)

@@ -13,8 +13,8 @@ struct island {
 };
 
 struct island_area {
-	uint64_t start;
-	VEC(struct island) islands;
+	uint64_t start, size;
+	VEC(struct island) islands; /* By address. */
 };
 
 struct placed_plan {
@@ -35,6 +35,8 @@ struct agent {
 	const char *refusal;       /* Why the space stays with stops, or NULL. */
 	uint64_t stops, stops_due; /* Until it is installed. */
 	bool is_installed;
+	bool is_loading; /* The loader maps the first libraries, which are looked at together later.
+			  */
 	unsigned evictions;  /* How often it has been taken out for the program's sake. */
 	uint64_t changed_at; /* By tracer.clock. */
 	VEC(struct thread_slot) thread_slots;
@@ -45,7 +47,9 @@ struct agent {
 	uint32_t plans_mapped, hooks_mapped; /* In bytes; the first includes the rules. */
 	bool has_rule[SYSCALL_RULES];
 	VEC(struct island_area) island_areas;
-	bool has_lifeline, can_undo, has_summoned_threads; /* See capture/patch/orphan.h. */
+	enum { SELECTORS_NONE, SELECTORS_MAPPED, SELECTORS_REFUSED } selectors; /* Of dispatch. */
+	bool has_lifeline, can_undo; /* See capture/patch/orphan.h. */
+	enum { POINTERS_LACKING, POINTERS_SUMMONED, POINTERS_GIVEN } state_pointers;
 	uint64_t undoing_edition; /* One more than that of the code which `can_undo` is about. */
 	bool has_void_classes, has_stale_classes; /* See capture/patch/classes.h. */
 	struct guard guard;

@@ -102,7 +102,8 @@ struct syscall {
 	enum abi abi;
 	enum policy policy;
 	uint64_t number, args[SYSCALL_ARGUMENTS], ip, sp, entry_ns, entry_system_ns;
-	struct call *call; /* NULL unless it is shown. */
+	struct call *call;   /* NULL unless it is shown. */
+	bool has_new_action; /* It sets a trap signal's action, and the agent has not noted that. */
 	struct raw_action new_action;
 	const struct injection *injection; /* What is being done to it, or NULL. */
 	unsigned faults;
@@ -223,6 +224,7 @@ struct seccomp_state {
 struct patch_state {
 	bool is_dispatched;     /* Its system calls raise SIGSYS, so they need no stop. */
 	bool awaits_entry;      /* The fast path needs a stop at its next system call. */
+	uint64_t selector;      /* The byte that switches that, if no ptrace request can; or 0. */
 	uint64_t state_pointer; /* What strata has put in a register for the agent, or 0. */
 };
 
@@ -243,6 +245,7 @@ struct task {
 	long options; /* Of ptrace, or 0 until we have set them. */
 	enum stop_kind stop;
 	int arrived_signal; /* What a signal-delivery stop is for. */
+	bool is_unclaimed;  /* That signal may be the program's, and has yet to be dealt with. */
 	int signal;         /* To deliver when it goes on. */
 	struct register_cache cache;
 	uint64_t resumed_at; /* By tracer.clock. */
@@ -326,6 +329,9 @@ long task_options(void);
 
 /* Gives the stopped task the options that it needs now, and the `extra` ones until it goes on. */
 bool task_set_options(struct task *task, long extra);
+
+/* Has the kernel kill the stopped task if the tracer dies before the task has gone on. */
+void task_bind(struct task *task);
 
 /* Whether the kernel would kill it if the tracer died. */
 bool task_is_bound(const struct task *task);

@@ -2,13 +2,11 @@
 
 #include <sched.h>
 #include <signal.h>
-#include <sys/random.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "capture/ptrace/tracer.h"
 #include "capture/remote/journal.h"
 #include "capture/remote/memory.h"
 #include "core/base/proc.h"
@@ -17,7 +15,6 @@ enum { THREAD_STACK_SIZE = 64 << 10 };
 
 struct page {
 	int32_t is_alive;
-	uint64_t token; /* It tells this segment from any other. */
 };
 
 static struct page *page;
@@ -54,22 +51,20 @@ static bool start_thread(void)
 	return tid > 0 && syscall(SYS_set_tid_address, &page->is_alive) > 0;
 }
 
-static bool create(void)
+static void create(void)
 {
 	int id = shmget(IPC_PRIVATE, sizeof *page, 0644);
 
 	if (id < 0)
-		return false;
+		return;
 	page = shmat(id, NULL, 0);
 	/* It then goes with its last user, and Linux still lets others attach it. */
 	shmctl(id, IPC_RMID, NULL);
-	if ((intptr_t)page == -1 || getrandom(&page->token, sizeof page->token, GRND_NONBLOCK) < 0)
-		return false;
+	if ((intptr_t)page == -1)
+		return;
 	page->is_alive = 1;
 	if (start_thread())
 		segment = id;
-	tracer.has_lifeline = segment >= 0;
-	return tracer.has_lifeline;
 }
 
 /* In another namespace, the segment's id would name one of the program's own. */
@@ -85,12 +80,10 @@ static bool shares_ipc_namespace(const struct task *task)
 bool lifeline_attach(struct task *task, uint64_t address)
 {
 	static bool was_tried;
-	struct page seen;
 
 	if (!was_tried)
 		create();
 	was_tried = true;
 	return segment >= 0 && shares_ipc_namespace(task) &&
-	       journal_attach(task, segment, address) == 0 &&
-	       memory_peek(task, address, &seen, sizeof seen) && seen.token == page->token;
+	       journal_attach(task, segment, address) == 0;
 }
