@@ -36,7 +36,7 @@
 #define THREAD_BUSY 292
 #define THREAD_COMMIT 296
 #define THREAD_LINKS 336
-#define THREAD_SIZE 8192
+#define THREAD_SIZE 0x10000
 
 /* The offset of undoing.lifeline in struct agent_tables. */
 #define TABLES_LIFELINE 7152
@@ -256,7 +256,11 @@ static inline unsigned noted_action_index(unsigned signal)
 	return signal < 8 ? signal - 4 : 4 + signal / 16;
 }
 
-/* The agent's stack fills the rest of THREAD_SIZE. */
+/*
+ * The agent's stack fills the rest of THREAD_SIZE. The agent itself touches one page of it. The
+ * rest is for the handler of a signal that finds the thread in the agent just as the keeper has
+ * died.
+ */
 struct thread_state {
 	struct thread_progress progress;
 	struct thread_settings settings;

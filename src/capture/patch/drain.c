@@ -5,9 +5,9 @@
 #include "capture/patch/drain.h"
 
 #include "capture/patch/ingest.h"
+#include "capture/patch/plain.h"
 #include "capture/patch/rings.h"
 #include "capture/patch/scale.h"
-#include "capture/patch/shortcut.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/syscall/syscall.h"
 #include "core/stream/stream.h"
@@ -81,8 +81,8 @@ static size_t records_take(void *context, uint64_t last_ticks)
 			break;
 		}
 		ring_consume(ring, record);
-		if (stream_has_shortcut())
-			count += shortcut_drain(ring, last_ticks);
+		if (record->kind == RECORD_HIT)
+			count += plain_drain(ring, last_ticks);
 	}
 	if (is_damaged)
 		discard(ring);

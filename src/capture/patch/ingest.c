@@ -15,6 +15,7 @@
 #include "capture/probe/probe.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/syscall/syscall.h"
+#include "core/event/call.h"
 #include "core/stream/stream.h"
 
 enum { QUICK_AGENT_CALL_NS = 16 };
@@ -23,8 +24,7 @@ uint64_t ingest_least_gap_ns = QUICK_AGENT_CALL_NS;
 
 struct ingested_hit {
 	struct hit hit;
-	const struct record_parts *parts;
-	struct live_reader *exit_reader; /* For the calls that return at the hit. */
+	struct record_reader *reader;
 };
 
 /*
@@ -97,12 +97,10 @@ static bool ingest_exit(struct task *task, const struct record_parts *parts, uin
 	return true;
 }
 
-static void fill_entry(const struct hit *hit, struct task *task, struct call *call)
+static inline void entry_fill(struct call *call, const struct record_parts *parts)
 {
-	const struct record_parts *parts = ((const struct ingested_hit *)hit)->parts;
 	const uint64_t *next = parts->registers;
 
-	(void)task;
 	memset(call->regs, 0, sizeof call->regs);
 	for (uint32_t reads = parts->record->reads; reads; reads &= reads - 1)
 		call->regs[__builtin_ctz(reads)] = *next++;
@@ -110,15 +108,23 @@ static void fill_entry(const struct hit *hit, struct task *task, struct call *ca
 	fast_counts.probes++;
 }
 
+static inline void exit_fill(struct call *call, struct record_reader *reader)
+{
+	memcpy(call->results, reader->parts->results, sizeof call->results);
+	chunks_add(reader->parts->chunks, AT_EXIT, &call->captured);
+	call->captured.live_reader = &reader->live_reader;
+}
+
+static void fill_entry(const struct hit *hit, struct task *task, struct call *call)
+{
+	(void)task;
+	entry_fill(call, ((const struct ingested_hit *)hit)->reader->parts);
+}
+
 static void fill_exit(const struct hit *hit, struct task *task, struct call *call)
 {
-	const struct ingested_hit *ingested = (const struct ingested_hit *)hit;
-	const struct record_parts *parts = ingested->parts;
-
 	(void)task;
-	memcpy(call->results, parts->results, sizeof call->results);
-	chunks_add(parts->chunks, AT_EXIT, &call->captured);
-	call->captured.live_reader = ingested->exit_reader;
+	exit_fill(call, ((const struct ingested_hit *)hit)->reader);
 }
 
 const struct frame *ingest_expect_outputs(struct task *task, const struct site *site)
@@ -188,8 +194,7 @@ static bool ingest_hit(struct task *task, const struct record_parts *parts, uint
 		memcpy(goroutine, parts->goroutine, sizeof goroutine);
 
 	struct record_reader reader = { { record_ask }, task, parts };
-	struct ingested_hit ingested = { .parts = parts,
-					 .exit_reader = &reader.live_reader,
+	struct ingested_hit ingested = { .reader = &reader,
 					 .hit = {
 						 .site = site_find(code_of(task), record->address),
 						 .time_ns = time_ns,
@@ -210,6 +215,32 @@ static bool ingest_hit(struct task *task, const struct record_parts *parts, uint
 	if (record->word)
 		ingest_expect_outputs(task, ingested.hit.site);
 	return true;
+}
+
+void ingest_plain(struct task *task, const struct ring_record *record,
+		  const struct bare_event *event)
+{
+	struct thread *thread = &task->thread;
+	struct call *call = thread->innermost;
+	struct record_parts parts;
+	struct record_reader reader = { { record_ask }, task, &parts };
+
+	if (!record_split(&parts, record))
+		return;
+	thread_clock_charge(&thread->clock, event->overhead_ns);
+	if (event->entry) {
+		exit_fill(call, &reader);
+		thread->innermost = call->parent;
+		stream_exit(thread, call, CALL_RETURNED, event->time_ns);
+		return;
+	}
+	call = call_new(event->call->symbol->layer, ABI_NATIVE);
+	call->symbol = event->call->symbol;
+	call->ip = event->call->ip;
+	entry_fill(call, &parts);
+	call->regs[abi_registers(ABI_NATIVE)->sp_slot] = event->call->sp;
+	stream_enter(thread, call, event->time_ns);
+	thread->innermost = call;
 }
 
 bool ingest_record(struct task *task, const struct ring_record *record, uint64_t time_ns)

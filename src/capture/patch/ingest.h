@@ -6,9 +6,14 @@
 #include "capture/probe/site.h"
 #include "capture/ptrace/overhead.h"
 #include "ring.h"
+#include "shortcut.h"
 
 /* Returns false if the agent can't have written it. */
 bool ingest_record(struct task *task, const struct ring_record *record, uint64_t time_ns);
+
+/* The same for the entry or the exit of a plain call that is over, and so needs no frame. */
+void ingest_plain(struct task *task, const struct ring_record *record,
+		  const struct bare_event *event);
 
 /*
  * After a hit at `site`: if the call that began there has outputs, makes sure that its return site

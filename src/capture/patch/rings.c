@@ -14,7 +14,7 @@
 #include "core/stream/stream.h"
 
 enum {
-	STATES_AT_ONCE = 32,
+	STATES_AT_ONCE = 4,
 	SLOTS_MAX = (AGENT_RINGS - AGENT_THREADS) / THREAD_SIZE,
 	RING_MAPPING_SIZE = RING_SIZE + RECORD_SIZE_MAX,
 	WINDOWS_SIZE = 8 << 20, /* For all rings together. */

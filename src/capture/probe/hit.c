@@ -156,6 +156,7 @@ static void begin_calls(struct task *task, const struct hit *hit)
 {
 	struct probed *const *openings = hit->site->probe.openings;
 
+#pragma GCC unroll 5
 	for (enum opening opening = 0; opening < OPENING_COUNT; opening++) {
 		if (!openings[opening])
 			continue;
@@ -198,7 +199,7 @@ static void land(struct task *task, const struct hit *hit)
 bool hit_handle(struct task *task, const struct hit *hit)
 {
 	const struct site *site = hit->site;
-	const struct probe landing = { .roles = ROLE_LANDING };
+	static const struct probe landing = { .roles = ROLE_LANDING };
 
 	if (site->probe.roles & ROLE_SETJMP)
 		site_add(task, hit->return_address, &landing);

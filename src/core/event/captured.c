@@ -96,11 +96,15 @@ static struct chunk ask(struct captured *captured, enum attribute attribute, uin
 	return (struct chunk){ key, bytes, got, error, attribute, captured->phase };
 }
 
-/* The best that these chunks say about `size` bytes at `address`. */
+/*
+ * The best that these chunks say about `size` bytes at `address`. The view is put together only at
+ * the end, since a copy of one would stall as in chunk_keep.
+ */
 static inline struct view memory_among(const struct chunk *chunks, size_t count, enum phase phase,
 				       uint64_t address, size_t size, bool is_string)
 {
-	struct view best = not_captured;
+	const uint8_t *best = not_captured.bytes;
+	size_t best_size = 0;
 
 	for (size_t i = count; i-- > 0;) {
 		const struct chunk *chunk = &chunks[i];
@@ -110,20 +114,20 @@ static inline struct view memory_among(const struct chunk *chunks, size_t count,
 		    offset > chunk->size)
 			continue;
 
-		struct view view = { chunk->bytes + offset, MIN(size, chunk->size - offset), 0 };
-		const uint8_t *nul = is_string ? memchr(view.bytes, 0, view.size) : NULL;
+		const uint8_t *bytes = chunk->bytes + offset;
+		size_t held = MIN(size, chunk->size - offset);
+		const uint8_t *nul = is_string ? memchr(bytes, 0, held) : NULL;
 
-		if (nul)
-			view.size = nul - view.bytes;
-		if (nul || view.size == size)
-			return view;
-		view.error = chunk->error ? chunk->error : NOT_CAPTURED;
+		if (nul || held == size)
+			return (struct view){ bytes, nul ? (size_t)(nul - bytes) : held, 0 };
 		if (chunk->error)
-			return view;
-		if (view.size > best.size)
-			best = view;
+			return (struct view){ bytes, held, chunk->error };
+		if (held > best_size) {
+			best = bytes;
+			best_size = held;
+		}
 	}
-	return best;
+	return (struct view){ best, best_size, NOT_CAPTURED };
 }
 
 __attribute__((noinline)) static struct view memory_indexed(struct captured *captured,
@@ -170,16 +174,30 @@ memory_fetched(struct captured *captured, uint64_t address, size_t size, bool is
 	return memory_held(captured, captured->phase, address, size, is_string);
 }
 
+__attribute__((noinline)) static struct view memory_among_many(struct captured *captured,
+							       enum phase phase, uint64_t address,
+							       size_t size, bool is_string)
+{
+	struct view view = memory_indexed(captured, phase, address, size, is_string);
+
+	if (view.error != NOT_CAPTURED || !can_ask(captured, phase))
+		return view;
+	return memory_fetched(captured, address, size, is_string);
+}
+
 static inline struct view memory_view(struct captured *captured, enum phase phase, uint64_t address,
 				      size_t size, bool is_string)
 {
 	if (size == 0)
 		return (struct view){ .bytes = not_captured.bytes };
+	if (captured->count > FEW_CHUNKS)
+		return memory_among_many(captured, phase, address, size, is_string);
 
-	struct view view = memory_held(captured, phase, address, size, is_string);
+	struct view view =
+		memory_among(captured->chunks, captured->count, phase, address, size, is_string);
 
 	if (view.error != NOT_CAPTURED || !can_ask(captured, phase))
-		return view;
+		return (struct view){ view.bytes, view.size, view.error };
 	return memory_fetched(captured, address, size, is_string);
 }
 

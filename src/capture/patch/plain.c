@@ -1,9 +1,10 @@
 /*
- * A call takes the shortcut if capture/probe/hit.c foresees that it is plain, if the very return
+ * A call needs no frame if capture/probe/hit.c foresees that it is plain, if the very return
  * that was foreseen follows, and if the same holds for every call inside it. Records are first
  * looked through for such calls, and then passed on in runs. Any other record ends the look.
+ * A run becomes ordinary events, or bare ones if --save is all that has to see it.
  */
-#include "capture/patch/shortcut.h"
+#include "capture/patch/plain.h"
 
 #include "capture/patch/ingest.h"
 #include "capture/patch/plans.h"
@@ -31,6 +32,7 @@ struct caller {
 struct look {
 	struct ring *ring;
 	uint64_t last_ticks;
+	bool goes_bare; /* The calls are only to be saved. */
 	struct caller *known[CALLERS_REMEMBERED];
 	struct caller callers[LOOK_MAX];
 	size_t caller_count;
@@ -64,7 +66,8 @@ __attribute__((noinline)) static struct caller *caller_judge(struct look *look,
 
 	const struct plan *plan = plans_for_probed(plain.probed);
 	const struct symbol *symbol = probed_symbol(plain.probed);
-	enum admission admission = tracer.options->shortcut->admission_of(symbol);
+	enum admission admission =
+		look->goes_bare ? tracer.options->shortcut->admission_of(symbol) : ADMIT_ALWAYS;
 
 	if (!plan || (plan->exit && !return_site->has_outputs) || admission == ADMIT_NEVER)
 		return NULL;
@@ -195,8 +198,13 @@ static void run_pass(struct look *look, size_t first, size_t end)
 
 	const struct ring_record *last = record_of(&look->events[end - 1]);
 
-	stream_bare(&ring->task->thread, &look->events[first], end - first);
-	fast_counts.probes += (end - first) / 2;
+	if (look->goes_bare) {
+		stream_bare(&ring->task->thread, &look->events[first], end - first);
+		fast_counts.probes += (end - first) / 2;
+	} else {
+		for (size_t i = first; i < end; i++)
+			ingest_plain(ring->task, record_of(&look->events[i]), &look->events[i]);
+	}
 	ring->last_ticks = last->ticks;
 	ring_consume(ring, last);
 }
@@ -220,13 +228,15 @@ static size_t look_pass(struct look *look)
 	return look->count;
 }
 
-size_t shortcut_drain(struct ring *ring, uint64_t last_ticks)
+size_t plain_drain(struct ring *ring, uint64_t last_ticks)
 {
 	static struct look look;
 	size_t count = 0;
 
-	if (scale.ns >= *tracer.options->shortcut->closes_ns)
+	/* A stack and an allocation site are worked out with the frames at hand. */
+	if (tracer.options->stacks || tracer.options->allocation_sites)
 		return 0;
+	look.goes_bare = stream_has_shortcut() && scale.ns < *tracer.options->shortcut->closes_ns;
 	look.ring = ring;
 	look.last_ticks = last_ticks;
 	if (look.caller_count)
