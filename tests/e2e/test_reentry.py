@@ -35,16 +35,17 @@ def test_handler_runs_on_the_stack_of_the_agent(cli):
     trial = Trial(cli, "launch", "", [program("reentry"), "busy"])
 
     def fills_its_ring():
-        """With the keeper stopped, the thread ends at a stop: mostly its knock for room."""
+        """With the keeper stopped, the thread soon waits for room, unless a stop comes first."""
         os.kill(trial.keeper, signal.SIGSTOP)
         wait_for(lambda: state_of(trial.keeper) == "T", "the keeper to stop")
-        wait_for(lambda: state_of(trial.pid) == "t", "the program to stop")
+        wait_for(lambda: state_of(trial.pid) in "St", "the program to wait")
         if is_held_in_agent(trial.pid):
             return True
         os.kill(trial.keeper, signal.SIGCONT)
         return False
 
-    wait_for(fills_its_ring, "the program to stop in the agent")
+    wait_for(fills_its_ring, "the program to wait in the agent")
     os.kill(trial.pid, signal.SIGUSR1)
+    wait_for(lambda: state_of(trial.pid) == "t", "the signal to stop the program")
     trial.kill("keeper")
     assert trial.outcome() == "survived"

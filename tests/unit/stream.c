@@ -287,7 +287,7 @@ static void ignore_read(struct block_reader *reader)
 /* The checksum is right, so only the parser and the replay stand in the way. */
 static void nonsense_in_a_whole_block_keeps_the_rules(void **state)
 {
-	enum { PREAMBLE_SIZE = BLOCK_LENGTH_SIZE + 10 };
+	enum { PREAMBLE_SIZE = BLOCK_LENGTH_SIZE + 11 };
 	struct block_reader reader = { saved_run(3, 200), "test", .before_read = ignore_read };
 	struct cursor block;
 	struct checker loaded;
