@@ -1,7 +1,7 @@
 /*
- * A shortcut beside the stream of events, for calls that are already over when the tracer learns
- * of them, as most on the fast path are. Neither side needs to keep track of such a call, so its
- * entry and exit come bare: without a struct call.
+ * The way from a ring straight into a saved file, for calls that are already over when the tracer
+ * learns of them, as most on the fast path are. Neither side needs to keep track of such a call, so
+ * its entry and exit come bare: without a struct call.
  */
 #ifndef STRATA_SHORTCUT_H
 #define STRATA_SHORTCUT_H

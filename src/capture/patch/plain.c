@@ -160,14 +160,14 @@ static void look_through(struct look *look)
 	struct cursor records = ring_window_in_lap(look->ring);
 	struct bare_event *event = look->events, **open = look->open;
 	uint64_t before_ns = scale_ns_of(look->ring->last_ticks);
+	const struct scale now = scale; /* A copy, which no store of the loop can change. */
 
 	records.left = MIN(records.left, LOOK_SIZE_MAX);
 	look->free_chunk = look->chunks;
 	for (; event < look->events + (*open ? LOOK_MAX : LOOK_USUAL); event++) {
 		const struct ring_record *record = record_take(&records);
 
-		if (!record || record->kind != RECORD_HIT ||
-		    scale_mend(record->ticks) > look->last_ticks)
+		if (!record || record->kind != RECORD_HIT || record->ticks > look->last_ticks)
 			break;
 		if (!record->flags && entry_note(look, event, record, *open))
 			*++open = event;
@@ -175,7 +175,7 @@ static void look_through(struct look *look)
 			open--;
 		else
 			break;
-		event->time_ns = scale_ns_of(record->ticks);
+		event->time_ns = scale_ns_before(&now, now.ticks - record->ticks);
 		event->overhead_ns = ingest_overhead_ns(record, event->time_ns - before_ns);
 		before_ns = event->time_ns;
 	}
@@ -236,9 +236,12 @@ size_t plain_drain(struct ring *ring, uint64_t last_ticks)
 	/* A stack and an allocation site are worked out with the frames at hand. */
 	if (tracer.options->stacks || tracer.options->allocation_sites)
 		return 0;
+	/* Records from before a jump of the counter need mending. */
+	if (scale.jump.span)
+		return 0;
 	look.goes_bare = stream_has_shortcut() && scale.ns < *tracer.options->shortcut->closes_ns;
 	look.ring = ring;
-	look.last_ticks = last_ticks;
+	look.last_ticks = MIN(last_ticks, scale.ticks);
 	if (look.caller_count)
 		memset(look.known, 0, sizeof look.known);
 	look.caller_count = 0;

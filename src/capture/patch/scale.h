@@ -42,12 +42,18 @@ static inline uint64_t scale_mend(uint64_t ticks)
 	return ticks - scale.jump.from < scale.jump.span ? ticks + scale.jump.shift : ticks;
 }
 
+/* The stream's time so many ticks before a reading. */
+static inline uint64_t scale_ns_before(const struct scale *reading, uint64_t ticks_ago)
+{
+	uint64_t ago_ns = (__uint128_t)ticks_ago * reading->ns_per_tick >> 32;
+
+	return reading->ns - MIN(ago_ns, reading->ns);
+}
+
 /* The stream's time for a record's ticks, which is no later than the latest reading. */
 static inline uint64_t scale_ns_of(uint64_t ticks)
 {
-	uint64_t ticks_ago = scale.ticks - MIN(scale_mend(ticks), scale.ticks);
-
-	return scale.ns - MIN(scale_length_ns(ticks_ago), scale.ns);
+	return scale_ns_before(&scale, scale.ticks - MIN(scale_mend(ticks), scale.ticks));
 }
 
 #endif

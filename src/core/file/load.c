@@ -463,17 +463,16 @@ static bool take_preamble(struct load *load, struct cursor *in)
 	return true;
 }
 
-static bool take_columns(struct load *load, struct cursor *in)
+/* A column that is not whole is left empty, so the block ends at the first record that needs it. */
+static void take_columns(struct load *load, struct cursor *in)
 {
 	for (enum column column = 0; column < COLUMN_COUNT; column++) {
+		struct cursor *taken = &load->columns[column];
 		uint64_t size;
 
-		if (!cursor_varint(in, &size) ||
-		    !cursor_take(in, size, &load->columns[column].next))
-			return false;
-		load->columns[column].left = size;
+		taken->left =
+			cursor_varint(in, &size) && cursor_take(in, size, &taken->next) ? size : 0;
 	}
-	return true;
 }
 
 static bool block_open(struct load *load, struct cursor block)
@@ -484,9 +483,13 @@ static bool block_open(struct load *load, struct cursor block)
 	    !cursor_take(&block, length, &load->records.next))
 		return false;
 	load->records.left = length;
-	load->columns[COLUMN_TIMES] = block;
-	return take_preamble(load, &load->records) &&
-	       (!load->has_columns || take_columns(load, &block));
+	if (!take_preamble(load, &load->records))
+		return false;
+	if (load->has_columns)
+		take_columns(load, &block);
+	else
+		load->columns[COLUMN_TIMES] = block;
+	return true;
 }
 
 /* A block that repeats earlier events is passed over, like a damaged one. */

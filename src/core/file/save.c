@@ -449,28 +449,52 @@ static void save_take(struct consumer *self, const struct event *event)
 		block_writer_close(&save->writer);
 }
 
-/* The registers that a bare entry lacks are left as they were, since nothing reads them. */
+/*
+ * The registers that a bare entry lacks are left as they were, since nothing reads them. If it
+ * `repeats` the call of the entry before it, only the others can have changed.
+ */
 static inline void put_bare_entry(struct pen *pen, const struct bare_event *bare,
-				  struct saved_field *fields)
+				  struct saved_field *fields, bool repeats)
 {
 	const unsigned sp_slot = abi_registers(ABI_NATIVE)->sp_slot;
 	const struct bare_call *call = bare->call;
 	const uint64_t *next = bare->words, first[ENTRY_REGS] = { [ENTRY_IP] = call->ip };
-	uint32_t mask = put_fields(pen, fields, 0, first, ENTRY_REGS), known = call->known_regs;
+	uint32_t mask = 0, known = call->known_regs;
 
-	for (; known % (1U << sp_slot); known &= known - 1)
-		mask |= put_field(pen, fields, ENTRY_REGS + __builtin_ctz(known), *next++);
-	if (!(known >> sp_slot & 1))
-		mask |= put_field(pen, fields, ENTRY_REGS + sp_slot, call->sp);
+	if (!repeats) {
+		mask = put_fields(pen, fields, 0, first, ENTRY_REGS);
+		for (; known % (1U << sp_slot); known &= known - 1)
+			mask |= put_field(pen, fields, ENTRY_REGS + __builtin_ctz(known), *next++);
+		if (!(known >> sp_slot & 1))
+			mask |= put_field(pen, fields, ENTRY_REGS + sp_slot, call->sp);
+	}
 	for (; known; known &= known - 1)
 		mask |= put_field(pen, fields, ENTRY_REGS + __builtin_ctz(known), *next++);
 	put_details(pen, CALLEE_SYMBOL, call->symbol->id, mask);
+}
+
+/* These two make room again for the `left` events that the pen is still to write. */
+static inline void put_symbol(struct save *save, struct pen *pen, const struct symbol *symbol,
+			      size_t left)
+{
+	block_claim(save, pen->records);
+	add_symbol(save, symbol);
+	pen->records = block_room(save, left * RECORD_HEAD_MAX);
+}
+
+static inline void put_chunks(struct save *save, struct pen *pen, const struct bare_event *bare,
+			      uint64_t *keys, size_t left)
+{
+	block_claim(save, pen->records);
+	add_chunks(save, bare->chunks, bare->chunk_count, keys);
+	pen->records = block_room(save, left * RECORD_HEAD_MAX);
 }
 
 void save_bare(struct consumer *self, const struct bare_run *run)
 {
 	struct save *save = (struct save *)self;
 	const struct bare_event *first = run->events, *end = first + run->count;
+	const struct bare_call *last_call = NULL;
 
 	if (!save->block.size)
 		block_begin(save);
@@ -481,27 +505,26 @@ void save_bare(struct consumer *self, const struct bare_run *run)
 		const struct symbol *symbol = bare->call->symbol;
 		unsigned index = precedent_index(true, symbol->id);
 		struct precedent *precedent = &save->precedents[index];
-		bool is_exit = bare->entry;
 
-		if (!is_exit && !symbol_is_defined(save, symbol)) {
-			block_claim(save, pen.records);
-			add_symbol(save, symbol);
-			pen.records = block_room(save, (end - bare) * RECORD_HEAD_MAX);
-		}
-		put_tag(&pen, is_exit ? EVENT_EXIT : EVENT_ENTER, bare->chunk_count, bare->time_ns);
-		if (bare == first)
-			put_thread(save, &pen, run->pid, run->tid, symbol->abi);
-		if (is_exit)
+		if (bare->entry) {
+			put_tag(&pen, EVENT_EXIT, bare->chunk_count, bare->time_ns);
 			put_details(&pen, CALL_RETURNED, index,
 				    put_outcome(&pen, precedent->exit, bare->overhead_ns, 0,
 						bare->words));
-		else
-			put_bare_entry(&pen, bare, precedent->entry);
-		if (bare->chunk_count) {
-			block_claim(save, pen.records);
-			add_chunks(save, bare->chunks, bare->chunk_count, precedent->keys[is_exit]);
-			pen.records = block_room(save, (end - bare) * RECORD_HEAD_MAX);
+		} else if (bare->call == last_call) {
+			put_tag(&pen, EVENT_ENTER, bare->chunk_count, bare->time_ns);
+			put_bare_entry(&pen, bare, precedent->entry, true);
+		} else {
+			if (!symbol_is_defined(save, symbol))
+				put_symbol(save, &pen, symbol, end - bare);
+			put_tag(&pen, EVENT_ENTER, bare->chunk_count, bare->time_ns);
+			put_thread(save, &pen, run->pid, run->tid, symbol->abi);
+			put_bare_entry(&pen, bare, precedent->entry, false);
+			last_call = bare->call;
 		}
+		if (bare->chunk_count)
+			put_chunks(save, &pen, bare, precedent->keys[bare->entry != NULL],
+				   end - bare);
 	}
 	pen_return(save, &pen);
 	save->event_count += run->count;
