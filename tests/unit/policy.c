@@ -83,6 +83,14 @@ static bool agent_allows(int number, const uint64_t *args)
 	return rule_allows(&tables, &rule, mode, args);
 }
 
+/* Whether the tracer hears of the call, be it before or after. */
+static bool agent_stops(int number, const uint64_t *args)
+{
+	struct syscall_rule rule = plans_rule(number, needs, 0);
+
+	return !agent_allows(number, args) || rule_reports(&rule, mode, args);
+}
+
 static void test_a_plain_trace_stops_for_little(void **state)
 {
 	(void)state;
@@ -147,7 +155,7 @@ static bool agent_stands_in(int number)
 	       (blocking_find(ABI_NATIVE, number) && watch != WATCH_OUTPUT);
 }
 
-static void test_the_agent_declines_what_the_filter_would_stop(void **state)
+static void test_the_agent_stops_where_the_filter_would(void **state)
 {
 	static const uint64_t values[] = { 0,
 					   1,
@@ -175,12 +183,13 @@ static void test_the_agent_declines_what_the_filter_would_stop(void **state)
 			if (!args[1] || agent_stands_in(number) || !filter_stops(number, args))
 				continue;
 			stops++;
-			if (agent_allows(number, args))
+			if (!agent_stops(number, args))
 				fail_msg("the agent makes %s", syscall_name(ABI_NATIVE, number));
 		}
 	}
 	assert_true(stops > 1000);
-	assert_false(ALLOWS("clone", SIGCHLD) || ALLOWS("exit", 0) || ALLOWS("restart_syscall", 0));
+	assert_false(ALLOWS("clone", SIGCHLD) || ALLOWS("execve", 0) ||
+		     ALLOWS("restart_syscall", 0));
 	assert_true(ALLOWS("getpid", 0) && ALLOWS("close", 1) && ALLOWS("socket", AF_INET));
 }
 
@@ -189,7 +198,9 @@ static void test_both_know_the_same_trap_signals(void **state)
 	(void)state;
 	trace_set_up("none", AGENT);
 	for (int signal = 0; signal < NSIG; signal++)
-		assert_int_equal(STOPS("rt_sigaction", signal), !ALLOWS("rt_sigaction", signal));
+		assert_int_equal(STOPS("rt_sigaction", signal, 1),
+				 !ALLOWS("rt_sigaction", signal, 1));
+	assert_true(ALLOWS("rt_sigaction", SIGTRAP, 0, 1));
 }
 
 static void test_the_agent_leaves_guarded_memory_to_a_stop(void **state)
@@ -202,7 +213,9 @@ static void test_the_agent_leaves_guarded_memory_to_a_stop(void **state)
 	assert_true(ALLOWS("mremap", 2000, 10, 20, MREMAP_MAYMOVE));
 	assert_false(ALLOWS("munmap", 1999, 10) || ALLOWS("mprotect", 990, 11) ||
 		     ALLOWS("brk", 500));
-	assert_false(ALLOWS("mmap", 0, 5000, 0, MAP_FIXED) || ALLOWS("mmap", 0, 1, PROT_EXEC));
+	assert_false(ALLOWS("mmap", 0, 5000, 0, MAP_FIXED));
+	assert_true(
+		agent_stops(number_of("mmap"), (uint64_t[SYSCALL_ARGUMENTS]){ 0, 1, PROT_EXEC }));
 	assert_false(ALLOWS("mremap", 2000, 10, 20, MREMAP_MAYMOVE | MREMAP_FIXED));
 	tables.guard.is_limited = true;
 	assert_false(ALLOWS("mmap", 0, 1) || ALLOWS("mprotect", 2000, 10) || ALLOWS("brk", 1));
@@ -232,7 +245,7 @@ int main(void)
 		cmocka_unit_test(test_probes_need_memory_and_trap_signals),
 		cmocka_unit_test(test_closes_stop_only_where_a_class_matters),
 		cmocka_unit_test(test_the_filter_lets_the_agent_by),
-		cmocka_unit_test(test_the_agent_declines_what_the_filter_would_stop),
+		cmocka_unit_test(test_the_agent_stops_where_the_filter_would),
 		cmocka_unit_test(test_both_know_the_same_trap_signals),
 		cmocka_unit_test(test_the_agent_leaves_guarded_memory_to_a_stop),
 		cmocka_unit_test(test_a_class_holds_for_one_descriptor),

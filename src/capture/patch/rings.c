@@ -14,12 +14,12 @@
 #include "core/stream/stream.h"
 
 enum {
-	STATES_AT_ONCE = 32,
+	STATES_AT_ONCE = 4,
 	SLOTS_MAX = (AGENT_RINGS - AGENT_THREADS) / THREAD_SIZE,
 	RING_MAPPING_SIZE = RING_SIZE + RECORD_SIZE_MAX,
 	WINDOWS_SIZE = 8 << 20, /* For all rings together. */
 	WINDOW_SIZE_MIN = 2 << 10,
-	WINDOW_SIZE_MAX = 64 << 10,
+	WINDOW_SIZE_MAX = RING_SIZE / 2,
 };
 
 #define IN_THREAD(ring, member) (ring_thread_state(ring) + offsetof(struct thread_state, member))

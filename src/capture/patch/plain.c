@@ -1,9 +1,10 @@
 /*
- * A call takes the shortcut if capture/probe/hit.c foresees that it is plain, if the very return
+ * A call needs no frame if capture/probe/hit.c foresees that it is plain, if the very return
  * that was foreseen follows, and if the same holds for every call inside it. Records are first
  * looked through for such calls, and then passed on in runs. Any other record ends the look.
+ * A run becomes ordinary events, or bare ones if --save is all that has to see it.
  */
-#include "capture/patch/shortcut.h"
+#include "capture/patch/plain.h"
 
 #include "capture/patch/ingest.h"
 #include "capture/patch/plans.h"
@@ -16,7 +17,8 @@
 #include "core/stream/stream.h"
 
 /* A look ends between two calls once it has the first number of records, and else at the second. */
-enum { LOOK_USUAL = 128, LOOK_MAX = 1024, CALLERS_REMEMBERED = 64 };
+enum { LOOK_USUAL = 128, LOOK_MAX = 1024 };
+enum { LOOK_SIZE_MAX = 128 << 10, CALLERS_REMEMBERED = 64 };
 
 /* Where a plain call was made. The verdict holds while only plain calls follow. */
 struct caller {
@@ -30,6 +32,7 @@ struct caller {
 struct look {
 	struct ring *ring;
 	uint64_t last_ticks;
+	bool goes_bare; /* The calls are only to be saved. */
 	struct caller *known[CALLERS_REMEMBERED];
 	struct caller callers[LOOK_MAX];
 	size_t caller_count;
@@ -40,7 +43,7 @@ struct look {
 	struct bare_event *open[1 + LOOK_MAX]; /* NULL, then the entries that have no exit yet. */
 	struct chunk *free_chunk;
 	/* A record's own head is larger than a chunk's, which leaves room for errno. */
-	struct chunk chunks[RECORD_SIZE_MAX / sizeof(struct ring_chunk)];
+	struct chunk chunks[LOOK_SIZE_MAX / sizeof(struct ring_chunk)];
 };
 
 static const struct caller *caller_of_entry(const struct bare_event *entry)
@@ -63,7 +66,8 @@ __attribute__((noinline)) static struct caller *caller_judge(struct look *look,
 
 	const struct plan *plan = plans_for_probed(plain.probed);
 	const struct symbol *symbol = probed_symbol(plain.probed);
-	enum admission admission = tracer.options->shortcut->admission_of(symbol);
+	enum admission admission =
+		look->goes_bare ? tracer.options->shortcut->admission_of(symbol) : ADMIT_ALWAYS;
 
 	if (!plan || (plan->exit && !return_site->has_outputs) || admission == ADMIT_NEVER)
 		return NULL;
@@ -156,13 +160,14 @@ static void look_through(struct look *look)
 	struct cursor records = ring_window_in_lap(look->ring);
 	struct bare_event *event = look->events, **open = look->open;
 	uint64_t before_ns = scale_ns_of(look->ring->last_ticks);
+	const struct scale now = scale; /* A copy, which no store of the loop can change. */
 
+	records.left = MIN(records.left, LOOK_SIZE_MAX);
 	look->free_chunk = look->chunks;
 	for (; event < look->events + (*open ? LOOK_MAX : LOOK_USUAL); event++) {
 		const struct ring_record *record = record_take(&records);
 
-		if (!record || record->kind != RECORD_HIT ||
-		    scale_mend(record->ticks) > look->last_ticks)
+		if (!record || record->kind != RECORD_HIT || record->ticks > look->last_ticks)
 			break;
 		if (!record->flags && entry_note(look, event, record, *open))
 			*++open = event;
@@ -170,7 +175,7 @@ static void look_through(struct look *look)
 			open--;
 		else
 			break;
-		event->time_ns = scale_ns_of(record->ticks);
+		event->time_ns = scale_ns_before(&now, now.ticks - record->ticks);
 		event->overhead_ns = ingest_overhead_ns(record, event->time_ns - before_ns);
 		before_ns = event->time_ns;
 	}
@@ -193,8 +198,13 @@ static void run_pass(struct look *look, size_t first, size_t end)
 
 	const struct ring_record *last = record_of(&look->events[end - 1]);
 
-	stream_bare(&ring->task->thread, &look->events[first], end - first);
-	fast_counts.probes += (end - first) / 2;
+	if (look->goes_bare) {
+		stream_bare(&ring->task->thread, &look->events[first], end - first);
+		fast_counts.probes += (end - first) / 2;
+	} else {
+		for (size_t i = first; i < end; i++)
+			ingest_plain(ring->task, record_of(&look->events[i]), &look->events[i]);
+	}
 	ring->last_ticks = last->ticks;
 	ring_consume(ring, last);
 }
@@ -218,15 +228,20 @@ static size_t look_pass(struct look *look)
 	return look->count;
 }
 
-size_t shortcut_drain(struct ring *ring, uint64_t last_ticks)
+size_t plain_drain(struct ring *ring, uint64_t last_ticks)
 {
 	static struct look look;
 	size_t count = 0;
 
-	if (scale.ns >= *tracer.options->shortcut->closes_ns)
+	/* A stack and an allocation site are worked out with the frames at hand. */
+	if (tracer.options->stacks || tracer.options->allocation_sites)
 		return 0;
+	/* Records from before a jump of the counter need mending. */
+	if (scale.jump.span)
+		return 0;
+	look.goes_bare = stream_has_shortcut() && scale.ns < *tracer.options->shortcut->closes_ns;
 	look.ring = ring;
-	look.last_ticks = last_ticks;
+	look.last_ticks = MIN(last_ticks, scale.ticks);
 	if (look.caller_count)
 		memset(look.known, 0, sizeof look.known);
 	look.caller_count = 0;
