@@ -16,7 +16,7 @@
 #include "machine.h"
 #include "scenes.h"
 
-enum { NO_BREAKPOINTS = 77, CODE_SIZE_MAX = 64 << 10, RANGES_MAX = 64, PAGE = 4096 };
+enum { NO_BREAKPOINTS = 77, RANGES_MAX = 64, PAGE = 4096 };
 
 #ifdef __x86_64__
 enum { GENERAL = REG_RSP, STATUS_FLAGS = 0xcd5 };
@@ -187,9 +187,9 @@ static bool is_filling(const uint8_t *start, const uint8_t *at)
 	return at >= start + sizeof traps && !memcmp(at + 1 - sizeof traps, traps, sizeof traps);
 }
 
-static void sweep_range(const uint8_t *start)
+static void sweep_range(const uint8_t *start, size_t size)
 {
-	for (const uint8_t *at = start; at < start + CODE_SIZE_MAX; at++)
+	for (const uint8_t *at = start; at < start + size; at++)
 		if (*at && !is_filling(start, at) && try_at((uintptr_t)at, 1))
 			try_at((uintptr_t)at, 2);
 }
@@ -226,9 +226,9 @@ static void breakpoint_remove(void)
 
 /* A signal is put off for an svc, which has to be there. After the agent's last ret come its
  * tables. */
-static void sweep_range(const uint8_t *start)
+static void sweep_range(const uint8_t *start, size_t size)
 {
-	const uint32_t *first = (const uint32_t *)start, *end = first + CODE_SIZE_MAX / sizeof *end;
+	const uint32_t *first = (const uint32_t *)start, *end = first + size / sizeof *end;
 
 	memory = memory ? memory : open("/proc/self/mem", O_WRONLY);
 	while ((uintptr_t)start == AGENT_CODE && end[-1] != OP_RET)
@@ -261,16 +261,18 @@ static void handle(int signal, siginfo_t *info, void *context)
 		call_once();
 }
 
-/* The agent, the trampolines and the hops are the private code that has no name. */
-static size_t find_code(const uint8_t *starts[RANGES_MAX])
+/* The agent, the trampolines and the jump islands are the private code that has no name. */
+static size_t find_code(void *starts[RANGES_MAX], void *ends[RANGES_MAX])
 {
 	FILE *maps = fopen("/proc/self/maps", "r");
 	char line[512];
 	size_t count = 0;
 
 	while (count < RANGES_MAX && fgets(line, sizeof line, maps))
-		if (strstr(line, " r-xp ") && !strpbrk(line, "/["))
-			CHECK(sscanf(line, "%p", (void **)&starts[count++]) == 1);
+		if (strstr(line, " r-xp ") && !strpbrk(line, "/[")) {
+			CHECK(sscanf(line, "%p-%p", &starts[count], &ends[count]) == 2);
+			count++;
+		}
 	CHECK(fclose(maps) == 0);
 	return count;
 }
@@ -278,15 +280,15 @@ static size_t find_code(const uint8_t *starts[RANGES_MAX])
 static void sweep(void)
 {
 	struct sigaction action = { .sa_sigaction = handle, .sa_flags = SA_SIGINFO };
-	const uint8_t *starts[RANGES_MAX];
+	void *starts[RANGES_MAX], *ends[RANGES_MAX];
 
 	CHECK(sigaction(BREAK_SIGNAL, &action, NULL) == 0);
 	own_syscall_make();
 	is_nested = scene_number;
 	for (int i = 0; i < HOT; i++)
 		call_once();
-	for (size_t i = find_code(starts); i-- > 0;)
-		sweep_range(starts[i]);
+	for (size_t i = find_code(starts, ends); i-- > 0;)
+		sweep_range(starts[i], (uintptr_t)ends[i] - (uintptr_t)starts[i]);
 	SAY("%ld %ld", calls, signals);
 }
 

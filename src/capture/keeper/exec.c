@@ -121,7 +121,7 @@ static void space_start_over(struct task *task)
 	struct space *space = task_space(task);
 
 	task_forget_layers(task);
-	patch_space_free(space);
+	patch_image_starts_over(task);
 	code_free(space);
 	journal_unmap_all(task);
 	space->is_altered = false;

@@ -35,7 +35,8 @@ struct agent {
 	const char *refusal;       /* Why the space stays with stops, or NULL. */
 	uint64_t stops, stops_due; /* Until it is installed. */
 	bool is_installed;
-	bool learns_habits; /* See capture/patch/lessons.h. */
+	uint64_t patches_before; /* The trace's count as its image started. */
+	bool learns_habits;      /* See capture/patch/lessons.h. */
 	bool is_loading; /* The loader maps the first libraries, which are looked at together later.
 			  */
 	unsigned evictions;  /* How often it has been taken out for the program's sake. */

@@ -349,8 +349,17 @@ void patch_start(void)
 
 void patch_image_starts(struct task *task)
 {
+	if (!is_enabled)
+		return;
+	agent_of(task)->patches_before = fast_counts.patches;
+	promote_new_image(task);
+}
+
+void patch_image_starts_over(struct task *task)
+{
 	if (is_enabled)
-		promote_new_image(task);
+		fast_counts.patches = agent_of(task)->patches_before;
+	patch_space_free(task_space(task));
 }
 
 void patch_task_born(struct task *child, struct task *parent)

@@ -39,6 +39,9 @@ void patch_start(void);
 /* At the end of an exec, or at an attach, after any breakpoints are planted. */
 void patch_image_starts(struct task *task);
 
+/* Forgets all that that did, since its batch has failed. */
+void patch_image_starts_over(struct task *task);
+
 /* Whether the agent has to be gone before the call in task->syscall is made. */
 bool patch_call_conflicts(struct task *task);
 

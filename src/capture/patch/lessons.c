@@ -22,7 +22,8 @@ struct lesson {
 struct lessons {
 	VEC(struct lesson *) all;
 	struct map by_address;
-	struct map stops; /* A count for each address. */
+	VEC(uint64_t) entered; /* The addresses that other code jumps to, within a jump. */
+	struct map stops;      /* A count for each address. */
 	bool is_surveyed;
 };
 
@@ -39,6 +40,7 @@ static void lessons_clear(void *memo)
 	MAP_FOR_EACH (entry, &lessons->stops)
 		free(entry->value);
 	map_free(&lessons->stops);
+	free(lessons->entered.items);
 }
 
 static struct lessons *lessons_of(struct image *image)
@@ -189,6 +191,7 @@ uint32_t lessons_count_stop(const struct task *task, const struct site *site)
 	const struct lesson *lesson =
 		map_get(&lessons_of(module->image)->by_address, site->address - module->bias);
 
+	habit_add(task, site->address);
 	return lesson && !lesson->lead_in ? UINT32_MAX : ++*stops_at(module, site->address);
 }
 
@@ -242,6 +245,24 @@ const char *lessons_patch_probe(struct task *task, struct site *site)
 	return refusal;
 }
 
+void lessons_note_entered(const struct task *task, struct site *site)
+{
+	const struct module *module = code_module_at(code_of(task), site->address);
+
+	site->is_entered = true;
+	VEC_PUSH(&lessons_of(module->image)->entered, site->address - module->bias);
+}
+
+static void mark_entered(struct task *task, const struct module *module)
+{
+	VEC_FOR_EACH (address, &lessons_of(module->image)->entered) {
+		struct site *site = site_get(task, module->bias + *address);
+
+		if (site)
+			site->is_entered = true;
+	}
+}
+
 /* NULL if it is not to be patched, or not yet. */
 static struct site *site_of_lesson(struct task *task, const struct lesson *lesson, uint64_t address)
 {
@@ -292,6 +313,8 @@ void lessons_apply(struct task *task)
 			continue;
 		if (!lessons->is_surveyed && image_is_loader(module->image))
 			survey(module);
+		if (module->taught == TAUGHT_NOTHING)
+			mark_entered(task, module);
 		VEC_FOR_EACH (lesson, &lessons->all)
 			if (lesson_is_due(*lesson, module, habits))
 				lesson_apply(task, module, *lesson);

@@ -37,6 +37,9 @@ bool lessons_patch_lead_in(struct task *task, const struct site *site);
 const char *lessons_patch_syscall(struct task *task, struct site *site);
 const char *lessons_patch_probe(struct task *task, struct site *site);
 
+/* Notes that other code jumps to the site, so that no jump may lie over it. */
+void lessons_note_entered(const struct task *task, struct site *site);
+
 /* Gives the agent its rule for the system call. */
 void lessons_teach_syscall(struct task *task, uint64_t number);
 

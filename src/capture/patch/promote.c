@@ -360,10 +360,16 @@ static const char *intrusion_count(struct task *task, struct site *site)
 	if (follows_syscall)
 		return "the system call before it was interrupted, or under way at the patching";
 	if (++site->hits > INTRUSIONS_MAX) {
-		site->is_entered = true;
+		lessons_note_entered(task, site);
 		jumps_remove_over(task, site->address);
 	}
 	return "a jump into the middle of a patch";
+}
+
+static void probe_promote(struct task *task, struct site *site)
+{
+	if (site->changed_size && !site->hook && !site->cover && !site->refusal)
+		site->refusal = lessons_patch_probe(task, site);
 }
 
 static const char *trap_count(struct task *task, struct site *site, enum trap_cause cause)
@@ -378,10 +384,8 @@ static const char *trap_count(struct task *task, struct site *site, enum trap_ca
 		return intrusion_count(task, site);
 	if (site->hook || !site->changed_size)
 		return not_hot;
-	site->hits++;
-	if (space_count(task) && !site->refusal && site->hits > site_stops && can_work(task) &&
-	    space_promote(task) && !site->hook && !site->cover)
-		site->refusal = lessons_patch_probe(task, site);
+	if (space_count(task) && can_work(task) && space_promote(task))
+		probe_promote(task, site);
 	return site->refusal ? site->refusal : not_hot;
 }
 
@@ -401,6 +405,20 @@ void promote_trap(struct task *task, const struct hit *hit, enum trap_cause caus
 		pending_correct(task, hit);
 
 	const char *name = site_name(site);
+	bool is_batched = agent_of(task)->is_installed && batch_begin(task);
 
 	stats_note_stop(task, site->address, name, trap_count(task, site, cause));
+	/* The program's libraries have been bound. */
+	if (site->address == code_of(task)->entry && agent_of(task)->is_installed &&
+	    !space_refusal(task) && can_work(task))
+		lessons_apply(task);
+
+	const struct frame *frame = task->chain ? task->chain->top : NULL;
+
+	/* The call that has just begun would stop again as it returns. */
+	if (frame && frame->return_site && frame->call->ip == site->address &&
+	    agent_of(task)->is_installed && !space_refusal(task) && can_work(task))
+		probe_promote(task, frame->return_site);
+	if (is_batched)
+		batch_end(task);
 }

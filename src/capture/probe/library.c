@@ -46,12 +46,19 @@ static struct probed *selected(struct task *task, const struct module *definer, 
 }
 
 /* The loader binds a name to the first module that has it. The vDSO takes no part. */
-static const struct module *definer_of(const struct code *code, const char *name)
+static const struct module *definer_from(const struct code *code, const struct module *first,
+					 const char *name)
 {
-	VEC_FOR_EACH (module, &code->modules)
+	for (const struct module *module = first;
+	     module < code->modules.items + code->modules.count; module++)
 		if (module->inode && image_exports_function(module->image, name))
 			return module;
 	return NULL;
+}
+
+static const struct module *definer_of(const struct code *code, const char *name)
+{
+	return definer_from(code, code->modules.items, name);
 }
 
 /* `definer` may be NULL. */
@@ -90,7 +97,8 @@ static void bind_imports(struct task *task, struct module *caller, const struct 
 		const struct import_uses *uses = &imports->uses[i];
 		const char *name = imports->all[i].name;
 
-		if (!uses->branches.count || is_probed(task, caller, uses))
+		if (!uses->branches.count || is_probed(task, caller, uses) ||
+		    (caller < first_new && !definer_from(code_of(task), first_new, name)))
 			continue;
 
 		const struct module *definer = definer_of(code_of(task), name);

@@ -13,7 +13,8 @@
 enum {
 	ISLAND_AREAS_MAX = 8192,
 	LOWEST_ADDRESS = 1 << 20,
-	GROWTH_ROOM = 256 << 20, /* Left free above the heap. */
+	GROWTH_ROOM = 256 << 20,   /* Left free above the heap, */
+	GROWTH_ROOM_MIN = 8 << 20, /* or this much if a site has no other place. */
 	ATTEMPTS = 12,
 	WINDOW_SIZE = 1 << 8, /* The addresses that differ only in the offset's lowest byte. */
 	WIDE_AREA_SIZE = 1 << 16,
@@ -101,7 +102,7 @@ static uint64_t place_in(const struct island_area *area, uint64_t site,
 }
 
 /* Only a jump upward can land in the way of the heap. To give way would cost the agent. */
-static bool is_in_the_way(struct task *task, struct range range)
+static bool is_in_the_way(struct task *task, struct range range, uint64_t room)
 {
 	struct range heap = task_space(task)->journal->heap;
 	struct maps maps = { 0 };
@@ -112,10 +113,11 @@ static bool is_in_the_way(struct task *task, struct range range)
 		if (strcmp(mapping->path, "[heap]") == 0)
 			heap.end = mapping->end;
 	maps_free(&maps);
-	return range_overlaps(range, (struct range){ heap.start, heap.end + GROWTH_ROOM });
+	return range_overlaps(range, (struct range){ heap.start, heap.end + room });
 }
 
-static const struct island_area *area_make(struct task *task, struct range range, uint64_t site)
+static const struct island_area *area_make(struct task *task, struct range range, uint64_t site,
+					   uint64_t room)
 {
 	struct agent *agent = agent_of(task);
 	struct island_area area = { .start = range.start, .size = range.end - range.start };
@@ -124,7 +126,7 @@ static const struct island_area *area_make(struct task *task, struct range range
 	    agent->island_areas.count == ISLAND_AREAS_MAX ||
 	    journal_overlaps(task_space(task)->journal, range) ||
 	    code_images_overlap(code_of(task), range) ||
-	    (range.start > site && is_in_the_way(task, range)) ||
+	    (range.start > site && is_in_the_way(task, range, room)) ||
 	    journal_map(task, area.start, area.size, PROT_READ | PROT_EXEC) != 0)
 		return NULL;
 	agent->changed_at = ++tracer.clock;
@@ -165,7 +167,10 @@ uint64_t island_place(struct task *task, uint64_t site, struct offset_rule *rule
 	for (unsigned attempt = 0; attempt < ATTEMPTS && !address; attempt++) {
 		struct range range = range_to_try(*rule, site, attempt);
 		const struct island_area *area =
-			range.start == tried ? NULL : area_make(task, range, site);
+			range.start == tried
+				? NULL
+				: area_make(task, range, site,
+					    attempt < ATTEMPTS / 2 ? GROWTH_ROOM : GROWTH_ROOM_MIN);
 
 		address = area ? place_in(area, site, rule) : 0;
 		tried = range.start;
