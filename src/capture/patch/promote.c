@@ -238,8 +238,14 @@ static const char *syscall_refusal(struct task *task)
 static struct site *syscall_site(struct task *task)
 {
 	uint64_t address = task->syscall.ip - SYSCALL_INSTRUCTION_SIZE;
+	const struct code *code = code_of(task);
 
-	return code_of(task) ? site_get(task, address) : NULL;
+	if (code && !code->knows_vdso && !agent_of(task)->is_loading &&
+	    !code_module_at(code, address)) {
+		modules_update(task, false);
+		agent_of(task)->guarded_at = 0;
+	}
+	return code ? site_get(task, address) : NULL;
 }
 
 /* A call that the agent has declined is made in the trampoline. */
@@ -266,7 +272,7 @@ static const char *syscall_count(struct task *task)
 	if (refusal)
 		return refusal;
 	if (agent->is_installed && plans_is_costly(task->syscall.number) &&
-	    costly_stops++ < site_stops)
+	    costly_stops++ < 2 * site_stops)
 		return not_hot;
 	if (agent->is_installed && (refusal = plans_syscall_refusal(task->syscall.number)))
 		return refusal;

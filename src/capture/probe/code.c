@@ -47,6 +47,7 @@ void code_fork(struct task *child, const struct task *parent)
 	code->entry = from->entry;
 	code->awaits_program = from->awaits_program;
 	code->has_jumps = from->has_jumps;
+	code->knows_vdso = from->knows_vdso;
 	code->edition = from->edition;
 	modules_copy(code, from);
 	VEC_COPY(&code->lead_ins, &from->lead_ins);

@@ -48,6 +48,7 @@ struct code {
 	uint64_t entry;             /* The program's entry point. */
 	bool awaits_program; /* The loader was run as a command, and that is its own entry. */
 	uint64_t edition;    /* It counts the changes to what the modules say of their pages. */
+	bool knows_vdso;     /* Without probes, it is read only once it has made a system call. */
 	bool has_jumps;
 	bool has_shadow_stack; /* A thread was seen to turn one on. */
 	uint64_t errno_offset; /* From the thread pointer, or 0 until it is known. */

@@ -210,6 +210,8 @@ static void add(struct task *task, const struct mapping *mapping, bool is_fresh)
 
 	if (!can_hold_module(mapping) || code_module_at(code, mapping->start))
 		return;
+	if (!mapping->inode && is_fresh && !probe_options)
+		return;
 	module.image = image_of_mapping(task->tid, mapping, &why);
 	if (!module.image) {
 		explain_unreadable(mapping, code->entry - module.start < module.end - module.start,
@@ -258,6 +260,8 @@ size_t modules_update(struct task *task, bool are_fresh)
 	if (!code->entry)
 		code->entry = entry_point(task);
 	forget_unmapped(task, &maps);
+
+	code->knows_vdso |= !are_fresh || probe_options;
 
 	size_t known = code->modules.count;
 	const struct mapping *main_code = maps_find(&maps, code->entry);

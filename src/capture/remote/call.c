@@ -239,7 +239,11 @@ int64_t remote_call(struct task *task, const char *name, const uint64_t args[SYS
 
 bool remote_call_list_is_possible(const struct task *task)
 {
-	return task->life == TASK_AFTER_EXEC && task->process->abi == ABI_NATIVE &&
+	bool is_new =
+		task->life == TASK_AFTER_EXEC ||
+		(task->birth.origin == ORIGIN_BORN && !task->stops && task->stop == STOP_INTERRUPT);
+
+	return is_new && !task->signal && task->process->abi == ABI_NATIVE &&
 	       task_space(task)->tasks == 1 && !(task->mask.blocked & signal_bit(SIGTRAP)) &&
 	       !trap_signal_is_handled(task->process, SIGTRAP) && remote_call_is_possible(task);
 }
@@ -308,7 +312,7 @@ static bool run_list(struct task *task, uint64_t list)
 	return true;
 }
 
-/* The code that makes the calls stands in for the image's first instructions meanwhile. */
+/* The code that makes the calls stands in for the task's next instructions meanwhile. */
 bool remote_call_list(struct task *task, struct listed_call *calls, size_t count)
 {
 	static const struct listed_call zeros[CALL_LIST_MAX + 1];

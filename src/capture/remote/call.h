@@ -29,7 +29,10 @@ struct listed_call {
 	uint64_t number, args[SYSCALL_ARGUMENTS], result;
 };
 
-/* Whether the task is of the native ABI, has yet to run its new image, and can take a trap. */
+/*
+ * Whether the task is of the native ABI, is alone in its space, has not run since its fork or its
+ * exec, and can take a trap.
+ */
 bool remote_call_list_is_possible(const struct task *task);
 
 /* Makes all the calls in one stop, and fills in their results. False if none was made. */

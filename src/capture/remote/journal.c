@@ -12,6 +12,7 @@
 #include "capture/remote/call.h"
 #include "capture/symbols/maps.h"
 #include "core/base/proc.h"
+#include "core/desc/syscalls.h"
 
 /* Fields of /proc/PID/stat. */
 enum { STAT_STACK_START = 28, STAT_HEAP_START = 47 };
@@ -220,10 +221,30 @@ static bool holds_selector(const struct space *space, struct range range)
 	return false;
 }
 
+/* A child that is not followed would otherwise take two stops for each mapping. */
+static bool unmap_by_list(struct task *task)
+{
+	const struct journal *journal = task_space(task)->journal;
+	struct listed_call calls[CALL_LIST_MAX];
+	size_t count = 0;
+
+	if (journal->mappings.count > CALL_LIST_MAX || task->patch.selector ||
+	    !remote_call_list_is_possible(task) || !journal_can_unmap(task))
+		return false;
+	VEC_FOR_EACH (mapping, &journal->mappings)
+		calls[count++] = (struct listed_call){
+			.number = syscall_number(ABI_NATIVE, "munmap"),
+			.args = { mapping->range.start, mapping->range.end - mapping->range.start },
+		};
+	return count && remote_call_list(task, calls, count);
+}
+
 void journal_unmap_all(struct task *task)
 {
 	struct journal *journal = task_space(task)->journal;
 
+	if (unmap_by_list(task))
+		journal->mappings.count = 0;
 	/* What can't be unmapped is left to the program, and is never written again. */
 	VEC_FOR_EACH (mapping, &journal->mappings)
 		if (!holds_selector(task_space(task), mapping->range))

@@ -3,7 +3,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/shm.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -11,7 +10,7 @@
 #include "capture/remote/memory.h"
 #include "core/base/proc.h"
 
-enum { THREAD_STACK_SIZE = 64 << 10 };
+enum { THREAD_STACK_SIZE = 64 << 10, NAMESPACE_NAME_SIZE = 32 };
 
 struct page {
 	int32_t is_alive;
@@ -70,11 +69,12 @@ static void create(void)
 /* In another namespace, the segment's id would name one of the program's own. */
 static bool shares_ipc_namespace(const struct task *task)
 {
-	struct stat ours, theirs;
+	static char ours[NAMESPACE_NAME_SIZE];
+	char theirs[NAMESPACE_NAME_SIZE] = "";
 
-	return stat("/proc/self/ns/ipc", &ours) == 0 &&
-	       stat(proc_path(task->tid, "ns/ipc").text, &theirs) == 0 &&
-	       ours.st_ino == theirs.st_ino;
+	return (*ours || readlink("/proc/self/ns/ipc", ours, sizeof ours - 1) > 0) &&
+	       readlink(proc_path(task->tid, "ns/ipc").text, theirs, sizeof theirs - 1) > 0 &&
+	       strcmp(ours, theirs) == 0;
 }
 
 bool lifeline_attach(struct task *task, uint64_t address)
