@@ -1,7 +1,10 @@
-"""Measures strata beside its peers, and prints how many times faster it is.
+"""Measures strata beside its peers, and prints two tables.
 
-The two take turns, and the median of their runs is used. A loop is sized so that each tracer
-spends about as long on it, and its time is for one call, with the tracer's start included.
+The first has builds and scripts: each tracer's time over the untraced time, and strata's stops for
+each process. The second says how many times faster than a peer strata is.
+
+The tracers take turns, and the median of their runs is used. A loop is sized so that each
+tracer spends about as long on it, and its time is for one call, with the tracer's start included.
 Exits 1 if a row misses what is required, loses events or fails to run.
 
 With --against, a second strata takes its turns too, on the same work. The column "against" is that
@@ -17,13 +20,17 @@ import sys
 import tempfile
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
+from itertools import groupby
+from math import inf
 from pathlib import Path
 
-from rows import ROWS, STRATA, UNSELECTED_WRITES, Row
-from trials import Result, Tracer, TrialError, Work
+from jobs import JOBS, Job
+from rows import ROWS, STRATA, UNSELECTED_WRITES, UNTRACED, Row, strace, strata
+from trials import TALLY, Result, Tracer, TrialError, Work, count_processes
 
-COLUMNS = "{:13}{:16}{:>10}{:>10}{:>11}{:>9}{:>9}{:>9}{:>6}  {}"
+COLUMNS = "{:15}{:16}{:>10}{:>10}{:>11}{:>9}{:>9}{:>9}{:>6}  {}"
 HEADINGS = "row", "peer", "its time", "strata's", "events", "speed", "against", "required", "goal"
+JOB_HEADINGS = "row", "untraced", "strace", "strata", "events", "stops", *HEADINGS[-3:]
 # Two runs of a real program differ by a few calls.
 EVENTS_TOLERANCE = 0.98
 
@@ -33,6 +40,7 @@ class Effort:
     rounds: int
     loop_s: float
     size_divisor: int
+    against: str | None = None
 
 
 FULL, QUICK = Effort(3, 1.0, 1), Effort(1, 0.1, 20)
@@ -52,12 +60,12 @@ class Side:
         return min(result.events or 0 for result in self.results)
 
 
-def choose_size(work: Work, tracer: Tracer, effort: Effort) -> int:
+def sized(work: Work, tracer: Tracer, effort: Effort) -> Side:
     """Also warms the caches."""
     size = max(1, work.size // effort.size_divisor) if work.size else 100
     while (seconds := work.run(tracer, size).seconds) < effort.loop_s / 2 and not work.size:
         size = int(size * min(20, effort.loop_s / seconds))
-    return size
+    return Side(tracer, size, [])
 
 
 def events_fault(work: Work, ours: Side, peer: Side) -> str | None:
@@ -80,48 +88,92 @@ def with_binary(tracer: Tracer, binary: str) -> Tracer:
     return replace(tracer, words=[binary if word == STRATA else word for word in tracer.words])
 
 
-def measure(row: Row, effort: Effort, against: str | None) -> tuple[list[str], str]:
-    """The row's figures, and its verdict."""
-    ours, peer = (
-        Side(tracer, choose_size(row.work, tracer, effort), []) for tracer in (row.ours, row.peer)
-    )
-    peer.size //= row.peer_divisor
+def take_turns(work: Work, peers: list[Side], ours: Side, effort: Effort) -> list[Side]:
+    """Fills in the results, and returns `ours` and the strata of --against."""
     stratas = [ours]
-    if against:
-        stratas.append(Side(with_binary(row.ours, against), ours.size, []))
-        row.work.run(stratas[1].tracer, ours.size)  # Its caches are to be as warm.
+    if effort.against:
+        stratas.append(Side(with_binary(ours.tracer, effort.against), ours.size, []))
+        work.run(stratas[1].tracer, ours.size)  # Its caches are to be as warm.
     for number in range(effort.rounds):
         # Neither strata always follows the peer.
-        for side in (peer, *(reversed(stratas) if number % 2 else stratas)):
-            side.results.append(row.work.run(side.tracer, side.size))
+        for side in (*peers, *(reversed(stratas) if number % 2 else stratas)):
+            side.results.append(work.run(side.tracer, side.size))
+    return stratas
+
+
+def spell_change(work: Work, stratas: list[Side]) -> str:
+    ours, *others = (side.seconds(work) for side in stratas)
+    return f"{others[0] / ours:.2f}" if others else "-"
+
+
+def failure(work: Work, stratas: list[Side], peer: Side) -> str | None:
+    for side in stratas:
+        if fault := events_fault(work, side, peer):
+            return f"FAILED{'' if side is stratas[0] else ' (--against)'}: {fault}"
+    return None
+
+
+def measure_row(row: Row, effort: Effort) -> tuple[list[str], str]:
+    """The row's figures, and its verdict."""
+    if row.peer.words and not shutil.which(row.peer.words[0]):
+        return [], f"skipped: {row.peer.name} is not installed"
+    ours, peer = (sized(row.work, tracer, effort) for tracer in (row.ours, row.peer))
+    peer.size //= row.peer_divisor
+    stratas = take_turns(row.work, [peer], ours, effort)
     times = [peer.seconds(row.work), ours.seconds(row.work)]
     ratio = times[0] / times[1]
     unit = row.work.unit
     spelled = [f"{value:.4g} {unit}" if unit else spell_time(value) for value in times]
-    change = f"{stratas[1].seconds(row.work) / times[1]:.2f}" if against else "-"
-    figures = [*spelled, str(ours.events()), f"{ratio:.2f}", change]
-    for side in stratas:
-        if fault := events_fault(row.work, side, peer):
-            return figures, f"FAILED{'' if side is ours else ' (--against)'}: {fault}"
-    if ratio < row.required:
-        return figures, "MISSED"
-    return figures, "goal" if row.goal and ratio >= row.goal else "ok"
+    change = spell_change(row.work, stratas)
+    figures = [row.peer.name, *spelled, str(ours.events()), f"{ratio:.2f}", change]
+    verdict = "MISSED" if ratio < row.required else "goal" if ratio >= (row.goal or inf) else "ok"
+    return figures, failure(row.work, stratas, peer) or verdict
 
 
-def report(row: Row, effort: Effort, against: str | None) -> bool:
+def measure_job(job: Job, effort: Effort) -> tuple[list[str], str]:
+    """The job's figures, and its verdict."""
+    work, options = job.work, job.options.split()
+    peers = [sized(work, UNTRACED, effort)]
+    if job.has_strace and shutil.which(strace().words[0]):
+        peers.append(sized(work, strace(*options), effort))
+    ours = sized(work, strata(*options), effort)
+    stratas = take_turns(work, peers, ours, effort)
+    untraced = peers[0].seconds(work)
+    ratio = ours.seconds(work) / untraced
+    stops = max(result.stops or 0 for result in ours.results) / max(1, count_processes())
+    figures = [
+        spell_time(untraced),
+        f"{peers[1].seconds(work) / untraced:.2f}" if peers[1:] else "-",
+        f"{ratio:.2f}",
+        str(ours.events()),
+        f"{stops:.1f}",
+        spell_change(work, stratas),
+    ]
+    verdict = "MISSED" if ratio > job.required else "goal" if ratio <= job.goal else "ok"
+    if job.stops_max and not 0 < stops <= job.stops_max:
+        verdict = f"MISSED: at most {job.stops_max} stops for each process"
+    return figures, failure(work, stratas, peers[-1]) or verdict
+
+
+def report(row: Row | Job, effort: Effort) -> bool:
     """Prints the row's line. False if it falls short."""
-    figures = ["-"] * 5
-    if row.peer.words and not shutil.which(row.peer.words[0]):
-        verdict = f"skipped: {row.peer.name} is not installed"
-    else:
-        try:
-            figures, verdict = measure(row, effort, against)
-        except (TrialError, OSError, subprocess.CalledProcessError) as error:
-            is_refused = "Can't enable ftrace" in str(error)
-            verdict = f"{'skipped: the kernel refuses it' if is_refused else 'FAILED'}: {error}"
+    try:
+        figures, verdict = (
+            measure_job(row, effort) if isinstance(row, Job) else measure_row(row, effort)
+        )
+    except (TrialError, OSError, subprocess.CalledProcessError) as error:
+        is_refused = "Can't enable ftrace" in str(error)
+        figures = []
+        verdict = f"{'skipped: the kernel refuses it' if is_refused else 'FAILED'}: {error}"
     targets = f"{row.required:.3g}" if row.required else "-", row.goal or "-"
-    print(COLUMNS.format(row.name, row.peer.name, *figures, *targets, verdict), flush=True)
+    print(COLUMNS.format(row.name, *(figures or ["-"] * 6), *targets, verdict), flush=True)
     return not verdict.startswith(("FAILED", "MISSED"))
+
+
+def commands(row: Row | Job) -> list[str]:
+    if isinstance(row, Job):
+        return [row.options, "| untraced"]
+    return [*row.ours.words[1:], "|", row.peer.name, *row.peer.words[1:]]
 
 
 def main() -> int:
@@ -137,19 +189,14 @@ def main() -> int:
         parser.error(f"{against} is not a program; --against takes the path of a strata")
     if settings.rounds < 1:
         parser.error("--rounds takes 1 or more")
+    every: list[Row | Job] = [*JOBS, *ROWS]
     for pattern in settings.rows:
-        if not any(fnmatch(row.name, pattern) for row in ROWS):
+        if not any(fnmatch(row.name, pattern) for row in every):
             parser.error(f"no row is named {pattern}; --list shows them")
-    rows = [row for row in ROWS if any(fnmatch(row.name, p) for p in settings.rows or ["*"])]
+    rows = [row for row in every if any(fnmatch(row.name, p) for p in settings.rows or ["*"])]
     if settings.list:
         for row in rows:
-            print(
-                f"{row.name:13} strata",
-                *row.ours.words[1:],
-                "|",
-                row.peer.name,
-                *row.peer.words[1:],
-            )
+            print(f"{row.name:15} strata", *commands(row))
         return 0
 
     source = Path(__file__).resolve().with_name("loop.c")
@@ -159,9 +206,12 @@ def main() -> int:
         # ltrace sees only the calls that go through a lazy PLT.
         flags = ["-O2", "-g", "-fno-builtin", "-fcf-protection=none", "-Wl,-z,lazy"]
         subprocess.run(["cc", *flags, "-o", "loop", source], check=True)
-        print(COLUMNS.format(*HEADINGS, ""))
+        os.environ["STRATA_STATS_FILE"] = str(TALLY.resolve())
         effort = QUICK if settings.quick else replace(FULL, rounds=settings.rounds)
-        verdicts = [report(row, effort, against) for row in rows]
+        effort, verdicts = replace(effort, against=against), []
+        for kind, table in groupby(rows, type):
+            print(COLUMNS.format(*(JOB_HEADINGS if kind is Job else HEADINGS), ""))
+            verdicts += [report(row, effort) for row in table]
     return 0 if all(verdicts) else 1
 
 

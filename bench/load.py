@@ -6,13 +6,14 @@ largest. Neither may grow much faster than the job.
 """
 
 import argparse
+import math
 import os
 import re
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -22,6 +23,8 @@ LIMIT_S = 1800
 SCALE = 10
 # Caches miss more in a large job, and times vary. Quadratic work would make this a hundred.
 GROWTH_MAX = 15
+# Processes that have ended must leave nothing behind in the keeper.
+PROCESSES_PEAK_MIB = 64e6 / 2**20
 
 
 @cache
@@ -55,6 +58,7 @@ class Row:
     calls_each: int  # For each unit of the size.
     call: str = "work"  # A regular expression for the names that are counted.
     is_saved: bool = False
+    peak_mib_max: float = math.inf
 
 
 def crowd(name: str, size: int, options: str, calls: int) -> Row:
@@ -78,8 +82,8 @@ ROWS = [
     crowd("threads", 2000, "", 1000),
     crowd("threads-stops", 2000, "--no-fast", 20),
     crowd("threads-layers", 2000, EVERY_LAYER, 1000),
-    crowd("forks", 20_000, EVERY_LAYER, 2),
-    crowd("execs", 20_000, "", 2),
+    replace(crowd("forks", 20_000, EVERY_LAYER, 2), peak_mib_max=PROCESSES_PEAK_MIB),
+    replace(crowd("execs", 20_000, "", 2), peak_mib_max=PROCESSES_PEAK_MIB),
     Row("events", 100_000_000, "--func=work", loop, 1),
     Row("events-saved", 100_000_000, "--func=work", loop, 1, is_saved=True),
     functions("functions", 1),
@@ -136,6 +140,8 @@ def run(row: Row, divisor: int) -> bool:
     ]
     if max(growth, whole.peak_mib / tenth.peak_mib) > GROWTH_MAX:
         faults.append("it grows faster than the job")
+    if whole.peak_mib > row.peak_mib_max:
+        faults.append(f"it takes {whole.peak_mib:.0f} MiB, and may take {row.peak_mib_max:.0f}")
     print(
         f"| `{row.name}` | {size:,} | {whole.calls:,} | {tenth.cpu_s:.2f} | {whole.cpu_s:.2f} "
         f"| {growth:.1f} | {tenth.peak_mib:.0f} | {whole.peak_mib:.0f} |",

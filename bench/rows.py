@@ -33,6 +33,10 @@ debian_strace = text_tracer("Debian's strace", "/usr/bin/strace")
 ltrace = text_tracer("ltrace", "ltrace")
 
 
+def strata_by_stops(*options: str) -> Tracer:
+    return replace(strata("--no-fast", *options), name="--no-fast")
+
+
 def saving(*options: str) -> Tracer:
     return Tracer("strata", [STRATA, f"--save={TRACE}", *options])
 
@@ -136,16 +140,20 @@ FIND_EVENTS = replace(FIND, call="kmem:kmem_cache_free")
 A_TENTH = replace(saving(), name="strata, a tenth")
 
 ROWS = [
-    Row("filtered", UNSELECTED_WRITES, strata("-e", "trace=openat"), UNTRACED, 1 / 1.35),
     Row("stops-write", WRITES, strata("--no-fast"), strace(), 1),
     Row("stops-find", FIND, strata("-f", "--no-fast"), strace("-f"), 1),
     Row("stops-lib", LIB_CALLS, strata("--lib", "--no-fast"), ltrace(), 3),
     Row("stops-func", OWN_CALLS, strata("--func=work", "--no-fast"), ltrace("-L", "-x", "work"), 3),
     Row("stacks", DEEP_WRITES, strata("-k"), debian_strace("-k"), 5),
+    Row("stacks-lib", LIB_CALLS, strata("--lib", "-k"), strata_by_stops("--lib", "-k"), 20),
+    Row("details", WRITES, strata("-yy"), strace("-yy"), 5),
+    Row("details-redis", REDIS, strata("-f", "-yy"), strace("-f", "-yy"), 3),
     Row("write", WRITES, strata(), strace(), 20, 45),
     Row("find", FIND, strata("-f"), strace("-f"), 8, 15),
     Row("tar", TAR, strata("-f"), strace("-f"), 8, 15),
     Row("sqlite", Work(sqlite_inserts, size=3000), strata("-f"), strace("-f"), 8, 15),
+    Row("short-true", fixed("/bin/true"), strata("-f"), strace("-f"), 1),
+    Row("short-ls", fixed("ls", "/usr"), strata("-f"), strace("-f"), 1),
     Row("short-python", IMPORTS, strata("-f"), strace("-f"), 1, 2),
     Row("short-cc", Work(compile_one, size=1), strata("-f"), strace("-f"), 1, 2),
     Row("attached", ATTACHED_WRITES, strata(), strace(), 10, 40),

@@ -4,6 +4,7 @@ The clock stops when the tracer has exited, so that writing the trace out is pai
 in that trace are then counted: a tracer can't win by dropping them.
 """
 
+import json
 import os
 import re
 import shutil
@@ -18,6 +19,7 @@ from pathlib import Path
 
 TRACE = Path("trace")
 LOG = Path("log")
+TALLY = Path("tally")  # What $STRATA_STATS_FILE names.
 LIMIT_S = 600
 ANY_CALL = r"[\w.>@-]+"
 
@@ -30,12 +32,18 @@ class TrialError(Exception):
 class Result:
     seconds: float
     events: int | None  # None if the work was not traced.
+    stops: int | None  # None unless strata traced it.
 
 
-def count_lines(path: Path, call: str) -> int:
+def count_lines(path: Path, pattern: str) -> int:
     # grep, because a second of the fast path is millions of lines.
-    command = ["grep", "-acP", rf"^(\d+ )? *({call})\(", str(path)]
+    command = ["grep", "-acP", rf"^(\d+ )? *{pattern}", str(path)]
     return int(subprocess.run(command, capture_output=True, check=False).stdout or 0)
+
+
+def count_processes() -> int:
+    """Of a text trace of programs that start no threads."""
+    return count_lines(TRACE, r"\+\+\+ (exited|killed)")
 
 
 KERNEL_REPORTS = {
@@ -71,7 +79,7 @@ class Tracer:
             held = re.search(r"at exit: [\d,]+ bytes? in ([\d,]+) block", TRACE.read_text())
             return int(held[1].replace(",", "")) if held else 0
         if self.name != "uftrace":
-            return count_lines(TRACE, call)
+            return count_lines(TRACE, rf"({call})\(")
         command = [self.words[0], "report", "-d", str(TRACE), "-f", "call"]
         report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
         return sum(map(int, re.findall(rf"^ *(\d+) +(?:{call})$", report, re.MULTILINE)))
@@ -212,5 +220,7 @@ class Work:
         command = self.command(size)
         clear_trace()
         LOG.write_text("")
+        TALLY.write_text("")
         seconds = self.driver(tracer, command)
-        return Result(seconds, tracer.count(self.call))
+        tally = TALLY.read_text()
+        return Result(seconds, tracer.count(self.call), json.loads(tally or "{}").get("stops"))

@@ -25,7 +25,7 @@ declare -A packages=(
 		stress-ng"
 	[load]="python3 time"
 	[bench]="python3 strace ltrace uftrace valgrind sqlite3 redis-server redis-tools time
-		linux-perf trace-cmd"
+		linux-perf trace-cmd git"
 )
 
 say() {
