@@ -62,6 +62,10 @@ void stages_add_plan_needs(const struct settings *settings, struct plan_needs *n
 	needs->fd_paths |= style->fd_paths;
 	needs->string_limit = MAX(needs->string_limit, style->string_limit);
 	payload_add_calls(&settings->dumps, stops);
+	/* Commands are kept whole, whatever -s says, by whatever may come to name a process. */
+	if (settings->save_path || settings->reports.kinds.count || settings->last_size ||
+	    format_is_export(settings->format))
+		stops->has[ABI_NATIVE][syscall_number(ABI_NATIVE, "execve")] = true;
 	if (settings->save_path)
 		needs->data = needs->verbose = needs->fd_paths = true;
 	if (files->is_active)

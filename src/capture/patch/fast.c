@@ -50,6 +50,13 @@ static bool died_unread(const struct task *task)
 	       task->life != TASK_EXITING && task->life != TASK_AFTER_EXEC;
 }
 
+/* A vfork child may have entered execve in the agent just as its parent's memory became its own. */
+static bool exec_is_unread(const struct task *task)
+{
+	return task->life == TASK_AFTER_EXEC && task->vfork.is_child && task->thread.is_shown &&
+	       !task->syscall.is_open && task_space(task)->live_tasks == 1;
+}
+
 /* The agent knows when it declined. If that was before the last stop, it did not cause this one. */
 static void backdate_stop(struct task *task)
 {
@@ -74,6 +81,8 @@ static bool take_thread_state(struct task *task)
 		if (died_unread(task))
 			drain_report_loss(task,
 					  "it was killed before its last calls could be read");
+		else if (exec_is_unread(task))
+			drain_report_loss(task, "its vfork parent was killed just as it ran exec");
 		return false;
 	}
 	ring->tail_at_stop = ring->tail;
@@ -196,7 +205,7 @@ static uint64_t mode_for(struct task *task)
 		mode |= MODE_MASKS;
 	if (agent_of(task)->is_loading)
 		mode |= MODE_LOADING;
-	if (task->vfork.is_child && task->thread.is_shown && task_space(task)->processes > 1)
+	if (task->vfork.is_child && task->thread.is_shown && task_space(task)->live_tasks > 1)
 		mode |= MODE_VFORKED;
 	if (may_note_actions(task))
 		mode |= MODE_ACTIONS;
@@ -372,9 +381,22 @@ void patch_task_born(struct task *child, struct task *parent)
 		state_pointer_renew(parent);
 }
 
+/* A vfork child's ring will go with its exec after all, so that call needs its entry stop. */
+static void vfork_children_outlive(struct task *parent)
+{
+	SPACE_FOR_EACH_TASK (child, task_space(parent))
+		if (child->ring && (child->ring->settings.mode & MODE_VFORKED))
+			ring_set_mode(child->ring, child->ring->settings.mode & ~MODE_VFORKED);
+	drain_all(NULL);
+}
+
 void patch_task_exits(struct task *task)
 {
-	if (is_counting && !task_space(task)->live_tasks)
+	if (!is_counting)
+		return;
+	if (task->vfork.is_waiting)
+		vfork_children_outlive(task);
+	if (!task_space(task)->live_tasks)
 		lessons_learn_habits(task);
 }
 

@@ -16,6 +16,7 @@ struct lesson {
 	uint64_t id; /* No other lesson of any image has it. */
 	enum { LESSON_SYSCALL, LESSON_PROBE, LESSON_RETURN } kind;
 	bool has_outputs;        /* Of a return site. */
+	uint16_t stack_size;     /* Likewise. */
 	struct lead_in *lead_in; /* Of a system call, if its jump goes there. */
 };
 
@@ -240,6 +241,7 @@ const char *lessons_patch_probe(struct task *task, struct site *site)
 				    .address = site->address - module->bias,
 				    .kind = site_has_openings(site) ? LESSON_PROBE : LESSON_RETURN,
 				    .has_outputs = site->has_outputs,
+				    .stack_size = site->stack_size,
 			    });
 	count_patch(refusal);
 	return refusal;
@@ -274,9 +276,11 @@ static struct site *site_of_lesson(struct task *task, const struct lesson *lesso
 		return site_get(task, address);
 	if (lesson->kind == LESSON_PROBE)
 		return site && site->changed_size ? site : NULL;
-	if ((site = site_plant(task, address)))
-		site->has_outputs |= lesson->has_outputs;
-	return site && site->changed_size ? site : NULL;
+	if (!(site = site_plant(task, address)) || !site->changed_size)
+		return NULL;
+	site->has_outputs |= lesson->has_outputs;
+	site->stack_size = MAX(site->stack_size, lesson->stack_size);
+	return site;
 }
 
 static void lesson_apply(struct task *task, const struct module *module,

@@ -372,8 +372,11 @@ static const char *intrusion_count(struct task *task, struct site *site)
 	return "a jump into the middle of a patch";
 }
 
+/* A return site learns at its first stops how much of the stack leads to an allocation site. */
 static void probe_promote(struct task *task, struct site *site)
 {
+	if (tracer.options->allocation_sites && site->hits <= site_stops)
+		return;
 	if (site->changed_size && !site->hook && !site->cover && !site->refusal)
 		site->refusal = lessons_patch_probe(task, site);
 }
@@ -390,6 +393,7 @@ static const char *trap_count(struct task *task, struct site *site, enum trap_ca
 		return intrusion_count(task, site);
 	if (site->hook || !site->changed_size)
 		return not_hot;
+	site->hits++;
 	if (space_count(task) && can_work(task) && space_promote(task))
 		probe_promote(task, site);
 	return site->refusal ? site->refusal : not_hot;

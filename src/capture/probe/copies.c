@@ -297,6 +297,7 @@ static void mend_own_page(uint64_t address, void *context)
 static bool may_hold_copies(const struct task *task, const struct mapping *mapping)
 {
 	return mapping->is_executable && !mapping->inode && mapping->start < INT64_MAX &&
+	       strcmp(mapping->path, "[vdso]") != 0 &&
 	       !code_module_at(code_of(task), mapping->start) &&
 	       !journal_overlaps(task_space(task)->journal, range_of(mapping->start, 1));
 }
