@@ -192,6 +192,9 @@ enum mode {
 	MODE_ACTIONS = 1 << 10, /* It may set the actions of trap signals, and note them. */
 	MODE_KNOCKS = 1 << 11,  /* It may ask for a stop by a knock: see capture/agent/knock.c. */
 	MODE_STATX = 1 << 12,   /* It may also call statx to find a path. */
+	MODE_IDS = 1 << 13,     /* It may also ask for its effective ids. */
+	MODE_SPARES_SIGSYS =
+		1 << 14, /* That has a handler, which dispatch would reset if it were blocked. */
 };
 
 enum { KNOCK_ERRNO = 0x6b6e6f63 }; /* A knock's si_errno tells it from the program's signals. */

@@ -15,8 +15,10 @@ enum watch {
 	WATCH_NONE,
 	WATCH_FLAG,        /* The argument has the row's flag. The agent makes no such call. */
 	WATCH_TRAP_SIGNAL, /* The argument is a signal that a trap of ours can raise. */
-	WATCH_EXEC,        /* The ring goes with the old image, unless that is a vfork parent's. */
-	WATCH_MASK,        /* It changes the signal mask. The agent can keep track of that. */
+	WATCH_USER,  /* setresuid. The agent makes it if it changes nothing, as in posix_spawn. */
+	WATCH_GROUP, /* setresgid, likewise. */
+	WATCH_EXEC,  /* The ring goes with the old image, unless that is a vfork parent's. */
+	WATCH_MASK,  /* It changes the signal mask. The agent can keep track of that. */
 
 	/* The agent makes the call, and then reports it to the tracer by a stop. */
 	WATCH_NOT_NULL, /* The argument is not null. */

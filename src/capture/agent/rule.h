@@ -63,6 +63,9 @@ static inline bool rule_allows(const struct agent_tables *tables, const struct s
 		return false;
 	case WATCH_TRAP_SIGNAL:
 		return !sets_trap_action(args) || (mode & MODE_ACTIONS);
+	case WATCH_USER:
+	case WATCH_GROUP:
+		return (mode & MODE_IDS) && (int32_t)args[0] == -1 && (int32_t)args[2] == -1;
 	case WATCH_EXEC:
 		return mode & MODE_VFORKED;
 	case WATCH_SEGMENT:

@@ -10,7 +10,7 @@
 /* The kernel's values, which are the same in every libc. */
 enum { INTERRUPTED = -4, THREAD_CPU_CLOCK = 3 };
 enum { MASK_BLOCK, MASK_UNBLOCK };
-enum { KILL = 9, STOP = 19 };
+enum { KILL = 9, TRAP = 5, STOP = 19, SYS = 31 };
 
 #define BIT(signal) (UINT64_C(1) << ((signal)-1))
 
@@ -87,7 +87,7 @@ static void class_set(uint32_t fd, uint8_t class)
  */
 static bool action_can_be_noted(const uint64_t *args)
 {
-	enum { HANDLER_DEFAULT, HANDLER_IGNORE, TRAP = 5, SYS = 31 };
+	enum { HANDLER_DEFAULT, HANDLER_IGNORE };
 	uint64_t handler = word_at(args[1]);
 	uint32_t signal = args[0];
 
@@ -108,6 +108,26 @@ static void action_note(struct noted_actions *noted, const uint64_t *args)
 	for (size_t i = 0; i < 4; i++)
 		into[i] = action[i];
 	__atomic_store_n(&noted->signals, noted->signals | UINT64_C(1) << signal, __ATOMIC_RELEASE);
+}
+
+/* The part of a rule that takes more than the call's registers to decide. */
+static bool watch_allows(const struct thread_state *thread, const struct syscall_rule *rule)
+{
+	const uint64_t *args = thread->values;
+
+	switch (rule->watch) {
+	case WATCH_TRAP_SIGNAL:
+		return !sets_trap_action(args) || action_can_be_noted(args);
+	case WATCH_MASK:
+		return !(thread->settings.mode & MODE_SPARES_SIGSYS) ||
+		       !(mask_after(thread) & BIT(SYS));
+	case WATCH_USER:
+		return (uint32_t)args[1] == own_syscall(__NR_geteuid, 0, NULL, 0);
+	case WATCH_GROUP:
+		return (uint32_t)args[1] == own_syscall(__NR_getegid, 0, NULL, 0);
+	default:
+		return true;
+	}
 }
 
 /* What the tracer would do at the call's entry stop. It does no harm if no call follows. */
@@ -233,10 +253,7 @@ uint64_t syscall_enter(struct thread_state *thread, const struct hook *hook)
 	arguments_load(thread);
 	if (!require(thread, DECLINE_POLICY, rule_allows(tables(), rule, mode, thread->values)))
 		return way_back(hook);
-
-	bool sets_action = rule->watch == WATCH_TRAP_SIGNAL && sets_trap_action(thread->values);
-
-	if (sets_action && !require(thread, DECLINE_POLICY, action_can_be_noted(thread->values)))
+	if (!require(thread, DECLINE_POLICY, watch_allows(thread, rule)))
 		return way_back(hook);
 	thread->plan = mode & MODE_SHOWN ? rule->plan : 0;
 	watch_entry(thread, rule);
@@ -246,7 +263,7 @@ uint64_t syscall_enter(struct thread_state *thread, const struct hook *hook)
 	} else if (!entry_publish(thread, hook, plan_at(thread->plan))) {
 		return way_back(hook);
 	}
-	if (sets_action)
+	if (rule->watch == WATCH_TRAP_SIGNAL && sets_trap_action(thread->values))
 		action_note(&thread->actions, thread->values);
 	return (uintptr_t)agent_syscall;
 }

@@ -201,15 +201,18 @@ static uint64_t mode_for(struct task *task)
 		mode |= MODE_SLEEPS;
 	if (plans_needs()->fd_paths && sandbox_allows_agent(task, "statx", 0, 0))
 		mode |= MODE_STATX;
-	if (!task->patch.is_dispatched || !trap_signal_is_handled(task->process, SIGSYS))
-		mode |= MODE_MASKS;
+	if (task->patch.is_dispatched && trap_signal_is_handled(task->process, SIGSYS))
+		mode |= MODE_SPARES_SIGSYS;
+	if (task->vfork.is_child && sandbox_allows_agent(task, "geteuid", 0, 0) &&
+	    sandbox_allows_agent(task, "getegid", 0, 0))
+		mode |= MODE_IDS;
 	if (agent_of(task)->is_loading)
 		mode |= MODE_LOADING;
 	if (task->vfork.is_child && task->thread.is_shown && task_space(task)->live_tasks > 1)
 		mode |= MODE_VFORKED;
 	if (may_note_actions(task))
 		mode |= MODE_ACTIONS;
-	return mode | MODE_SYSCALLS;
+	return mode | MODE_SYSCALLS | MODE_MASKS;
 }
 
 /* A signal's handler may block SIGSYS, and the stop at its start is the time to look. */

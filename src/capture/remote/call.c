@@ -322,6 +322,8 @@ bool remote_call_list(struct task *task, struct listed_call *calls, size_t count
 	uint64_t list = memory_spare_stack(task, size + sizeof *calls);
 	uint8_t own_code[CALL_LIST_CODE_SIZE];
 
+	for (size_t i = 0; i < count && task->seccomp.is_filtered && !task->process->sandbox; i++)
+		calls[i].args[4] = (uint32_t)calls[i].args[4] | (uint64_t)LISTED_CALL_MARK << 32;
 	if (!memory_peek_now(task, ip, own_code, sizeof own_code) ||
 	    !memory_poke_now(task, list, calls, size) ||
 	    !memory_poke_now(task, list + size, &end_mark, sizeof end_mark))

@@ -24,6 +24,12 @@ __attribute__((warn_unused_result)) int64_t remote_call(struct task *task, const
 
 enum { CALL_LIST_MAX = 512 };
 
+/*
+ * strata's filter lets a call by that has this in the upper half of its fifth argument. The listed
+ * calls have no fifth argument, or an int.
+ */
+enum { LISTED_CALL_MARK = 0x5a17c0de };
+
 /* As the machine's call_list_code reads and writes it. */
 struct listed_call {
 	uint64_t number, args[SYSCALL_ARGUMENTS], result;

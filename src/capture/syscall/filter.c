@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "capture/ptrace/tracer.h"
+#include "capture/remote/call.h"
 #include "capture/remote/trap_signal.h"
 #include "capture/syscall/restart.h"
 #include "ring.h"
@@ -173,17 +174,21 @@ static void add(instructions *all, uint16_t code, uint32_t k, uint8_t if_true, u
 }
 
 /*
- * Sends every stop through a test for the agent's address. With that test last, the kernel can
- * still tell which calls always pass, and spare them the filter altogether.
+ * Sends every stop through a test for the agent's address, or the mark of a listed call. With that
+ * test last, the kernel can still tell which calls always pass, and spare them the filter
+ * altogether.
  */
 static void let_agent_by(instructions *all)
 {
 	uint32_t ip = offsetof(struct seccomp_data, instruction_pointer);
+	uint32_t fifth = offsetof(struct seccomp_data, args[4]);
 
 	for (size_t i = 0; i < all->count; i++)
 		if (all->items[i].code == (BPF_RET | BPF_K) && all->items[i].k == STOP)
 			all->items[i] =
 				(struct sock_filter){ BPF_JMP | BPF_JA, 0, 0, all->count - i - 1 };
+	add(all, BPF_LD | BPF_W | BPF_ABS, fifth + sizeof(uint32_t), 0, 0);
+	add(all, BPF_JMP | BPF_JEQ | BPF_K, LISTED_CALL_MARK, 4, 0);
 	add(all, BPF_LD | BPF_W | BPF_ABS, ip + sizeof(uint32_t), 0, 0);
 	add(all, BPF_JMP | BPF_JEQ | BPF_K, AGENT_CODE >> 32, 0, 3);
 	add(all, BPF_LD | BPF_W | BPF_ABS, ip, 0, 0);
