@@ -31,6 +31,7 @@
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/sandbox.h"
 #include "capture/remote/trap_signal.h"
+#include "capture/syscall/filter.h"
 #include "capture/syscall/interrupt.h"
 #include "capture/syscall/syscall.h"
 #include "core/base/proc.h"
@@ -477,11 +478,28 @@ const char *fast_refusal(const struct trace_options *options)
 				      : NULL;
 }
 
+/* Whether each selected call begins or ends a process or an image, and so brings a stop anyway. */
+static bool selects_only_lifetimes(const struct syscall_set *selected)
+{
+	for (int number = 0; number < SYSCALL_LIMIT; number++) {
+		enum policy policy = policy_of(ABI_NATIVE, number);
+
+		if (selected->has[ABI_NATIVE][number] && !policy_gives_birth(policy) &&
+		    policy != POLICY_EXEC && policy != POLICY_EXIT)
+			return false;
+	}
+	return true;
+}
+
 void fast_enable(const struct trace_options *options, const struct plan_needs *needs)
 {
 	const char *refusal = options->agent_refusal;
 
+	tracer.options = options;
 	tracer.can_dispatch = dispatch_is_supported();
+	if (!refusal && !tracer.alters_all && selects_only_lifetimes(&options->syscalls) &&
+	    options->filter == FILTER_ASKED_FOR && !filter_refusal())
+		refusal = "the filter stops only calls that the tracer has to see anyway";
 	if (refusal && !options->stats)
 		return;
 	is_counting = true;
