@@ -123,7 +123,7 @@ static void space_start_over(struct task *task)
 	task_forget_layers(task);
 	patch_image_starts_over(task);
 	code_free(space);
-	journal_unmap_all(task);
+	journal_unmap_all(task, true);
 	space->is_altered = false;
 }
 

@@ -151,7 +151,8 @@ void release_memory(struct task *task)
 {
 	patch_space_vacate(task);
 	probe_space_vacate(task);
-	journal_unmap_all(task);
+	journal_unmap_all(task,
+			  code_of(task) && code_module_at(code_of(task), regs_ip(task_regs(task))));
 }
 
 /*

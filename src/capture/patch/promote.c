@@ -381,8 +381,9 @@ static void probe_promote(struct task *task, struct site *site)
 		site->refusal = lessons_patch_probe(task, site);
 }
 
-static const char *trap_count(struct task *task, struct site *site, enum trap_cause cause)
+static const char *trap_count(struct task *task, const struct hit *hit, enum trap_cause cause)
 {
+	struct site *site = hit->site;
 	const char *refusal = space_refusal(task);
 
 	if (refusal)
@@ -394,7 +395,8 @@ static const char *trap_count(struct task *task, struct site *site, enum trap_ca
 	if (site->hook || !site->changed_size)
 		return not_hot;
 	site->hits++;
-	if (space_count(task) && can_work(task) && space_promote(task))
+	if (space_count(task) && can_work(task) && space_promote(task) &&
+	    (site_is_wanted(site) || hit->follows_return || site->hits > site_stops + 1))
 		probe_promote(task, site);
 	return site->refusal ? site->refusal : not_hot;
 }
@@ -417,7 +419,7 @@ void promote_trap(struct task *task, const struct hit *hit, enum trap_cause caus
 	const char *name = site_name(site);
 	bool is_batched = agent_of(task)->is_installed && batch_begin(task);
 
-	stats_note_stop(task, site->address, name, trap_count(task, site, cause));
+	stats_note_stop(task, site->address, name, trap_count(task, hit, cause));
 	/* The program's libraries have been bound. */
 	if (site->address == code_of(task)->entry && agent_of(task)->is_installed &&
 	    !space_refusal(task) && can_work(task))

@@ -248,11 +248,13 @@ bool remote_call_list_is_possible(const struct task *task)
 	       !trap_signal_is_handled(task->process, SIGTRAP) && remote_call_is_possible(task);
 }
 
-/*
- * Runs the task to the trap at `end`. SIGTRAP is the one signal that is not blocked meanwhile. If
- * another process sends it, it is left in *sent.
- */
-static bool run_to_trap(struct task *task, uint64_t end, siginfo_t *sent)
+/* What came in the way of a list of calls, and is owed to the task afterwards. */
+struct owed {
+	bool interrupt; /* It joins a group stop there, or leaves one. */
+	bool sigtrap;   /* That is the one signal which is not blocked meanwhile. */
+};
+
+static bool run_to_trap(struct task *task, uint64_t end, struct owed *owed)
 {
 	struct waited waited;
 	long signal = 0;
@@ -272,16 +274,14 @@ static bool run_to_trap(struct task *task, uint64_t end, siginfo_t *sent)
 			stream_emit(&task->thread,
 				    (struct event){ .type = EVENT_SIGNAL, .signal = SIGSTOP });
 		}
-		/* The task joins a group stop, or leaves one, at the interrupt that follows. */
 		if (waited.status >> 8 != SIGTRAP) {
-			task->mask.is_stale |= waited.status >> 16 != PTRACE_EVENT_SECCOMP;
+			owed->interrupt |= waited.status >> 16 != PTRACE_EVENT_SECCOMP;
 			continue;
 		}
 
 		siginfo_t info;
 
-		if (request_siginfo(task, &info) && info.si_code <= 0)
-			*sent = info;
+		owed->sigtrap |= request_siginfo(task, &info) && info.si_code <= 0;
 		if (regs_ip(task_regs(task)) == end)
 			return true;
 	}
@@ -291,23 +291,23 @@ static bool run_to_trap(struct task *task, uint64_t end, siginfo_t *sent)
 static bool run_list(struct task *task, uint64_t list)
 {
 	struct regs saved = *task_regs(task), *regs = task_edit_regs(task);
-	siginfo_t sent = { 0 };
+	struct owed owed = { 0 };
 
 	regs_set_sp(regs, list);
 	regs_set_syscall_number(regs, -1);
 	task_set_options(task, task->options | PTRACE_O_EXITKILL);
 	mask_park(task, ~signal_bit(SIGTRAP));
 	if (!run_to_trap(task, regs_ip(&saved) + CALL_LIST_CODE_SIZE - TRAP_SIZE + TRAP_ADVANCE,
-			 &sent)) {
+			 &owed)) {
 		task->stop = STOP_GONE;
 		return false;
 	}
 	mask_unpark(task);
 	*task_edit_regs(task) = saved;
 	task->stop = STOP_SIGNAL;
-	if (task->mask.is_stale)
+	if (owed.interrupt)
 		request_interrupt(task);
-	if (sent.si_signo)
+	if (owed.sigtrap)
 		kill(task->process->pid, SIGTRAP);
 	return true;
 }

@@ -239,11 +239,11 @@ static bool unmap_by_list(struct task *task)
 	return count && remote_call_list(task, calls, count);
 }
 
-void journal_unmap_all(struct task *task)
+void journal_unmap_all(struct task *task, bool is_in_private_code)
 {
 	struct journal *journal = task_space(task)->journal;
 
-	if (unmap_by_list(task))
+	if (is_in_private_code && unmap_by_list(task))
 		journal->mappings.count = 0;
 	/* What can't be unmapped is left to the program, and is never written again. */
 	VEC_FOR_EACH (mapping, &journal->mappings)

@@ -57,8 +57,11 @@ void journal_wipe_on_fork(struct task *task);
 /* Forgets a mapping that a batch has failed to make. */
 void journal_strike(struct task *task, struct range range);
 
-/* No thread of the space may be in that memory, or come back to it. */
-void journal_unmap_all(struct task *task);
+/*
+ * No thread of the space may be in that memory, or come back to it. If the task is in private code,
+ * a list of remote calls may borrow that.
+ */
+void journal_unmap_all(struct task *task, bool is_in_private_code);
 
 bool journal_overlaps(const struct journal *journal, struct range range);
 

@@ -100,6 +100,16 @@ static void make_room(void)
 			memory_close(task_space(entry->value));
 }
 
+/* A vfork child may have run exec, and have another space, before we hear of it. */
+static pid_t tid_in_space(const struct task *task)
+{
+	if (task->vfork.is_child)
+		SPACE_FOR_EACH_TASK (other, task_space(task))
+			if (!other->vfork.is_child && other->life != TASK_EXITING)
+				return other->tid;
+	return task->tid;
+}
+
 int memory_open(struct task *task)
 {
 	struct space *space = task_space(task);
@@ -108,7 +118,7 @@ int memory_open(struct task *task)
 		return 0;
 	make_room();
 
-	space->memory_fd = open(proc_path(task->tid, "mem").text, O_RDWR | O_CLOEXEC);
+	space->memory_fd = open(proc_path(tid_in_space(task), "mem").text, O_RDWR | O_CLOEXEC);
 	open_count += space->memory_fd >= 0;
 	return space->memory_fd < 0 ? -errno : 0;
 }

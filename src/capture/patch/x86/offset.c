@@ -11,7 +11,7 @@
 #include "capture/symbols/maps.h"
 
 enum {
-	ISLAND_AREAS_MAX = 8192,
+	ISLAND_AREAS_MAX = 4096,
 	LOWEST_ADDRESS = 1 << 20,
 	GROWTH_ROOM = 256 << 20,   /* Left free above the heap, */
 	GROWTH_ROOM_MIN = 8 << 20, /* or this much if a site has no other place. */
