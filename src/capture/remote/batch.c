@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "capture/ptrace/wait.h"
-#include "capture/remote/call.h"
+#include "capture/remote/call_list.h"
 #include "capture/remote/journal.h"
 #include "capture/remote/memory.h"
 #include "core/base/diag.h"

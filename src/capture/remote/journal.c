@@ -10,6 +10,7 @@
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/batch.h"
 #include "capture/remote/call.h"
+#include "capture/remote/call_list.h"
 #include "capture/symbols/maps.h"
 #include "core/base/proc.h"
 #include "core/desc/syscalls.h"

@@ -1,4 +1,5 @@
 #include "capture/remote/trial.h"
+#include "ring.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -40,15 +41,27 @@ static uint64_t hash_of(uint64_t number, const uint64_t *args)
 	return number;
 }
 
+/* No filter can depend on where the kernel happens to put a library or a stack. */
+static bool is_random_address(uint64_t argument)
+{
+	return argument > UINT32_MAX && argument < INT64_MAX &&
+	       argument - AGENT_CODE > 2 * (AGENT_RINGS - AGENT_CODE);
+}
+
 bool trial_passes(uint64_t number, const uint64_t args[SYSCALL_ARGUMENTS])
 {
 	static struct trial remembered[REMEMBERED_COUNT];
-	struct trial *trial = &remembered[hash_of(number, args) % REMEMBERED_COUNT];
+	uint64_t key[SYSCALL_ARGUMENTS];
+
+	for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
+		key[i] = is_random_address(args[i]) ? INT64_MAX : args[i];
+
+	struct trial *trial = &remembered[hash_of(number, key) % REMEMBERED_COUNT];
 
 	if (trial->verdict == UNTRIED || trial->number != number ||
-	    memcmp(trial->args, args, sizeof trial->args) != 0) {
+	    memcmp(trial->args, key, sizeof key) != 0) {
 		trial->number = number;
-		memcpy(trial->args, args, sizeof trial->args);
+		memcpy(trial->args, key, sizeof key);
 		trial->verdict = try_in_child(number, args) ? PASSED : DENIED;
 	}
 	return trial->verdict == PASSED;

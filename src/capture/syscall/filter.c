@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #include "capture/ptrace/tracer.h"
-#include "capture/remote/call.h"
+#include "capture/remote/call_list.h"
 #include "capture/remote/trap_signal.h"
 #include "capture/syscall/restart.h"
 #include "ring.h"
