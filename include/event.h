@@ -58,7 +58,12 @@ enum { RESULT_INT, RESULT_INT2, RESULT_VECTOR, RESULT_VECTOR2, CALL_RESULTS };
 
 /* What strata did to a system call at the user's wish. Its results[RESULT_FAULTS] has these. */
 enum { RESULT_FAULTS = RESULT_INT2 };
-enum faults { FAULT_IN_RESULT = 1, FAULT_IN_ARGUMENTS = 2, FAULT_IN_TIME = 4 };
+enum faults {
+	FAULT_IN_RESULT = 1,
+	FAULT_IN_ARGUMENTS = 2,
+	FAULT_IN_TIME = 4,
+	FAULT_IS_SUCCESS = 8, /* The injected result is a value, even if it looks like an error. */
+};
 
 enum call_end {
 	CALL_OPEN,

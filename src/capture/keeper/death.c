@@ -18,6 +18,9 @@ void death_exit_stopped(struct task *task)
 	birth_adopt_unreported(task);
 	task_note_exiting(task);
 	patch_task_exits(task);
+	task->exit_number = regs_syscall_number(task_regs(task));
+	if (!task->cache.is_valid)
+		task->exit_number = -1;
 	snprintf(task->last_name, sizeof task->last_name, "%s", proc_text(task->tid, "comm"));
 	/* The clock is gone by the time the death is reported. Each reading visits every thread. */
 	if (task->process->live_tasks <= 1 || task->tid == task->process->pid)

@@ -87,6 +87,7 @@ void refusal_explain(const char *action, pid_t tid, int error)
 {
 	char *why = refusal(tid, error);
 
-	diag_warn("can't %s process %d: %s", action, tid, why);
+	diag_warn("attach: ptrace(PTRACE_SEIZE, %d): %s; can't %s process %d: %s", tid,
+		  strerror(error), action, tid, why);
 	free(why);
 }

@@ -9,6 +9,7 @@
 #include "capture/ptrace/tracer.h"
 #include "capture/ptrace/wait.h"
 #include "capture/remote/trap_signal.h"
+#include "capture/syscall/fault.h"
 #include "capture/syscall/restart.h"
 #include "core/stream/stream.h"
 
@@ -60,6 +61,7 @@ void signals_stopped(struct task *task, const struct stop *stop)
 	    restart_claims_signal(task, signal))
 		return;
 	task->signal = signal;
+	fault_signalled(task, &info);
 	calls_finish(task, restart_signalled(task, signal));
 	/*
 	 * No handler sees SIGSTOP, and it can't be put off for a call whose entry has been shown.

@@ -137,6 +137,21 @@ static int tell_ip(const struct task *task, struct buf *answer)
 	return 0;
 }
 
+/* The registers know of a call that brought no stop, until the thread is back in its own code. */
+static int tell_last_syscall(const struct task *task, struct buf *answer)
+{
+	struct regs regs;
+	int64_t number = task->life == TASK_EXITING     ? task->exit_number
+			 : regs_fetch(&regs, task->tid) ? regs_syscall_number(&regs)
+							: -1;
+
+	if (number < 0 && !task->syscall.entry_ns)
+		return NOT_CAPTURED;
+	buf_add(answer, &(uint64_t){ number < 0 ? task->syscall.number : (uint64_t)number },
+		sizeof(uint64_t));
+	return 0;
+}
+
 static int tell_signal_frame(struct task *task, struct buf *answer)
 {
 	const struct syscall *syscall = &task->syscall;
@@ -323,6 +338,8 @@ size_t live_reader_ask(struct live_reader *self, enum attribute attribute, uint6
 		*error = tell_interface(key, &answer);
 	else if (attribute == ATTRIBUTE_PID)
 		*error = tell_pid(task->tid, task->last_name, (pid_t)key, &answer);
+	else if (attribute == ATTRIBUTE_LAST_SYSCALL)
+		*error = tell_last_syscall(task, &answer);
 	else if (attribute == ATTRIBUTE_VARIABLE)
 		*error = tell_variable(task, key, &answer);
 	else if (attribute == ATTRIBUTE_CPU_TIME)

@@ -23,9 +23,11 @@ struct injection {
 	struct syscall_set calls;
 	uint64_t first, last, step; /* Which turns of each call, counting from 1. */
 	bool sets_result;
+	bool is_success; /* The result is a retval, even if it looks like an error. */
 	int64_t result;
 	const char *stand_in; /* The call to make in its place, or NULL for none. */
 	int signal;
+	bool has_delay[2];     /* By phase. */
 	uint64_t delays_ns[2]; /* By phase. */
 	VEC(struct poke) pokes;
 };

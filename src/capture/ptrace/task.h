@@ -168,7 +168,8 @@ struct random_state {
 
 /* Of fault injection and --chaos. */
 struct fault_state {
-	uint64_t *turns; /* How often it has made each call that an injection names. */
+	uint64_t *turns;  /* How often it has made each call that an injection names. */
+	uint64_t signals; /* Those that were injected and may be pending: N is bit N - 1. */
 	struct random_state random_state;
 };
 
@@ -268,6 +269,7 @@ struct task {
 	struct vfork vfork;
 	struct kernel_times kernel;
 
+	int64_t exit_number; /* The system call that it was in at its exit stop, if not negative. */
 	char last_name[17];  /* Its /proc comm at its exit stop, with the newline; or "". */
 	struct chain *chain; /* Of src/capture/probe. */
 	struct ring *ring;   /* Of src/capture/patch. */

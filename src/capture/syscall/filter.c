@@ -113,6 +113,22 @@ static int stop_for_row(scmp_filter_ctx context, int number, const struct policy
 	}
 }
 
+static bool is_stopped_as_unknown(enum abi abi, uint64_t number)
+{
+	return !syscall_name(abi, number) &&
+	       syscall_set_has(&tracer.options->syscalls, abi, number);
+}
+
+static bool selects_most(enum abi abi)
+{
+	int balance = 0;
+
+	for (int number = 0; number < SYSCALL_LIMIT; number++)
+		if (syscall_name(abi, number))
+			balance += tracer.options->syscalls.has[abi][number] ? 1 : -1;
+	return balance > 0;
+}
+
 static int add_rules(scmp_filter_ctx context, enum abi abi, bool stops_by_default)
 {
 	int failed = seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, STOP);
@@ -124,6 +140,8 @@ static int add_rules(scmp_filter_ctx context, enum abi abi, bool stops_by_defaul
 		bool always_stops = syscall_set_may_have(&tracer.options->syscalls, abi, number) ||
 				    restart_guards(abi, number);
 
+		if (!stops_by_default && is_stopped_as_unknown(abi, number))
+			continue;
 		if (stops_by_default && !always_stops && !is_watched)
 			failed |= seccomp_rule_add_exact(context, SCMP_ACT_ALLOW, number, 0);
 		else if (!stops_by_default && always_stops)
@@ -152,7 +170,7 @@ static bool export_part(scmp_filter_ctx context, instructions *part)
 
 static bool build_part(enum abi abi, instructions *part)
 {
-	bool stops_by_default = tracer.options->syscalls.has_beyond;
+	bool stops_by_default = tracer.options->syscalls.has_beyond && selects_most(abi);
 	scmp_filter_ctx context = seccomp_init(stops_by_default ? STOP : SCMP_ACT_ALLOW);
 
 	if (!context)
@@ -171,6 +189,22 @@ static bool build_part(enum abi abi, instructions *part)
 static void add(instructions *all, uint16_t code, uint32_t k, uint8_t if_true, uint8_t if_false)
 {
 	VEC_PUSH(all, (struct sock_filter){ code, if_true, if_false, k });
+}
+
+/* Numbers without a name come in long runs, and libseccomp has no rule for a range of calls. */
+static void stop_unknown(instructions *all, enum abi abi)
+{
+	add(all, BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr), 0, 0);
+	for (uint32_t first = 0, end; first <= SYSCALL_LIMIT; first = end + 1) {
+		for (end = first; end <= SYSCALL_LIMIT && is_stopped_as_unknown(abi, end);)
+			end++;
+		if (end == first)
+			continue;
+		add(all, BPF_JMP | BPF_JGE | BPF_K, first, 0, 2);
+		add(all, BPF_JMP | BPF_JGT | BPF_K, end > SYSCALL_LIMIT ? UINT32_MAX : end - 1, 1,
+		    0);
+		add(all, BPF_RET | BPF_K, STOP, 0, 0);
+	}
 }
 
 /*
@@ -203,14 +237,18 @@ bool filter_build(struct sock_fprog *program)
 	bool is_built = true;
 
 	ABI_FOR_EACH_TRACED (abi) {
-		instructions part = { 0 };
+		instructions unknown = { 0 }, part = { 0 };
 
+		stop_unknown(&unknown, abi);
 		is_built &= build_part(abi, &part);
 		add(&all, BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch), 0, 0);
 		add(&all, BPF_JMP | BPF_JEQ | BPF_K, abi_audit_arch(abi), 1, 0);
-		add(&all, BPF_JMP | BPF_JA, part.count, 0, 0);
+		add(&all, BPF_JMP | BPF_JA, unknown.count + part.count, 0, 0);
+		VEC_FOR_EACH (instruction, &unknown)
+			VEC_PUSH(&all, *instruction);
 		VEC_FOR_EACH (instruction, &part)
 			VEC_PUSH(&all, *instruction);
+		free(unknown.items);
 		free(part.items);
 	}
 	add(&all, BPF_RET | BPF_K, SECCOMP_RET_ALLOW, 0, 0); /* See capture/keeper/foreign.h. */

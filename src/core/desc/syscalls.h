@@ -31,9 +31,13 @@ static inline bool syscall_set_has(const struct syscall_set *set, enum abi abi, 
 
 /*
  * Replaces `set` with what `text` names: names, numbers, globs, %classes, /regex, `all`, `none`,
- * `?`, `@64`, `@32` and a leading `!`. Fails with a message, and a suggestion, on a mistake.
+ * `?`, `@64`, `@32`, `@x32` and a leading `!`. Fails with a message, and a suggestion, on a
+ * mistake.
  */
 void syscall_set_parse(struct syscall_set *set, const char *text);
+
+/* Adds every number that has no name. */
+void syscall_set_add_unknown(struct syscall_set *set);
 
 void syscall_set_join(struct syscall_set *set, const struct syscall_set *more);
 

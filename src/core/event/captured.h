@@ -66,6 +66,8 @@ enum attribute {
 	ATTRIBUTE_FD_LINKED,
 	/* For each that is open: 4 bytes, its number; its path, with a NUL. */
 	ATTRIBUTE_DESCRIPTORS,
+	/* At a signal, a stop or a death: 8 bytes, the last system call, traced or not. */
+	ATTRIBUTE_LAST_SYSCALL,
 	ATTRIBUTE_COUNT
 };
 

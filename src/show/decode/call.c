@@ -48,7 +48,9 @@ static int syscall_error(const struct call *call)
 {
 	uint64_t negated = 0 - call->results[RESULT_INT];
 
-	return negated <= ERRNO_MAX ? (int)negated : 0;
+	return negated <= ERRNO_MAX && !(call->results[RESULT_FAULTS] & FAULT_IS_SUCCESS)
+		       ? (int)negated
+		       : 0;
 }
 
 static void arguments_pack(struct decoding *decoding, uint64_t number)
@@ -262,6 +264,25 @@ void decoding_send_arguments(struct decoding *decoding, enum argument_part which
 	}
 }
 
+/* An injected descriptor or mode may be wider than any real one. Returns whether it was. */
+static bool injected_result_send(struct walk *walk, const struct type *type)
+{
+	const struct call *call = walk->call;
+	uint64_t value = call->results[RESULT_INT];
+
+	if (call->symbol || !(call->results[RESULT_FAULTS] & FAULT_IS_SUCCESS))
+		return false;
+	if (type->format == NUMBER_OCTAL)
+		emit_number(walk, NUMBER_OCTAL,
+			    number_narrow(value, abi_word_size(call->abi), false));
+	else if ((type->format == NUMBER_FD || type->format == NUMBER_DIRFD) &&
+		 (int64_t)value != (int32_t)value)
+		emit_number(walk, NUMBER_SIGNED, value);
+	else
+		return false;
+	return true;
+}
+
 void decoding_send_result(struct decoding *decoding)
 {
 	struct walk *walk = &decoding->walk;
@@ -279,6 +300,8 @@ void decoding_send_result(struct decoding *decoding)
 	const struct field *result = signature_result(walk->tables, walk->signature);
 	const struct type *type = walk_type(walk, result->type);
 
+	if (type->kind == TYPE_NUMBER && injected_result_send(walk, type))
+		return;
 	if (result->site == SITE_VALUE && type->kind == TYPE_NUMBER) {
 		walk_number(walk, type, walk_evaluate(walk, result->location));
 		return;
@@ -344,6 +367,18 @@ uint64_t decode_signal_ip(const struct event *event)
 			   MIN(ip.size, sizeof(uint64_t)));
 }
 
+void decode_last_syscall(const struct event *event, uint64_t *number)
+{
+	if (event->type != EVENT_SIGNAL && event->type != EVENT_STOPPED &&
+	    event->type != EVENT_EXITED)
+		return;
+
+	struct view last = captured_attribute(event->captured, AT_ENTRY, ATTRIBUTE_LAST_SYSCALL, 0);
+
+	if (last.size == sizeof *number)
+		memcpy(number, last.bytes, sizeof *number);
+}
+
 int decode_error(struct call *call)
 {
 	static const struct style plain;
@@ -396,6 +431,7 @@ void decode_gather(const struct style *style, const struct event *event)
 		decode_siginfo(style, event, &no_sink);
 	if (event->type != EVENT_ENTER && event->type != EVENT_EXIT) {
 		decode_signal_ip(event);
+		decode_last_syscall(event, &(uint64_t){ 0 });
 		process_gather(event);
 		return;
 	}

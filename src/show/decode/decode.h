@@ -21,6 +21,9 @@ void decode_gather(const struct style *style, const struct event *event);
 /* Where a thread was at EVENT_SIGNAL or EVENT_STOPPED. 0 if that is not known. */
 uint64_t decode_signal_ip(const struct event *event);
 
+/* At those and at EVENT_EXITED, sets `number` to the last system call, if that is known. */
+void decode_last_syscall(const struct event *event, uint64_t *number);
+
 /* "SIGINT", "SIGRT_2"; NULL for a number that is no signal. */
 const char *signal_name(int signal);
 
