@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/list.h"
 #include "cli/options/options.h"
 #include "core/base/proc.h"
 #include "core/base/suggest.h"
@@ -29,6 +30,8 @@ static const char *const user_options[] = { "user", NULL };
 
 static const char *typed; /* The end of the last word, with which each name must start. */
 static const char *name_suffix;
+static const char *item; /* What is typed of a function or event. It ends with `typed`. */
+static struct trace_options targets; /* The command and the processes that the whole line names. */
 
 static bool is_among(const struct option_spec *spec, const char *const *names)
 {
@@ -145,6 +148,47 @@ static void print_parsers_names(const struct option_spec *spec, const char *valu
 	_exit(EXIT_SUCCESS);
 }
 
+/* Names that a shell would need quoted, such as C++'s operators, are left out. */
+static void print_symbol(const char *name)
+{
+	if (starts_with(name, item) && !strpbrk(name, " \t,<>()[]{}*?!&|;$`'\"\\~#"))
+		puts(name + (typed - item));
+}
+
+/* A tracepoint also goes by its name without its system. */
+static void print_event(const char *name)
+{
+	print_symbol(name);
+	if (*item && strchr(name, ':') && !starts_with(name, item))
+		print_symbol(strchr(name, ':') + 1);
+}
+
+/* Returns false if the option's values are not the names of a layer. */
+static bool print_symbols(const struct option_spec *spec, const char *value)
+{
+	static const struct word layers[] = {
+		{ "lib", LAYER_LIB },     { "func", LAYER_FUNC },
+		{ "within", LAYER_FUNC }, { "usdt", LAYER_USDT },
+		{ "event", LAYER_EVENT }, { "events", LAYER_EVENT },
+		{ "kfunc", LAYER_KFUNC }, { 0 },
+	};
+	const char *name = spec->apply == qualifier_apply ? value : spec->name;
+	const struct word *layer = layers;
+
+	if (!name || (name == value && !strchr(value, '=')))
+		return false;
+	while (layer->name &&
+	       !(starts_with(name, layer->name) && strcspn(name, "=") == strlen(layer->name)))
+		layer++;
+	if (!layer->name)
+		return false;
+	for (item = typed; item > value && !strchr(",=!", item[-1]);)
+		item--;
+	list_visit(layer->meaning, &targets, item,
+		   layer->meaning == LAYER_EVENT ? print_event : print_symbol);
+	return true;
+}
+
 /* `value` is the end of `word`. */
 static void print_values(const struct option_spec *spec, const char *word, const char *value)
 {
@@ -154,9 +198,11 @@ static void print_values(const struct option_spec *spec, const char *word, const
 		return;
 	}
 	for (const char *at = value; *at; at++)
-		if (strchr(",:=!?", *at))
+		if (strchr(",:=!?@", *at))
 			typed = at + 1;
 	print_heading("names", word);
+	if (print_symbols(spec, value))
+		return;
 	if (is_among(spec, pid_options)) {
 		print_processes();
 	} else if (spec->apply == qualifier_apply && !strchr(value, '=')) {
@@ -193,12 +239,26 @@ static void print_answer(int count, char **words)
 	print_options();
 }
 
-int completion_print(char **words)
+static void targets_find(int count, char **words)
+{
+	optind = 1;
+	for (int code; (code = option_next(count, words)) >= 0;) {
+		const struct option_spec *spec = option_of(code);
+		const char *list = spec && spec->letter == 'p' ? optarg : "";
+
+		for (char *pid; value_next_item(&list, ", ", &pid); free(pid))
+			VEC_PUSH(&targets.pids, (pid_t)strtol(pid, NULL, 10));
+	}
+	targets.command = optind < count ? words + optind : NULL;
+}
+
+int completion_print(char **words, int cursor_word)
 {
 	int count = 0;
 
 	while (words[count])
 		count++;
-	print_answer(count, words);
+	targets_find(count, words);
+	print_answer(MIN(count - 1, cursor_word) + 1, words);
 	return fflush(stdout) == EOF ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -11,6 +11,6 @@
 #define STRATA_CLI_COMPLETION_H
 
 /* `words` are unquoted, from strata's name up to the cursor, and then NULL. Returns exit status. */
-int completion_print(char **words);
+int completion_print(char **words, int cursor_word);
 
 #endif

@@ -1,5 +1,6 @@
 #include "cli/conflicts.h"
 
+#include "cli/options/history.h"
 #include "cli/reader.h"
 #include "core/base/diag.h"
 #include "core/base/text.h"
@@ -21,20 +22,24 @@ static void check_source(const struct settings *settings)
 		diag_fail("--load shows a saved run and traces nothing; leave out %s",
 			  trace->command ? "the command" : "-p");
 	if (!settings->load_path && !trace->command && !trace->pids.count && !trace->is_system_wide)
-		diag_fail(
-			"nothing to trace; give a command, -p PID or --load=FILE (see strata -h)");
+		diag_fail("must have PROG [ARGS] or -p PID; give a command, the id of a running "
+			  "process, or --load=FILE (see strata -h)");
 	if (!trace->command && (trace->argv0 || trace->daemonize))
-		diag_fail("%s is for a command that strata starts; give one, or leave it out",
-			  trace->argv0 ? "--argv0" : "-D");
+		diag_fail(
+			"PROG [ARGS] must be specified with %s; give a command, or leave that out",
+			trace->argv0 ? "--argv0" : "-D/--daemonize");
+	if (settings->repeats.d > 3)
+		diag_fail("Too many -D's (%u), maximum supported -D count is 3; write -DDD",
+			  settings->repeats.d);
 	if (trace->kill_on_exit && trace->pids.count)
-		diag_fail("--kill-on-exit would kill a process that strata did not start; leave "
-			  "out -p");
+		diag_fail("--kill-on-exit and -p/--attach are mutually exclusive options; leave "
+			  "one out");
 	if (settings->load_path && (trace->injections.count || settings->syscall_limit))
 		diag_fail("%s acts on a running program; leave it out with --load",
 			  settings->syscall_limit ? "--syscall-limit" : "-e inject");
 	if (settings->load_path && trace->chaos)
 		diag_fail("--chaos acts on a running program; leave it out with --load");
-	if (!trace->command && (trace->user || trace->environment.count))
+	if (!trace->command && !trace->pids.count && (trace->user || trace->environment.count))
 		diag_fail("%s is for a command that strata starts; give one, or leave it out",
 			  trace->user ? "-u" : "-E");
 }
@@ -110,15 +115,19 @@ static void check_output(const struct settings *settings)
 	const struct output_options *output = &settings->output;
 
 	check_format(settings);
-	if (output->separately && output->path && settings->summary != SUMMARY_NONE)
-		diag_fail("-c and -C make one table, and -ff a file for each thread; use -f");
+	if (output->separately && settings->summary != SUMMARY_NONE)
+		diag_fail("(-c/--summary-only or -C/--summary) and -ff/--output-separately are "
+			  "mutually exclusive; use -f");
 	if (output->separately && output->path && !(settings->format->traits & FORMAT_TEXTUAL))
 		diag_fail("-ff is for text; use -f, and pick a thread's objects by \"tid\"");
 	if (output->separately && reader_is_command(output->path))
-		diag_fail("-ff writes a file for each thread, which a command can't read; use -f");
-	if (settings->table_option && settings->summary == SUMMARY_NONE)
-		diag_warn("%s has no effect without a summary; add -c or -C",
-			  settings->table_option);
+		diag_fail("piping the output and -ff/--output-separately are mutually exclusive; "
+			  "use -f");
+	if (settings->summary == SUMMARY_NONE && history_has("w U"))
+		diag_fail("%s must be given with (-c/--summary-only or -C/--summary); add one of "
+			  "them",
+			  settings->wall_clock ? "-w/--summary-wall-clock"
+					       : "-U/--summary-columns");
 	if (output->frame_limit && !output->stacks)
 		diag_warn("--stack-trace-frame-limit has no effect without stacks; add -k");
 }

@@ -59,7 +59,7 @@ static int open_or_fail(const char *path, bool append, bool is_private)
 	int fd = writer_open(path, append, is_private);
 
 	if (fd < 0)
-		diag_fail("cannot write to %s: %s; %s", path, strerror(-fd), writer_remedy(-fd));
+		diag_fail("Can't fopen '%s': %s; %s", path, strerror(-fd), writer_remedy(-fd));
 	return fd;
 }
 
@@ -94,7 +94,7 @@ static void check_folder_of(const char *path)
 	char *name = xasprintf("%s.PID", path);
 
 	if (access(dirname(name), W_OK | X_OK) != 0)
-		diag_fail("cannot write to %s.PID: %s; %s", path, strerror(errno),
+		diag_fail("Can't fopen '%s.PID': %s; %s", path, strerror(errno),
 			  writer_remedy(errno));
 	free(name);
 }

@@ -11,6 +11,7 @@
 #include "capture/kernel/kernel.h"
 #include "capture/kernel/kfunc.h"
 #include "capture/symbols/image.h"
+#include "cli/libraries.h"
 #include "core/base/diag.h"
 #include "core/base/proc.h"
 #include "core/base/proc_id.h"
@@ -26,6 +27,7 @@ struct listing {
 	VEC(struct listed_module) modules; /* Of the file or process at hand. */
 	VEC(char *) lines;
 	struct nameset *set, *callers;
+	void (*visit)(const char *name); /* Takes each usable name in place of `lines`, or NULL. */
 };
 
 static void add_line(struct listing *listing, const char *name, const char *module,
@@ -41,7 +43,13 @@ static void add_line(struct listing *listing, const char *name, const char *modu
 	if (obstacle)
 		buf_printf(&line, "\tcan't be probed: %s", obstacle);
 	buf_char(&line, '\0');
-	VEC_PUSH(&listing->lines, line.bytes);
+	if (!listing->visit) {
+		VEC_PUSH(&listing->lines, line.bytes);
+		return;
+	}
+	if (!obstacle)
+		listing->visit(line.bytes);
+	buf_free(&line);
 }
 
 static void add_syscalls(struct listing *listing, const struct settings *settings, enum abi abi)
@@ -58,7 +66,10 @@ static void add_event(void *context, const char *name, const char *fields)
 {
 	struct listing *listing = context;
 
-	VEC_PUSH(&listing->lines, xasprintf("%s%s%s", name, *fields ? "\t" : "", fields));
+	if (listing->visit)
+		listing->visit(name);
+	else
+		VEC_PUSH(&listing->lines, xasprintf("%s%s%s", name, *fields ? "\t" : "", fields));
 }
 
 static void add_functions(struct listing *listing, const struct listed_module *module)
@@ -137,7 +148,17 @@ static void add_modules(struct listing *listing, const struct settings *settings
 	listing->modules.count = 0;
 }
 
-static void load_file(struct listing *listing, const char *name)
+static void load_library(const char *path, void *listing)
+{
+	const char *why;
+	struct image *image = image_of_path(path, &why);
+
+	if (image)
+		VEC_PUSH(&((struct listing *)listing)->modules,
+			 (struct listed_module){ image, false });
+}
+
+static void load_file(struct listing *listing, const char *name, bool with_libraries)
 {
 	char *path = strchr(name, '/') ? xstrdup(name) : launch_search(name);
 	const char *why;
@@ -146,6 +167,8 @@ static void load_file(struct listing *listing, const char *name)
 	if (!image)
 		diag_fail("can't list %s: %s; name a compiled program or library", path, why);
 	VEC_PUSH(&listing->modules, (struct listed_module){ image, true });
+	if (with_libraries && !image_is_static(image))
+		libraries_visit(path, load_library, listing);
 	free(path);
 }
 
@@ -218,6 +241,32 @@ static void add_kernel_function(const char *name, void *listing)
 	add_line(listing, name, NULL, NULL);
 }
 
+void list_visit(enum layer layer, const struct trace_options *trace, const char *start,
+		void (*visit)(const char *name))
+{
+	static struct settings settings;
+	/* Reading each tracepoint's fields takes long, so those are narrowed first. */
+	char *pattern = layer == LAYER_EVENT ? xasprintf("%s*", start)
+					     : xstrdup(layer == LAYER_FUNC ? "*,*@*" : "all");
+	struct listing listing = { .set = nameset_parse("--complete", pattern), .visit = visit };
+
+	settings.list_layer = layer;
+	if (layer == LAYER_EVENT) {
+		kernel_list_events(listing.set, add_event, &listing);
+	} else if (layer == LAYER_KFUNC) {
+		kfunc_list(listing.set, add_kernel_function, &listing);
+	} else {
+		if (trace->command)
+			load_file(&listing, trace->command[0], layer != LAYER_LIB);
+		VEC_FOR_EACH (pid, &trace->pids)
+			load_process(&listing, *pid);
+		add_modules(&listing, &settings);
+	}
+	free(listing.modules.items);
+	nameset_free(listing.set);
+	free(pattern);
+}
+
 int list_run(const struct settings *settings)
 {
 	const struct probe_options *probes = &settings->probes;
@@ -236,7 +285,7 @@ int list_run(const struct settings *settings)
 	} else if (settings->list_layer == LAYER_KFUNC) {
 		kfunc_list(listing.set, add_kernel_function, &listing);
 	} else if (settings->trace.command) {
-		load_file(&listing, settings->trace.command[0]);
+		load_file(&listing, settings->trace.command[0], false);
 		add_modules(&listing, settings);
 	} else if (!settings->trace.pids.count) {
 		add_syscalls(&listing, settings, ABI_NATIVE);

@@ -63,9 +63,10 @@ static int die_by(int signal)
 
 int main(int argc, char **argv)
 {
+	diag_set_name(argc ? argv[0] : "");
 	settings_parse(&settings, argc, argv);
 	if (settings.completes)
-		return completion_print(settings.trace.command);
+		return completion_print(settings.trace.command, settings.cursor_word);
 	if (settings.lists)
 		return list_run(&settings);
 	if (!settings.load_path)

@@ -68,7 +68,7 @@ static bool is_in_background(void)
 
 static void progress_draw(const struct load_progress *done)
 {
-	char line[LINE_SIZE], amount[LINE_SIZE / 4];
+	char line[2 * LINE_SIZE], amount[LINE_SIZE / 4];
 	struct winsize screen = { 0 };
 
 	if (progress.size >= done->bytes)
@@ -80,7 +80,7 @@ static void progress_draw(const struct load_progress *done)
 
 	/* A line that wraps can't be erased. */
 	snprintf(line, screen.ws_col ? MIN(screen.ws_col, sizeof line) : sizeof line,
-		 "strata: loaded %s: %ju events, %.1f s into the run", amount,
+		 "%.16s: loaded %s: %ju events, %.1f s into the run", diag_name(), amount,
 		 (uintmax_t)done->events, (double)done->time_ns / 1e9);
 	diag_status(line);
 }

@@ -1,6 +1,7 @@
 /* The defaults, and what follows from the options once all have been read. */
 #include "cli/settings.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/conflicts.h"
@@ -35,6 +36,15 @@ static bool needs_no_stops(const struct settings *settings)
 	       !probes->func && !probes->allocators && !settings->trace.injections.count;
 }
 
+/* No set can be known to leave out a call that has no name, unless it turns the layer off. */
+static void unknown_calls_settle(struct settings *settings)
+{
+	struct syscall_set *set = &settings->trace.syscalls;
+
+	if (settings->layers == 1U << LAYER_SYSCALL || memchr(set->has, true, sizeof set->has))
+		syscall_set_add_unknown(set);
+}
+
 /* The message is worded as in strace. */
 static void paths_settle(struct settings *settings)
 {
@@ -61,7 +71,10 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 	syscall_set_parse(&settings->call_styles.abbreviated, "all");
 	settings->call_styles.deep = settings->call_styles.abbreviated;
 	settings->trace.command = options_read(settings, argc, argv);
+	if (settings->layers & 1U << LAYER_SYSCALL)
+		unknown_calls_settle(settings);
 	conflicts_check(settings);
+	settings->output.drops_moved_entry = !(settings->narrow.statuses & STATUS_DETACHED);
 	reporting_settle(settings);
 	query_settle(settings);
 	needs_settle(settings);

@@ -35,8 +35,7 @@ struct settings {
 	enum color_mode color;
 	enum summary_mode summary;
 	struct summary_options table;
-	const char *table_option; /* One that was given and needs -c, or NULL. */
-	bool wall_clock;          /* -w */
+	bool wall_clock; /* -w */
 	struct report_options reports;
 	struct query_options query;
 	struct call_styles call_styles;
@@ -50,13 +49,14 @@ struct settings {
 	const char *dump_on;
 	VEC(const char *) prototypes;
 	bool quiet_given, sample_rate_given;
-	bool completes; /* The command is a line that a shell wants completed. */
-	bool lists;     /* What `list_layer` can trace, in place of tracing. */
+	bool completes;  /* The command is a line that a shell wants completed. */
+	int cursor_word; /* Which of its words, from 0. If there are fewer, the last. */
+	bool lists;      /* What `list_layer` can trace, in place of tracing. */
 	enum layer list_layer;
 
 	/* How often a letter that means more when repeated was given. */
 	struct {
-		unsigned f, q, t, x, y;
+		unsigned d, f, q, t, x, y;
 	} repeats;
 };
 

@@ -154,7 +154,9 @@ struct consumer *stages_build(struct settings *settings, const struct run_info *
 	if (settings->last_size)
 		flight_insert(settings, &gathered_style, &after_filter);
 	if (settings->syscall_limit)
-		fanout_add(&after_filter, limit_new(settings->syscall_limit, limit_reached));
+		fanout_add(&after_filter, limit_new(settings->syscall_limit,
+						    output->quiet & QUIET_ATTACH ? trace_request_end
+										 : limit_reached));
 
 	struct consumer *narrow =
 		narrow_new(&settings->narrow, &gathered_style, fanout_consumer(&after_filter));
@@ -168,7 +170,7 @@ struct consumer *stages_build(struct settings *settings, const struct run_info *
 		settings->trace.shortcut = &saving->shortcut;
 	fanout_add(&before_filter, narrow);
 	if (!(output->quiet & QUIET_ATTACH))
-		fanout_add(&before_filter, notices_new());
+		fanout_add(&before_filter, notices_new(settings->trace.daemonize));
 	if (!settings->load_path && !settings->trace.follow && output->quiet != QUIET_ALL)
 		fanout_add(&before_filter, crashes_new());
 

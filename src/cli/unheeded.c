@@ -36,6 +36,14 @@ static void tell(const char *list, const char *when, const char *remedy)
 	tell_of(list, true, when, remedy);
 }
 
+/* For an option of which strace warns too, by `its_name`. */
+static void tell_as_strace(const char *option, const char *its_name, const char *when,
+			   const char *remedy)
+{
+	if (history_has(option))
+		diag_warn("%s has no effect %s; %s", its_name, when, remedy);
+}
+
 static bool reports_show_stacks(const struct settings *settings)
 {
 	bool show = false;
@@ -60,12 +68,24 @@ static void check_report(const struct settings *settings)
 
 static void check_table(const struct settings *settings)
 {
+	static const char *const names[] = {
+		"-i/--instruction-pointer", "-k/--stack-trace",         "-n/--syscall-number",
+		"-N/--arg-names",           "-r/--relative-timestamps", "-t/--absolute-timestamps",
+		"-T/--syscall-times",       "-y/--decode-fds",
+	};
 	const char *when = settings->summary == SUMMARY_ONLY ? "with -c" : "on a table of counts";
+	const char *remedy = "use -C to see the calls too";
 
-	tell(settings->save_path          ? LINE_TIMES "i n N a"
-	     : query_aggregates(settings) ? LINE_TIMES "i n N a k Y read write"
-					  : LINE_FORM GATHERED "k y",
-	     when, "use -C to see the calls too");
+	if (settings->save_path || query_aggregates(settings)) {
+		tell(settings->save_path ? LINE_TIMES "i n N a"
+					 : LINE_TIMES "i n N a k Y read write",
+		     when, remedy);
+		return;
+	}
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
+		tell_as_strace((char[]){ names[i][1], '\0' }, names[i], "with -c/--summary-only",
+			       remedy);
+	tell(GATHERED "always-show-pid X x strings-in-hex raw abbrev verbose a", when, remedy);
 }
 
 static void check_format(const struct settings *settings)
@@ -110,6 +130,19 @@ static void check_shown(const struct settings *settings)
 		     "--load takes the options that choose a form");
 }
 
+static void check_filter(const struct settings *settings)
+{
+	const struct trace_options *trace = &settings->trace;
+
+	if (trace->pids.count && !trace->command)
+		diag_warn("--seccomp-bpf is not enabled for processes attached with -p; leave it "
+			  "out");
+	else if (trace->follow && (trace->detach_on_exec || settings->syscall_limit))
+		diag_warn("--seccomp-bpf is not enabled because it is not compatible with %s; "
+			  "leave one out",
+			  trace->detach_on_exec ? "-b" : "--syscall-limit");
+}
+
 static void check_source(const struct settings *settings)
 {
 	if (settings->load_path) {
@@ -120,8 +153,10 @@ static void check_source(const struct settings *settings)
 				  "--save");
 		return;
 	}
-	if (settings->trace.pids.count && !settings->trace.command)
-		tell("seccomp-bpf", "with -p", NULL);
+	if (settings->trace.filter == FILTER_ASKED_FOR)
+		check_filter(settings);
+	if (!settings->trace.command)
+		tell("u E", "with -p", NULL);
 	if (!settings->trace.stacks && !settings->kernel.sample_hz &&
 	    !settings->trace.allocation_sites)
 		tell("unwinder", "without stacks", "add -k");
@@ -131,7 +166,8 @@ static bool are_any_traced(const struct syscall_set *calls, const struct syscall
 {
 	for (enum abi abi = 0; abi < ABI_COUNT; abi++)
 		for (int number = 0; number < SYSCALL_LIMIT; number++)
-			if (calls->has[abi][number] && traced->has[abi][number])
+			if (calls->has[abi][number] && traced->has[abi][number] &&
+			    (syscall_name(abi, number) || !calls->has_beyond))
 				return true;
 	return false;
 }
@@ -159,10 +195,24 @@ void unheeded_tell(const struct settings *settings)
 {
 	if (settings->completes)
 		return;
-	if (!settings->output.path)
-		tell("A output-separately", "without -o", "name a file with -o");
-	else if (settings->save_path)
+	if (history_has("F"))
+		diag_warn(
+			history_has("f")
+				? "deprecated option -F ignored; leave it out"
+				: "option -F is deprecated, please use -f/--follow-forks instead");
+	if (settings->summary == SUMMARY_NONE) {
+		tell_as_strace("S", "-S/--summary-sort-by",
+			       "without (-c/--summary-only or -C/--summary)", "add one of them");
+		tell("O", "without a summary", "add -c or -C");
+	}
+	if (!settings->output.path) {
+		tell_as_strace("output-separately", "--output-separately", "without -o/--output",
+			       "name a file with -o");
+		tell_as_strace("A", "-A/--output-append-mode", "without -o/--output",
+			       "name a file with -o");
+	} else if (settings->save_path) {
 		tell("A", "on the file of --save", "it appends only to that of -o");
+	}
 	if (settings->lists) {
 		tell_of("list e trace lib func usdt event kfunc lib-from prototypes p o A q", false,
 			"with --list", NULL);

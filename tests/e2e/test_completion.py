@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, tool
+from harness import ROOT, needs_root, program, tool
 from needs import missing
 from processes import read_text, wait_for
 
-REPORT, INSERT_ALL = "\x0f", "\x18a"
+REPORT, INSERT_ALL, LEFT = "\x0f", "\x18a", "\x02"
 
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 BASHRC = rf"""
@@ -72,6 +72,7 @@ ENDINGS = {
     "-u nobod": "y ",
     "-o saved-r": "un ",
     "--load=saved-r": "un ",
+    "-e event=page-f": "aults ",
     "--secont": "",
     "--no-such=x": "",
     "-f -e trace=read -o log frui": "t ",
@@ -133,6 +134,31 @@ def test_tab_completes_options_values_and_the_command(shell, folder):
     (folder / "saved-run").touch()
     found = {typed: shell.line_after(f"strata {typed}\t") for typed in ENDINGS}
     assert found == {typed: f"strata {typed}{ending}" for typed, ending in ENDINGS.items()}
+
+
+@pytest.mark.parametrize(
+    ("typed", "ending"),
+    [
+        ("--func=become_anoth", "er "),
+        ("-e func=main,become_anoth", "er "),
+        ("--within become_anoth", "er "),
+        ("--lib=pthread_cre", "ate "),
+        ("--func=strverscm", "p@libc.so.6 "),
+        ("--func=strverscmp@li", "bc.so.6 "),
+    ],
+)
+def test_tab_completes_the_functions_of_the_command(shell, typed, ending):
+    rest = f" -f {program('manners')} exec"
+    line = shell.line_after(f"strata {typed}{rest}{LEFT * len(rest)}\t")
+    assert line.split() == f"strata {typed}{ending}{rest}".split()
+
+
+@needs_root
+def test_tab_completes_tracepoints(shell, cli):
+    if "sched:sched_switch" not in cli.raw("--list=event", "-e", "event=sched:*").stdout:
+        pytest.skip("this kernel has no tracepoints")
+    for typed in ("-e event=sched:sched_swit", "--event=page-faults,sched_swit"):
+        assert shell.line_after(f"strata {typed}\t") == f"strata {typed}ch "
 
 
 def test_every_option_of_the_manual_is_offered(shell):

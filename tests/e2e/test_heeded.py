@@ -18,10 +18,10 @@ REFUSED = {
 }
 
 WARNED = {
-    "-A": "-A has no effect without -o",
+    "-A": "-A/--output-append-mode has no effect without -o",
     "--output-separately": "without -o",
     "-A -o log --save=run": "on the file of --save",
-    "-z -Z": "-z has no effect before -Z",
+    "-z -Z": "Only the last of -z",
     "--seccomp-bpf --no-seccomp": "--seccomp-bpf has no effect",
     "--lib=malloc -e lib=free": "only the last counts; join",
     "--since=1s --since=2s": "only the last counts",
@@ -96,7 +96,7 @@ def test_a_way_of_tracing_is_named_with_load(cli, saved, option):
 
 def test_a_filter_is_named_with_an_attach(cli, processes, may_attach):
     run = cli.attach("--seccomp-bpf", processes.start("cat").pid).interrupt()
-    assert "--seccomp-bpf has no effect with -p" in run.stderr
+    assert "--seccomp-bpf is not enabled for processes attached with -p" in run.stderr
 
 
 def test_a_form_is_named_with_save_on_a_terminal(cli):

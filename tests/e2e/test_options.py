@@ -8,24 +8,24 @@ from harness import ROOT, words
 from processes import read_text
 
 MISTAKES = {
-    "": "nothing to trace",
+    "": "give a command",
     "--fromat=json true": "did you mean '--format'?",
     "--format=jsno true": "did you mean 'json'?",
     "--format=spreadsheet true": "choose text, graph, json",
     "-e singal=INT true": "did you mean 'signal'?",
     "-e signal=SIGITN true": "did you mean 'SIGINT'?",
-    "-e signal=65 true": "from 1 to 64",
+    "-e signal=256 true": "from 0 to 255",
     "--status=faild true": "did you mean 'failed'?",
-    "-e status= true": "the set is empty",
+    "-e status= true": "give names",
     "--unwinder=libdww true": "did you mean 'libdw'?",
-    "--no-s=1 true": "--no-seccomp takes no value",
-    "--no true": "ambiguous",
-    "-G true": "unknown option '-G'",
-    "-o": "-o needs a value",
+    "--no-s=1 true": "'--no-seccomp' doesn't allow an argument",
+    "--su true": "ambiguous",
+    "-G true": "invalid option -- 'G'",
+    "-o": "requires an argument -- 'o'",
     "-s -1 true": "give a whole number",
     "-s 99999999999999999999 true": "give a whole number",
     "-p 12x": "give a whole number",
-    "-p ''": "no process id",
+    "-p ''": "the id of a running process",
     "--depth=0 true": "from 1 to",
     "--min-time=10 true": "as in 10ms",
     "--min-time=nans true": "as in 10ms",
@@ -38,14 +38,14 @@ MISTAKES = {
     "--load=missing": "name a file that --save wrote",
     "-P '' true": "the path is empty",
     "-e fd=x true": "give a whole number",
-    "-e read= true": "the set is empty",
+    "-e read= true": "give descriptors",
     "-X row true": "did you mean 'raw'?",
-    "-c -U calls,count true": "'count' would add no column",
+    "-c -U calls,count true": "more than once: 'count'",
     "-c -S cals true": "did you mean 'calls'?",
-    "-c -O soon true": "is not a duration",
+    "-c -O soon true": "as in 10ms",
     "-ff -o '|cat' true": "use -f",
     "-e kvm=vcpu true": "-e kvm is an option of strace that strata does not have",
-    "-u nobody -p 1234567": "-u is for a command",
+    "-u nobody --load=run": "-u is for a command",
 }
 
 
@@ -90,7 +90,7 @@ def test_every_option_of_strace_is_documented_or_refused_by_name(cli, strace):
     for option in options:
         name = option[2:-1] if option.endswith("=") else option[1:]
         said = cli.raw(f"{option}all" if option.endswith("=") else option).stderr
-        assert not re.search("unknown (option|qualifier)|ambiguous", said)
+        assert not re.search("(unrecognized|invalid) option|no qualifier|ambiguous", said)
         if f"{name} is an option of strace that strata does not have" in said:
             refused.add(name.lstrip("-"))
         else:
@@ -99,7 +99,7 @@ def test_every_option_of_strace_is_documented_or_refused_by_name(cli, strace):
 
 
 @pytest.mark.parametrize(
-    "options", ["-w", "-S calls", "-c -n", "--tips", "--stack-trace-frame-limit=1"]
+    "options", ["-O 1", "-S calls", "-c -n", "--tips", "--stack-trace-frame-limit=1"]
 )
 def test_an_option_that_has_no_effect_says_so(cli, options):
     process = cli.raw("-o", "log", *words(options), "true")

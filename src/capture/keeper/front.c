@@ -238,6 +238,9 @@ int front_run(const struct trace_options *options, struct consumer *consumer)
 		front.command = tracer.command_pid = launch_command(&inheritance, &gate);
 	if (options->daemonize)
 		become_keeper(consumer, -1, gate);
+	/* What was blocked and pending when we were run is no request to us. */
+	while (sigtimedwait(&inheritance.mask, NULL, &(struct timespec){ 0 }) > 0)
+		continue;
 	watched_signals(&watched);
 
 	int signal_fd = signalfd(-1, &watched, SFD_CLOEXEC);

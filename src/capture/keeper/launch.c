@@ -49,9 +49,11 @@ char *launch_search(const char *name)
 			break;
 	}
 	if (program_check(name) == 0)
-		diag_fail("can't find the command '%s' in PATH; to run the one here, write ./%s",
+		diag_fail("Cannot find executable '%s'; it is not in PATH, so to run the one here, "
+			  "write ./%s",
 			  name, name);
-	diag_fail("can't find the command '%s' in PATH; check its spelling, or give its path",
+	diag_fail("Cannot find executable '%s'; it is not in PATH, so check its spelling, or give "
+		  "its path",
 		  name);
 }
 
@@ -59,7 +61,7 @@ static const char *exec_remedy(int error)
 {
 	switch (error) {
 	case EACCES:
-		return "make it executable with chmod +x";
+		return "name a file, and make it executable with chmod +x";
 	case ENOEXEC:
 		return "give a script a #! line, or run it through its interpreter";
 	default:
@@ -71,11 +73,9 @@ static char *program_find(const char *name)
 {
 	if (!strchr(name, '/'))
 		return launch_search(name);
-
-	int error = program_check(name);
-
-	if (error)
-		diag_fail("can't run '%s': %s; %s", name, strerror(error), exec_remedy(error));
+	/* Whatever else is wrong with the file shows in the trace, as a failed exec. */
+	if (stat(name, &(struct stat){ 0 }) != 0)
+		diag_fail("Cannot stat '%s': %s; check the path", name, strerror(errno));
 	return xstrdup(name);
 }
 
@@ -85,7 +85,7 @@ static struct identity identity_find(const char *user)
 	unsigned long uid = strtoul(user, &colon, 10);
 
 	if (geteuid() != 0)
-		diag_fail("-u needs root; run strata with sudo");
+		diag_fail("You must be root to use the -u/--username option; run strata with sudo");
 	if (colon > user && *colon == ':') {
 		unsigned long gid = strtoul(colon + 1, &end, 10);
 
@@ -93,11 +93,13 @@ static struct identity identity_find(const char *user)
 			return (struct identity){ uid, gid, NULL };
 	}
 
+	if (strchr(user, ':'))
+		diag_fail("Invalid UID:GID pair '%s'; give two numbers, or a user's name", user);
+
 	const struct passwd *entry = getpwnam(user);
 
 	if (!entry)
-		diag_fail("-u: there is no user '%s'; give a user's name, or UID:GID in numbers",
-			  user);
+		diag_fail("Cannot find user '%s'; give a user's name, or UID:GID in numbers", user);
 	return (struct identity){ entry->pw_uid, entry->pw_gid, user };
 }
 
@@ -132,9 +134,10 @@ static _Noreturn void child_exec(const char *path)
 	if (tracer.options->argv0)
 		tracer.options->command[0] = xstrdup(tracer.options->argv0);
 	execv(path, tracer.options->command);
-	child_fail("run", path,
-		   errno == ENOENT ? "install the interpreter or loader that it names"
-				   : exec_remedy(errno));
+	diag_warn("exec: %s; to run '%s', %s", strerror(errno), path,
+		  errno == ENOENT ? "install the interpreter or loader that it names"
+				  : exec_remedy(errno));
+	_exit(1);
 }
 
 static void child_await_tracer(int gate)

@@ -1,17 +1,23 @@
 #include "capture/syscall/fault.h"
 
 #include <signal.h>
+#include <sys/ptrace.h>
+#include <unistd.h>
 
+#include "capture/ptrace/request.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/memory.h"
+#include "core/base/diag.h"
+#include "core/desc/numbers.h"
 
-/* The last one given counts. */
+/* The last one given counts. A call without a name gets faults only if its number was given. */
 static const struct injection *injection_for(enum abi abi, uint64_t number)
 {
 	const struct trace_options *options = tracer.options;
 
 	for (size_t i = options->injections.count; i-- > 0;)
-		if (syscall_set_has(&options->injections.items[i].calls, abi, number))
+		if (syscall_set_has(&options->injections.items[i].calls, abi, number) &&
+		    (syscall_name(abi, number) || !options->injections.items[i].calls.has_beyond))
 			return &options->injections.items[i];
 	return NULL;
 }
@@ -38,14 +44,36 @@ static bool is_its_turn(struct task *task, const struct injection *injection, ui
 	       (turn - injection->first) % injection->step == 0;
 }
 
+/* The messages begin with strace's words. */
+static bool poke_one(struct task *task, const struct poke *poke)
+{
+	const struct syscall *syscall = &task->syscall;
+	const char *name = syscall_name(syscall->abi, syscall->number);
+	unsigned count =
+		name ? syscall_rows[syscall->abi][syscall->number].registers : SYSCALL_ARGUMENTS;
+
+	if (poke->argument >= count) {
+		diag_warn("poke_tcb: Failed to tamper with process %d: requested to tamper with "
+			  "argument #%u, but system call '%s' has only %u arguments; name one that "
+			  "it has",
+			  task->tid, poke->argument + 1, name ? name : "?", count);
+		return false;
+	}
+	if (memory_poke(task, syscall->args[poke->argument], poke->bytes, poke->size))
+		return true;
+	diag_warn("poke_tcb: Failed to tamper with process %d: couldn't poke; name an argument "
+		  "that points to enough mapped memory",
+		  task->tid);
+	return false;
+}
+
 /* Returns FAULT_IN_ARGUMENTS if it wrote anything. */
 static unsigned poke(struct task *task, const struct injection *injection, enum phase phase)
 {
 	unsigned faults = 0;
 
 	VEC_FOR_EACH (next, &injection->pokes)
-		if (next->phase == phase && next->argument < SYSCALL_ARGUMENTS &&
-		    memory_poke(task, task->syscall.args[next->argument], next->bytes, next->size))
+		if (next->phase == phase && poke_one(task, next))
 			faults = FAULT_IN_ARGUMENTS;
 	return faults;
 }
@@ -75,16 +103,36 @@ void fault_entered(struct task *task, struct call *call)
 	syscall->injection = injection;
 	syscall->faults = poke(task, injection, AT_ENTRY);
 	task->hold.delay_ns = injection->delays_ns[AT_ENTRY];
-	if (injection->signal)
-		tgkill(task->process->pid, task->tid, injection->signal);
+	if (injection->signal && tgkill(task->process->pid, task->tid, injection->signal) == 0)
+		task->faults.signals |= UINT64_C(1) << (injection->signal - 1);
 	if (!injection->sets_result)
 		return;
-	syscall->faults |= FAULT_IN_RESULT;
+	syscall->faults |= FAULT_IN_RESULT | (injection->is_success ? FAULT_IS_SUCCESS : 0);
 	regs_set_syscall_number(
 		task_edit_regs(task),
 		injection->stand_in ? syscall_number(syscall->abi, injection->stand_in) : -1);
 	/* What is not made leaves nothing for the tracer to follow. */
 	syscall->policy = POLICY_NONE;
+}
+
+/*
+ * The kernel ignores a signal that a seccomp stop is resumed with, so ours is sent with tgkill and
+ * corrected here. In a pid namespace below ours, its sender is 0.
+ */
+void fault_signalled(struct task *task, siginfo_t *info)
+{
+	int signal = info->si_signo;
+	uint64_t bit = UINT64_C(1) << (signal - 1);
+
+	if (!(task->faults.signals & bit) || info->si_code != SI_TKILL ||
+	    (info->si_pid && info->si_pid != getpid()))
+		return;
+	if (signal < SIGRTMIN) /* The others queue, so more may come. */
+		task->faults.signals &= ~bit;
+	memset(info, 0, sizeof *info);
+	info->si_signo = signal;
+	info->si_code = SI_KERNEL;
+	request_make(task, PTRACE_SETSIGINFO, 0, (uintptr_t)info);
 }
 
 int64_t fault_exited(struct task *task, struct call *call, int64_t result)
@@ -102,7 +150,7 @@ int64_t fault_exited(struct task *task, struct call *call, int64_t result)
 	if (!call)
 		return result;
 	syscall->faults |= poke(task, injection, AT_EXIT);
-	if (injection->delays_ns[AT_ENTRY] || injection->delays_ns[AT_EXIT])
+	if (injection->has_delay[AT_ENTRY] || injection->has_delay[AT_EXIT])
 		syscall->faults |= FAULT_IN_TIME;
 	task->hold.delay_ns = injection->delays_ns[AT_EXIT];
 	call->results[RESULT_FAULTS] |= syscall->faults;

@@ -13,4 +13,7 @@ void fault_entered(struct task *task, struct call *call);
 /* Returns the result that the program is to get, and marks the call. */
 int64_t fault_exited(struct task *task, struct call *call, int64_t result);
 
+/* Makes an injected signal that is about to be delivered come from the kernel, as in strace. */
+void fault_signalled(struct task *task, siginfo_t *info);
+
 #endif

@@ -57,7 +57,7 @@ static void writes(struct settings *settings, struct given given)
 static void namespaces(struct settings *settings, struct given given)
 {
 	settings->output.style.namespaces =
-		value_word(given, (struct word[]){ { "new", true }, { 0 } });
+		value_exact_word(given, (struct word[]){ { "new", true }, { 0 } });
 }
 
 static void constants(struct settings *settings, struct given given)
@@ -69,7 +69,7 @@ static void constants(struct settings *settings, struct given given)
 		{ 0 },
 	};
 
-	settings->output.style.constants = value_word(given, words);
+	settings->output.style.constants = value_exact_word(given, words);
 }
 
 static void hex_letter(struct settings *settings, struct given given)

@@ -55,20 +55,42 @@ static void check_repeat(const struct use *earlier, const struct use *later)
 
 static void check_pair(const struct use *earlier, const struct use *later)
 {
-	const char *first = earlier->given.option, *second = later->given.option;
+	/* These letters count their repeats, and their long forms set the same thing outright. */
+	static const struct {
+		const char *list, *words;
+	} counted[] = {
+		{ "t", "-t and --absolute-timestamps" },
+		{ "y", "-y and --decode-fds" },
+		{ "q", "-q and -e quiet/--quiet" },
+		{ "D", "-D and --daemonize" },
+		{ "x strings-in-hex", "-x and --strings-in-hex" },
+	};
 	bool is_repeat = earlier->spec->apply == later->spec->apply;
 
-	/* These letters count their repeats, and their long forms set the same thing outright. */
-	if (is_repeat ? list_has("t y q", later->spec) &&
-				given_is_letter(earlier->given) != given_is_letter(later->given)
-		      : are_both_in("x strings-in-hex", earlier, later) ||
-				are_both_in("c C", earlier, later))
-		diag_fail("%s and %s undo each other; leave one out", first, second);
+	for (size_t i = 0; i < ARRAY_LENGTH(counted); i++)
+		if (given_is_letter(earlier->given) != given_is_letter(later->given) &&
+		    are_both_in(counted[i].list, earlier, later))
+			diag_fail("%s cannot be provided simultaneously; leave one out",
+				  counted[i].words);
+	if (!is_repeat && are_both_in("c C", earlier, later))
+		diag_fail(
+			"-c/--summary-only and -C/--summary are mutually exclusive; leave one out");
+	if (are_both_in("z Z", earlier, later))
+		diag_warn("Only the last of -z/--successful-only/-Z/--failed-only options will "
+			  "take effect. See status qualifier for more complex filters.");
 	if (is_repeat)
 		check_repeat(earlier, later);
-	else if (are_both_in("z Z", earlier, later) ||
-		 are_both_in("seccomp-bpf no-seccomp", earlier, later))
-		diag_warn("%s has no effect before %s; leave one out", first, second);
+	else if (are_both_in("seccomp-bpf no-seccomp", earlier, later))
+		diag_warn("%s has no effect before %s; leave one out", earlier->given.option,
+			  later->given.option);
+}
+
+bool history_has(const char *list)
+{
+	VEC_FOR_EACH (use, &uses)
+		if (list_has(list, use->spec))
+			return true;
+	return false;
 }
 
 /* Only the last use of each option is kept, since an earlier one has been checked against it. */

@@ -12,6 +12,9 @@
 
 void history_add(const struct option_spec *spec, struct given given);
 
+/* Whether any of the list was given. */
+bool history_has(const char *list);
+
 /* Those that were given and are in the list, or with `is_listed` false are not: "-t and -T". */
 size_t history_format(const char *list, bool is_listed, struct buf *out);
 

@@ -81,13 +81,14 @@ static void when_parse(struct injection *injection, struct given given)
 	injection->step = 1;
 	if (starts_with(next, "..")) {
 		next += 2;
-		is_right &=
-			turn_take(&next, &injection->last) && injection->last >= injection->first;
+		is_right &= turn_take(&next, &injection->last) &&
+			    injection->last >= injection->first && injection->last < TURN_MAX;
 	}
 	if (*next == '+' && *++next)
 		is_right &= turn_take(&next, &injection->step);
 	if (!is_right || *next)
-		diag_fail("%s: when takes FIRST[..LAST][+[STEP]], each from 1 to %d, not '%s'",
+		diag_fail("%s: when takes FIRST[..LAST][+[STEP]], each from 1 to %d with LAST "
+			  "below that, not '%s'",
 			  given.option, TURN_MAX, given.value);
 }
 
@@ -106,6 +107,9 @@ static void poke_add(struct injection *injection, const char *option, const char
 
 	struct poke poke = { phase, item[data_at - 2] - '1', digits / 2, xmalloc(digits / 2) };
 
+	VEC_FOR_EACH (other, &injection->pokes)
+		if (other->phase == phase && other->argument == poke.argument)
+			diag_fail("%s: give only one poke for @arg%u", option, poke.argument + 1);
 	for (size_t i = 0; i < poke.size; i++) {
 		const char *pair = item + data_at + 2 * i;
 
@@ -124,26 +128,50 @@ static void setting_apply(struct injection *injection, enum key key, struct give
 		if (injection->sets_result)
 			diag_fail("%s: give only one error or retval", given.option);
 		injection->sets_result = true;
+		injection->is_success = key == RETVAL;
 		injection->result = key == ERROR ? -error_parse(given) : result_parse(given);
 	} else if (key == SIGNAL) {
 		if (injection->signal)
 			diag_fail("%s: give only one signal", given.option);
 		injection->signal = signal_parse(given);
 	} else if (key == SYSCALL) {
+		if (injection->stand_in)
+			diag_fail("%s: give only one syscall", given.option);
 		injection->stand_in = stand_in_parse(given);
 	} else if (key == DELAY_ENTER || key == DELAY_EXIT) {
-		uint64_t *delay_ns = &injection->delays_ns[key == DELAY_ENTER ? AT_ENTRY : AT_EXIT];
+		enum phase phase = key == DELAY_ENTER ? AT_ENTRY : AT_EXIT;
 
-		if (*delay_ns)
+		if (injection->has_delay[phase])
 			diag_fail("%s: give only one delay_enter and one delay_exit", given.option);
-		*delay_ns = value_microseconds_ns(given);
+		injection->has_delay[phase] = true;
+		injection->delays_ns[phase] = value_microseconds_ns(given);
 	} else if (key == WHEN) {
 		when_parse(injection, given);
+	} else if (!list[strspn(list, ",")]) {
+		diag_fail("%s: the poke is empty; write it as in @arg1=00ff", given.option);
 	} else {
 		for (char *item; value_next_item(&list, ",", &item); free(item))
 			poke_add(injection, given.option, item,
 				 key == POKE_ENTER ? AT_ENTRY : AT_EXIT);
 	}
+}
+
+/* The program can't tell some results from errors, and a 32-bit one gets only the lower half. */
+static void result_check(uint64_t result)
+{
+	uint32_t half = (uint32_t)result;
+
+	if (result && -result <= ERRNO_MAX)
+		diag_warn("Inadvertent injection of error %ju is possible for retval=%ju; to "
+			  "inject an error, use error=",
+			  (uintmax_t)-result, (uintmax_t)result);
+	else if (half && -half <= ERRNO_MAX)
+		diag_warn("Inadvertent injection of error %u is possible in compat personality for "
+			  "retval=%ju; to inject an error, use error=",
+			  -half, (uintmax_t)result);
+	else if (half != result)
+		diag_warn("Injected return value %ju will be clipped to %u in compat personality",
+			  (uintmax_t)result, half);
 }
 
 struct injection injection_parse(struct given given, bool is_fault)
@@ -163,10 +191,11 @@ struct injection injection_parse(struct given given, bool is_fault)
 	struct injection injection = { .first = 1, .last = UINT64_MAX, .step = 1 };
 	const char *list = given.value + strcspn(given.value, ":");
 	char *calls = xstrndup(given.value, list - given.value);
+	char *complaint =
+		xasprintf("invalid %s argument '%s'", is_fault ? "fault" : "inject", given.value);
 	bool has_action = is_fault;
 
-	syscall_set_parse(&injection.calls, calls);
-	free(calls);
+	given.option = complaint;
 	for (char *item; value_next_item(&list, ":", &item); free(item)) {
 		char *equals = strchr(item, '=');
 
@@ -175,11 +204,15 @@ struct injection injection_parse(struct given given, bool is_fault)
 				  item);
 		*equals = '\0';
 
-		enum key key = value_word((struct given){ given.option, item }, keys);
+		enum key key = value_exact_word((struct given){ given.option, item }, keys);
 
+		if (is_fault && key != ERROR && key != WHEN && key != SYSCALL)
+			diag_fail("%s: a fault takes no %s; use -e inject", given.option, item);
 		has_action |= key != WHEN && key != SYSCALL;
 		setting_apply(&injection, key, (struct given){ given.option, equals + 1 });
 	}
+	syscall_set_parse(&injection.calls, calls);
+	free(calls);
 	if (!has_action)
 		diag_fail("%s: nothing is to be injected; add :error=, :retval=, :signal=, a delay "
 			  "or a poke",
@@ -188,5 +221,8 @@ struct injection injection_parse(struct given given, bool is_fault)
 		injection.sets_result = true;
 		injection.result = -ENOSYS;
 	}
+	if (injection.is_success)
+		result_check((uint64_t)injection.result);
+	free(complaint);
 	return injection;
 }

@@ -18,7 +18,7 @@ static const struct word precisions[] = {
 
 static void columns(struct settings *settings, struct given given)
 {
-	settings->output.column = value_number(given, 0, USHRT_MAX);
+	settings->output.column = value_number(given, 0, INT_MAX);
 }
 
 /* One item of --absolute-timestamps: [format:]FORMAT or [precision:]PRECISION. */
@@ -55,11 +55,13 @@ static void timestamps(struct settings *settings, struct given given)
 {
 	struct output_options *output = &settings->output;
 	const char *list = given.value;
+	char *complaint = xasprintf("invalid %s argument: '%s'", given.option, list ? list : "");
 
 	if (!list || !output->clock)
 		output->clock = CLOCK_FORMAT_TIME;
 	for (char *item; list && value_next_item(&list, ",", &item); free(item))
-		clock_item(output, given.option, item);
+		clock_item(output, complaint, item);
+	free(complaint);
 	if (!given_is_letter(given))
 		return;
 	if (++settings->repeats.t > 1)

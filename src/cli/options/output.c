@@ -1,5 +1,9 @@
 /* The options that say where the trace goes, and in what form. */
+#include <ctype.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "cli/options/options.h"
 #include "core/base/diag.h"
@@ -78,10 +82,35 @@ static void color(struct settings *settings, struct given given)
 	settings->color = value_word(given, words);
 }
 
+/* One item of --tips: [id:]ID or [format:]FORMAT. Returns whether a tip is still wanted. */
+static bool tips_item(struct given given, bool is_wanted)
+{
+	static const struct word forms[] = {
+		{ "none", false }, { "compact", true }, { "full", true }, { 0 }
+	};
+	bool is_id = strncasecmp(given.value, "id:", strlen("id:")) == 0;
+	bool is_format = strncasecmp(given.value, "format:", strlen("format:")) == 0;
+
+	given.value += is_id ? strlen("id:") : is_format ? strlen("format:") : 0;
+	if (!is_format && strcasecmp(given.value, "random") == 0)
+		return is_wanted;
+	if (is_format || (!is_id && !isdigit((unsigned char)given.value[0])))
+		return value_word(given, forms);
+	value_number(given, 0, INT_MAX);
+	return is_wanted;
+}
+
 static void tips(struct settings *settings, struct given given)
 {
+	const char *list = given.value ? given.value : "";
+	char *complaint = xasprintf("invalid --tips argument: '%s'", list);
+	bool is_wanted = true;
+
 	(void)settings;
-	if (!given.value || !strstr(given.value, "none"))
+	for (char *item; value_next_item(&list, ",", &item); free(item))
+		is_wanted = tips_item((struct given){ complaint, item }, is_wanted);
+	free(complaint);
+	if (is_wanted)
 		diag_warn("--tips has none to give; see the examples in strata(1)");
 }
 

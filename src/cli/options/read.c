@@ -49,7 +49,7 @@ void qualifier_apply(struct settings *settings, struct given expression)
 	char spelling[SPELLING_MAX];
 
 	if (!spec)
-		diag_fail("unknown qualifier '%s' after -e; %s", name,
+		diag_fail("invalid system call '%s', and '%s' is no qualifier; %s", text, name,
 			  suggestion_or(&hint, "see strata -h"));
 	snprintf(spelling, sizeof spelling, "-e %s", name);
 	free(name);
@@ -78,11 +78,12 @@ static _Noreturn void refuse_long(const char *word)
 		spelling_of(FIRST_LONG_CODE + (int)(spec - option_specs()), spelling);
 		suggestion_offer(&hint, spelling);
 		if (starts_with(spelling, wanted))
-			buf_printf(&meanings, "%s%s", meanings.size ? " or " : "", spelling);
+			buf_printf(&meanings, " '%s'", spelling);
 	}
 	if (meanings.size)
-		diag_fail("option '%s' is ambiguous; write %s", wanted, buf_string(&meanings));
-	diag_fail("unknown option '%s'; %s", wanted, suggestion_or(&hint, "see strata -h"));
+		diag_fail("option '%s' is ambiguous; possibilities:%s", word,
+			  buf_string(&meanings));
+	diag_fail("unrecognized option '%s'; %s", word, suggestion_or(&hint, "see strata -h"));
 }
 
 /* `code` is getopt's optopt, and `word` the last argument that it finished. */
@@ -95,11 +96,13 @@ static _Noreturn void refuse(struct settings *settings, int code, const char *wo
 		refuse_long(word);
 	spelling_of(code, spelling);
 	if (!spec)
-		diag_fail("unknown option '%s'; see strata -h", spelling);
+		diag_fail("invalid option -- '%c'; see strata -h", code);
 	if (!spec->apply)
 		option_apply(settings, spec, (struct given){ spelling, NULL });
-	diag_fail("%s %s; see strata -h", spelling,
-		  spec->takes == TAKES_VALUE ? "needs a value" : "takes no value");
+	if (code < FIRST_LONG_CODE)
+		diag_fail("option requires an argument -- '%c'; see strata -h", code);
+	diag_fail("option '%s' %s an argument; see strata -h", spelling,
+		  spec->takes == TAKES_VALUE ? "requires" : "doesn't allow");
 }
 
 char **options_read(struct settings *settings, int argc, char **argv)

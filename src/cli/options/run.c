@@ -1,4 +1,5 @@
 /* The options that say what to run, and how it is traced. */
+#include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,9 +9,7 @@
 
 #include "cli/options/injection.h"
 #include "cli/options/options.h"
-#include "core/base/diag.h"
 
-SWITCH(complete, completes, true)
 SWITCH(follow_once, trace.follow, true)
 SWITCH(kill_on_exit, trace.kill_on_exit, true)
 SWITCH(no_fast, trace.use_fast, false)
@@ -18,12 +17,16 @@ SWITCH(no_seccomp, trace.filter, FILTER_REFUSED)
 SWITCH(seccomp, trace.filter, FILTER_ASKED_FOR)
 SWITCH(stats, trace.stats, true)
 
+static void complete(struct settings *settings, struct given given)
+{
+	settings->completes = true;
+	settings->cursor_word = given.value ? (int)value_number(given, 1, INT_MAX) : INT_MAX;
+}
+
 static void attach(struct settings *settings, struct given given)
 {
 	const char *list = given.value;
 
-	if (!list[strspn(list, ", \t\n")])
-		diag_fail("%s: no process id was given; is the process running?", given.option);
 	for (char *item; value_next_item(&list, ", \t\n", &item); free(item))
 		VEC_PUSH(&settings->trace.pids,
 			 value_number((struct given){ given.option, item }, 1, INT_MAX));
@@ -59,13 +62,14 @@ static void daemonize(struct settings *settings, struct given given)
 
 	if (given.value)
 		value_word(given, words);
+	settings->repeats.d += given_is_letter(given);
 	settings->trace.daemonize = true;
 }
 
 static void detach_on(struct settings *settings, struct given given)
 {
 	settings->trace.detach_on_exec =
-		value_word(given, (struct word[]){ { "execve", true }, { 0 } });
+		value_exact_word(given, (struct word[]){ { "execve", true }, { 0 } });
 }
 
 static void interruptible(struct settings *settings, struct given given)
@@ -73,6 +77,7 @@ static void interruptible(struct settings *settings, struct given given)
 	static const struct word words[] = {
 		{ "1", INTERRUPT_ALWAYS },
 		{ "anywhere", INTERRUPT_ALWAYS },
+		{ "always", INTERRUPT_ALWAYS },
 		{ "2", INTERRUPT_ALWAYS },
 		{ "waiting", INTERRUPT_ALWAYS },
 		{ "3", INTERRUPT_NEVER },
@@ -81,7 +86,12 @@ static void interruptible(struct settings *settings, struct given given)
 		{ "never_tstp", INTERRUPT_NEVER_STOP },
 		{ 0 },
 	};
+	char number[] = "0";
 
+	if (isdigit((unsigned char)given.value[0])) {
+		number[0] = (char)('0' + value_number(given, 1, 4));
+		given.value = number;
+	}
 	settings->trace.interruptible = value_word(given, words);
 }
 
@@ -146,7 +156,7 @@ const struct option_spec run_options[] = {
 	{ 0, TAKES_NOTHING, "stats", stats, NULL },
 	{ 'h', TAKES_NOTHING, "help", help, NULL },
 	{ 'V', TAKES_NOTHING, "version", version, NULL },
-	{ 0, TAKES_NOTHING, "complete", complete, NULL },
+	{ 0, TAKES_OPTIONAL, "complete", complete, NULL },
 	{ 0, TAKES_VALUE, "argv0", argv0, NULL },
 	{ 'D', TAKES_OPTIONAL, "daemonize", daemonize, NULL },
 	{ 0, TAKES_OPTIONAL, "daemonised", daemonize, NULL },

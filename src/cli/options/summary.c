@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/options/options.h"
+#include "cli/options/wording.h"
 #include "core/base/diag.h"
 
 SWITCH(summary_only, summary, SUMMARY_ONLY)
@@ -46,15 +47,16 @@ static const struct word measures[] = {
 /* strace also takes these names with underscores. */
 static enum measure measure_parse(struct given given)
 {
-	char *name = xstrdup(given.value);
+	for (const struct word *word = measures; word->name; word++) {
+		size_t at = 0;
 
-	for (char *at = name; (at = strchr(at, '_'));)
-		*at = '-';
-
-	enum measure measure = value_word((struct given){ given.option, name }, measures);
-
-	free(name);
-	return measure;
+		while (word->name[at] &&
+		       word->name[at] == (given.value[at] == '_' ? '-' : given.value[at]))
+			at++;
+		if (!word->name[at] && !given.value[at])
+			return word->meaning;
+	}
+	return value_exact_word(given, measures);
 }
 
 static void order(struct settings *settings, struct given given)
@@ -62,40 +64,42 @@ static void order(struct settings *settings, struct given given)
 	enum measure measure = measure_parse(given);
 
 	settings->table.order = measure == MEASURE_SHARE ? MEASURE_TOTAL : measure;
-	settings->table_option = "-S";
 }
 
 static void columns(struct settings *settings, struct given given)
 {
 	struct measures *chosen = &settings->table.columns;
-	const char *list = given.value;
-	unsigned seen = 1U << MEASURE_NONE;
+	char *items = xstrdup(given.value), *rest = items;
+	unsigned seen = 0;
 
 	chosen->count = 0;
-	for (char *item; value_next_item(&list, ",", &item); free(item)) {
-		enum measure measure = measure_parse((struct given){ given.option, item });
+	for (char *item; (item = strsep(&rest, ","));) {
+		struct given column = { given.option, item };
+		enum measure measure = measure_parse(column);
 
+		if (measure == MEASURE_NONE)
+			wording_fail(column, "that is no column", "leave it out");
 		if (seen & 1U << measure)
-			diag_fail("%s: '%s' would add no column; leave it out", given.option, item);
+			diag_fail("call summary column has been provided more than once: '%s' (-U "
+				  "option residual: '%s'); leave it out",
+				  item, given.value + (item - items));
 		seen |= 1U << measure;
 		chosen->items[chosen->count++] = measure;
 	}
+	free(items);
 	if (!(seen & 1U << MEASURE_NAME))
 		chosen->items[chosen->count++] = MEASURE_NAME;
-	settings->table_option = "-U";
 }
 
 static void overhead(struct settings *settings, struct given given)
 {
 	settings->table.overhead_ns = value_microseconds_ns(given);
-	settings->table_option = "-O";
 }
 
 static void wall_clock(struct settings *settings, struct given given)
 {
 	(void)given;
 	settings->wall_clock = true;
-	settings->table_option = "-w";
 }
 
 const struct option_spec summary_options[] = {

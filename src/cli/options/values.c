@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "cli/options/wording.h"
 #include "core/base/alloc.h"
 #include "core/base/buf.h"
 #include "core/base/diag.h"
@@ -21,11 +22,27 @@ uint64_t value_number(struct given given, uint64_t least, uint64_t most)
 
 	uint64_t number = strtoull(given.value, &end, 10);
 
-	if (!isdigit((unsigned char)given.value[0]) || *end || errno || number < least ||
+	if (end == given.value || *end || errno || strchr(given.value, '-') || number < least ||
 	    number > most)
-		diag_fail("%s: '%s' is not allowed; give a whole number from %ju to %ju",
-			  given.option, given.value, (uintmax_t)least, (uintmax_t)most);
+		wording_fail(given, xasprintf("'%s' is not allowed", given.value),
+			     xasprintf("give a whole number from %ju to %ju", (uintmax_t)least,
+				       (uintmax_t)most));
 	return number;
+}
+
+/* `units` gives each one's length in nanoseconds. */
+static uint64_t time_parse(struct given given, const struct word *units, const char *remedy)
+{
+	char *unit;
+	double number = strtod(given.value, &unit);
+
+	for (const struct word *known = units; known->name && unit != given.value; known++) {
+		double time_ns = number * (double)known->meaning + 0.5;
+
+		if (strcmp(unit, known->name) == 0 && number >= 0 && time_ns < (double)INT64_MAX)
+			return (uint64_t)time_ns;
+	}
+	wording_fail(given, xasprintf("'%s' is not a duration", given.value), remedy);
 }
 
 uint64_t value_duration_ns(struct given given)
@@ -39,28 +56,18 @@ uint64_t value_duration_ns(struct given given)
 		{ "h", 3600000000000 },
 		{ 0 },
 	};
-	char *unit;
-	double number = strtod(given.value, &unit);
 
-	for (const struct word *known = units; known->name && unit != given.value; known++) {
-		double time_ns = number * (double)known->meaning + 0.5;
-
-		if (strcmp(unit, known->name) == 0 && number >= 0 && time_ns < (double)INT64_MAX)
-			return (uint64_t)time_ns;
-	}
-	diag_fail("%s: '%s' is not a duration; give a number and ns, us, ms, s, m or h, as in 10ms",
-		  given.option, given.value);
+	return time_parse(given, units, "give a number and ns, us, ms, s, m or h, as in 10ms");
 }
 
 uint64_t value_microseconds_ns(struct given given)
 {
-	size_t length = strlen(given.value);
-	char *text = xasprintf("%s%s", given.value,
-			       length && given.value[length - 1] == 's' ? "" : "us");
-	uint64_t time_ns = value_duration_ns((struct given){ given.option, text });
+	static const struct word units[] = {
+		{ "", 1000 },      { "ns", 1 },         { "us", 1000 },
+		{ "ms", 1000000 }, { "s", 1000000000 }, { 0 },
+	};
 
-	free(text);
-	return time_ns;
+	return time_parse(given, units, "give a number and ns, us, ms or s, as in 10ms");
 }
 
 uint64_t value_size(struct given given)
@@ -82,21 +89,32 @@ uint64_t value_size(struct given given)
 	return (uint64_t)size;
 }
 
-uint64_t value_word(struct given given, const struct word *words)
+static uint64_t word_find(struct given given, const struct word *words,
+			  int (*compare)(const char *, const char *))
 {
 	struct suggestion hint = { .wanted = given.value };
 	struct buf choices = { 0 };
 
 	for (const struct word *word = words; word->name; word++)
-		if (strcasecmp(word->name, given.value) == 0)
+		if (compare(word->name, given.value) == 0)
 			return word->meaning;
 	for (const struct word *word = words; word->name; word++) {
 		suggestion_offer(&hint, word->name);
 		buf_text(&choices, word == words ? "choose " : word[1].name ? ", " : " or ");
 		buf_text(&choices, word->name);
 	}
-	diag_fail("%s: unknown value '%s'; %s", given.option, given.value,
-		  suggestion_or(&hint, buf_string(&choices)));
+	wording_fail(given, xasprintf("unknown value '%s'", given.value),
+		     suggestion_or(&hint, buf_string(&choices)));
+}
+
+uint64_t value_word(struct given given, const struct word *words)
+{
+	return word_find(given, words, strcasecmp);
+}
+
+uint64_t value_exact_word(struct given given, const struct word *words)
+{
+	return word_find(given, words, strcmp);
 }
 
 bool value_next_item(const char **list, const char *separators, char **item)
@@ -121,15 +139,14 @@ static uint64_t set_parse(struct given given, const struct word *words,
 	uint64_t set = 0;
 
 	if (!list[strspn(list, ",")])
-		diag_fail("%s: the set is empty; give names with commas between them, all or none",
-			  given.option);
+		wording_fail(given, "the set is empty",
+			     "give names with commas between them, all or none");
+	if (strcasecmp(list, "all") == 0 || strcasecmp(list, "none") == 0)
+		return (strcasecmp(list, "all") == 0) != negations % 2 ? UINT64_MAX : 0;
 	for (char *item; value_next_item(&list, ",", &item); free(item)) {
 		suggestion_mention(item, "all");
 		suggestion_mention(item, "none");
-		if (strcasecmp(item, "all") == 0)
-			set = UINT64_MAX;
-		else if (strcasecmp(item, "none") != 0)
-			set |= item_parse((struct given){ given.option, item }, words);
+		set |= item_parse((struct given){ given.option, item }, words);
 	}
 	return negations % 2 ? ~set : set;
 }
@@ -145,8 +162,12 @@ static uint64_t signal_parse(struct given given, const struct word *no_words)
 	struct suggestion hint = { .wanted = given.value };
 
 	(void)no_words;
-	if (isdigit((unsigned char)given.value[0]))
-		return UINT64_C(1) << (value_number(given, 1, SIGNAL_MAX) - 1);
+	if (isdigit((unsigned char)given.value[0])) {
+		/* strace takes any byte, though only some are signals. */
+		uint64_t number = value_number(given, 0, UINT8_MAX);
+
+		return number && number <= SIGNAL_MAX ? UINT64_C(1) << (number - 1) : 0;
+	}
 	for (int signal = 1; signal <= SIGNAL_MAX; signal++) {
 		const char *name = signal_name(signal);
 
@@ -155,8 +176,8 @@ static uint64_t signal_parse(struct given given, const struct word *no_words)
 		if (name)
 			suggestion_offer(&hint, name + skipped);
 	}
-	diag_fail("%s: unknown signal '%s'; %s", given.option, given.value,
-		  suggestion_or(&hint, "kill -l lists them"));
+	wording_fail(given, xasprintf("unknown signal '%s'", given.value),
+		     suggestion_or(&hint, "kill -l lists them"));
 }
 
 uint64_t value_signal_set(struct given given)
@@ -171,9 +192,8 @@ void value_fdset(struct given given, struct fdset *set)
 	bool is_all = false;
 
 	if (!list[strspn(list, ",")])
-		diag_fail("%s: the set is empty; give descriptors with commas between them, all or "
-			  "none",
-			  given.option);
+		wording_fail(given, "the set is empty",
+			     "give descriptors with commas between them, all or none");
 	set->listed.count = 0;
 	for (char *item; value_next_item(&list, ",", &item); free(item))
 		if (strcasecmp(item, "all") == 0)

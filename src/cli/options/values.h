@@ -28,13 +28,16 @@ uint64_t value_number(struct given given, uint64_t least, uint64_t most);
 /* A number and a unit: 10ms, 1.5s. */
 uint64_t value_duration_ns(struct given given);
 
-/* The same, but a bare number is microseconds. */
+/* strace's form of that: a bare number is microseconds, and no unit is longer than a second. */
 uint64_t value_microseconds_ns(struct given given);
 
 /* Bytes, 1K at least: 4096, 64K, 1.5M, 2GiB. */
 uint64_t value_size(struct given given);
 
 uint64_t value_word(struct given given, const struct word *words);
+
+/* The same, where capitals make another word. */
+uint64_t value_exact_word(struct given given, const struct word *words);
 
 /* The union of the meanings of some words, or `all` or `none`, with a leading `!` to negate it. */
 uint64_t value_word_set(struct given given, const struct word *words);

@@ -10,14 +10,26 @@
 #include "core/base/backlog.h"
 #include "core/base/utf8.h"
 
-#define PREFIX "strata: "
-
-enum { MESSAGE_MAX = 2048 };
+enum { MESSAGE_MAX = 4096 };
 
 static void (*before)(void *context);
 static void *before_context;
 static void (*on_failure)(void);
 static bool has_spoken;
+static const char *name = "strata";
+
+void diag_set_name(const char *argv0)
+{
+	const char *slash = strrchr(argv0, '/'), *last = slash ? slash + 1 : argv0;
+
+	if (*last && strcmp(last, "strata") != 0)
+		name = argv0;
+}
+
+const char *diag_name(void)
+{
+	return name;
+}
 
 bool diag_has_spoken(void)
 {
@@ -60,10 +72,10 @@ static size_t printable_length(const uint8_t *text, size_t size)
 /* Allocates nothing, since it also reports the lack of memory. */
 __attribute__((format(printf, 1, 0))) static void say(const char *format, va_list args)
 {
-	char raw[MESSAGE_MAX], line[sizeof PREFIX + 4 * sizeof raw] = PREFIX;
-	size_t length = strlen(PREFIX);
+	char raw[MESSAGE_MAX], line[4 * sizeof raw];
+	size_t length = 0, lead = (size_t)snprintf(raw, sizeof raw, "%.1024s: ", name);
 
-	vsnprintf(raw, sizeof raw, format, args);
+	vsnprintf(raw + lead, sizeof raw - lead, format, args);
 	for (size_t at = 0, size = strlen(raw), plain; at < size; at += plain ? plain : 1) {
 		plain = printable_length((const uint8_t *)raw + at, size - at);
 		memcpy(line + length, raw + at, plain);

@@ -7,6 +7,13 @@
 
 #include <stdbool.h>
 
+/*
+ * Messages begin with `argv0`, which must last. Under another name, such as that of a link called
+ * strace, it is shown whole, as strace does. strata's own name is shown without its folder.
+ */
+void diag_set_name(const char *argv0);
+const char *diag_name(void);
+
 __attribute__((format(printf, 1, 2))) void diag_warn(const char *format, ...);
 
 /* Also exits with status 1. Not for use while there are tracees, which must be released first. */

@@ -63,7 +63,7 @@ static void item_parse(struct item *item, const char *text)
 
 		item->kind = ITEM_REGEX;
 		if (mistake)
-			diag_fail("invalid regular expression '%.200s': %s", text + 1, mistake);
+			diag_fail("regcomp: %.200s: %s; see regex(7)", text + 1, mistake);
 	}
 }
 
@@ -86,12 +86,12 @@ static bool item_matches(const struct item *item, enum abi abi, unsigned number)
 	return false;
 }
 
-static _Noreturn void item_fail(const struct item *item)
+static _Noreturn void item_fail(const struct item *item, const char *written)
 {
 	struct suggestion hint = { .wanted = item->text };
 
 	if (item->kind == ITEM_NUMBER)
-		diag_fail("invalid system call '%s': numbers go up to %d", item->text,
+		diag_fail("invalid system call '%s'; numbers go up to %d", written,
 			  SYSCALL_LIMIT - 1);
 	suggestion_mention(item->text, "all");
 	suggestion_mention(item->text, "none");
@@ -101,7 +101,7 @@ static _Noreturn void item_fail(const struct item *item)
 		for (unsigned number = 0; number < SYSCALL_LIMIT; number++)
 			if (syscall_name(abi, number))
 				suggestion_offer(&hint, syscall_name(abi, number));
-	diag_fail("invalid system call '%s'; %s", item->text,
+	diag_fail("invalid system call '%s'; %s", written,
 		  suggestion_or(&hint, "put ? before it if it need not match any"));
 }
 
@@ -113,33 +113,50 @@ static unsigned abis_cut(char *text)
 
 	if (!at)
 		return ALL_ABIS;
+	if (strcmp(at, "@64") != 0 && strcmp(at, "@32") != 0 && strcmp(at, "@x32") != 0)
+		diag_fail("incorrect personality designator '%s' in qualification '%s'; use @64, "
+			  "@32 or @x32",
+			  at + 1, text);
 	*at++ = '\0';
-	if (strcmp(at, "64") != 0 && strcmp(at, "32") != 0)
-		diag_fail("invalid ABI '@%s' after '%s'; use @64 or @32", at, text);
 	for (enum abi abi = 0; abi < ABI_COUNT; abi++)
 		abis |= (8UL * abi_word_size(abi) == strtoul(at, NULL, 10)) << abi;
 	return abis;
 }
 
-static void set_add(struct syscall_set *set, char *text)
+static void set_add(struct syscall_set *set, const char *written)
 {
+	char *text = xstrdup(written);
 	size_t marks = strspn(text, "?");
 	unsigned abis = abis_cut(text);
+	/* x32 is no ABI of ours, so its items select nothing. It has the names of x86-64. */
+	unsigned searched = abis ? abis : 1U << ABI_X86_64;
 	bool matched = false;
 	struct item item;
 
-	if (strcasecmp(text + marks, "none") == 0)
-		return;
 	item_parse(&item, text + marks);
-	for (enum abi abi = 0; abi < ABI_COUNT; abi++)
-		for (unsigned number = 0; (abis >> abi & 1) && number < SYSCALL_LIMIT; number++)
-			if (item_matches(&item, abi, number))
-				matched = set->has[abi][number] = true;
-	set->has_beyond |= item.kind == ITEM_ALL;
+	for (enum abi abi = 0; abi < ABI_COUNT; abi++) {
+		for (unsigned number = 0; (searched >> abi & 1) && number < SYSCALL_LIMIT;
+		     number++) {
+			bool matches = item_matches(&item, abi, number);
+
+			matched |= matches;
+			set->has[abi][number] |= matches && abis;
+		}
+	}
+	set->has_beyond |= item.kind == ITEM_ALL && abis;
 	if (item.kind == ITEM_REGEX)
 		regfree(&item.regex);
 	if (!matched && !marks)
-		item_fail(&item);
+		item_fail(&item, written);
+	free(text);
+}
+
+void syscall_set_add_unknown(struct syscall_set *set)
+{
+	for (enum abi abi = 0; abi < ABI_COUNT; abi++)
+		for (unsigned number = 0; number < SYSCALL_LIMIT; number++)
+			set->has[abi][number] |= !syscall_name(abi, number);
+	set->has_beyond = true;
 }
 
 static void set_invert(struct syscall_set *set)
@@ -171,10 +188,13 @@ const char *syscall_set_foreign(const struct syscall_set *set, enum abi machine)
 	const char *name = NULL;
 
 	for (enum abi abi = 0; abi < ABI_COUNT; abi++) {
-		if (abi_machine(abi) == machine && memchr(set->has[abi], true, SYSCALL_LIMIT))
-			return NULL;
-		for (unsigned number = 0; !name && number < SYSCALL_LIMIT; number++)
-			name = set->has[abi][number] ? syscall_name(abi, number) : NULL;
+		for (unsigned number = 0; number < SYSCALL_LIMIT; number++) {
+			if (!set->has[abi][number] || !syscall_name(abi, number))
+				continue;
+			if (abi_machine(abi) == machine)
+				return NULL;
+			name = name ? name : syscall_name(abi, number);
+		}
 	}
 	return name;
 }
@@ -187,8 +207,10 @@ void syscall_set_parse(struct syscall_set *set, const char *text)
 	*set = (struct syscall_set){ 0 };
 	if (items[strspn(items, ",")] == '\0')
 		diag_fail("invalid system call '%s'; name some, or write 'none'", text);
-	for (char *item = strtok_r(items, ",", &rest); item; item = strtok_r(NULL, ",", &rest))
-		set_add(set, item);
+	if (strcmp(items, "none") != 0)
+		for (char *item = strtok_r(items, ",", &rest); item;
+		     item = strtok_r(NULL, ",", &rest))
+			set_add(set, item);
 	free(items);
 	if (negations % 2)
 		set_invert(set);

@@ -12,6 +12,7 @@
 
 #include "core/base/alloc.h"
 #include "core/base/map.h"
+#include "core/base/text.h"
 #include "core/event/call.h"
 #include "core/event/names.h"
 #include "core/event/notes.h"
@@ -52,6 +53,7 @@ struct narrow {
 	uint8_t syscall_verdicts[ABI_COUNT][SYSCALL_LIMIT];
 	VEC(uint8_t) symbol_verdicts;
 	struct map insiders; /* By tid: the threads that are inside a call of --within. */
+	struct map execs;    /* By tid: the execs that are held back for their status. */
 	VEC(struct stand_in *) spares, unshown;
 };
 
@@ -185,6 +187,24 @@ static enum ruling entry_judge(const struct narrow_options *options, const struc
 			      : RULING_YES;
 }
 
+/* Whether it is an exec that needs only to succeed to be shown. */
+static bool is_awaited_exec(const struct narrow_options *options, const struct stand_in *own)
+{
+	return options->statuses != STATUS_ALL && (options->statuses & STATUS_SUCCESSFUL) &&
+	       !options->min_time_ns && !options->whole_lines && own->ruling == RULING_YES &&
+	       !own->call.symbol && starts_with(decode_name(&own->call), "execve");
+}
+
+/* A thread that takes its leader's id has succeeded in its exec, which began under the old id. */
+static void exec_reveal(struct narrow *narrow, struct event superseded)
+{
+	struct stand_in *exec = map_remove(&narrow->execs, superseded.former_tid);
+
+	superseded.tid = superseded.former_tid;
+	if (exec)
+		reveal(narrow, &superseded, exec);
+}
+
 /* A call comes onto its thread, by EVENT_ENTER or EVENT_RESUME. */
 static void call_arrive(struct narrow *narrow, const struct event *event)
 {
@@ -218,6 +238,8 @@ static void call_arrive(struct narrow *narrow, const struct event *event)
 		reveal(narrow, event, own);
 	else if (entering)
 		gather(narrow, event, own);
+	if (own->life == HELD && is_awaited_exec(narrow->options, own))
+		map_put(&narrow->execs, event->tid, own);
 }
 
 static enum status status_of(struct call *call)
@@ -265,6 +287,8 @@ static void call_finish(struct narrow *narrow, const struct event *event, struct
 		memcpy(own->call.results, call->results, sizeof call->results);
 		pass_on(narrow, event, own, EVENT_EXIT);
 	}
+	if (narrow->execs.count)
+		map_remove(&narrow->execs, event->tid);
 	VEC_PUSH(&narrow->spares, own);
 }
 
@@ -333,6 +357,7 @@ static void narrow_take(struct consumer *self, const struct event *event)
 			return;
 		break;
 	case EVENT_SUPERSEDED:
+		exec_reveal(narrow, *event);
 		if ((inside = map_remove(&narrow->insiders, event->former_tid)))
 			map_put(&narrow->insiders, event->tid, inside);
 		break;

@@ -5,13 +5,16 @@
 #include "core/base/diag.h"
 #include "core/base/map.h"
 
+static bool is_launch_announced;
+
 static void attach_announce(const struct event *event)
 {
 	bool seized = event->attach.cause == ATTACH_SEIZED;
 
 	if (seized && event->attach.threads > 1)
 		diag_warn("Process %d attached with %u threads", event->tid, event->attach.threads);
-	else if (event->attach.cause == ATTACH_BORN || (seized && event->attach.threads))
+	else if (event->attach.cause == ATTACH_BORN || (seized && event->attach.threads) ||
+		 (event->attach.cause == ATTACH_LAUNCHED && is_launch_announced))
 		diag_warn("Process %d attached", event->tid);
 }
 
@@ -27,7 +30,8 @@ static void notices_take(struct consumer *self, const struct event *event)
 		diag_warn("Process %d detached", event->tid);
 }
 
-struct consumer *notices_new(void)
+struct consumer *notices_new(bool announces_launch)
 {
+	is_launch_announced = announces_launch;
 	return xmemdup(&(struct consumer){ .take = notices_take }, sizeof(struct consumer));
 }

@@ -4,6 +4,6 @@
 
 #include "event.h"
 
-struct consumer *notices_new(void);
+struct consumer *notices_new(bool announces_launch);
 
 #endif

@@ -20,19 +20,20 @@ enum clock_format { CLOCK_FORMAT_NONE, CLOCK_FORMAT_TIME, CLOCK_FORMAT_UNIX };
 /* Each `digits` counts those after the decimal point of a time in seconds. */
 struct output_options {
 	struct style style;
-	const char *path;      /* -o, or NULL for stderr. */
-	bool append;           /* -A */
-	bool separately;       /* -ff */
-	bool is_private;       /* Its files get the mode of a saved run. */
-	unsigned quiet;        /* -q: enum quiet. */
-	unsigned launch_quiet; /* What is added to that if the run turns out to be of a command. */
-	unsigned column;       /* -a */
-	uint64_t signals;      /* -e signal: signal N is bit N - 1. */
-	bool stacks;           /* -k */
-	uint32_t frame_limit;  /* --stack-trace-frame-limit, or 0. */
-	bool always_pid;       /* --always-show-pid */
-	bool numbers;          /* -n */
-	bool ips;              /* -i */
+	const char *path;       /* -o, or NULL for stderr. */
+	bool append;            /* -A */
+	bool separately;        /* -ff */
+	bool is_private;        /* Its files get the mode of a saved run. */
+	unsigned quiet;         /* -q: enum quiet. */
+	unsigned launch_quiet;  /* What is added to that if the run turns out to be of a command. */
+	unsigned column;        /* -a */
+	uint64_t signals;       /* -e signal: signal N is bit N - 1. */
+	bool stacks;            /* -k */
+	uint32_t frame_limit;   /* --stack-trace-frame-limit, or 0. */
+	bool always_pid;        /* --always-show-pid */
+	bool numbers;           /* -n */
+	bool ips;               /* -i */
+	bool drops_moved_entry; /* -e status leaves out the line of an exec that changed its id. */
 	const struct palette *palette; /* NULL without colour. */
 
 	enum clock_format clock; /* -t */

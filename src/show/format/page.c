@@ -265,6 +265,8 @@ static void add_prefix(struct page *page, struct thread *thread, uint64_t time_n
 		add_relative(page, out, time_ns);
 	if (options->numbers && thread->number == NO_NUMBER)
 		buf_text(out, "[    ] ");
+	else if (options->numbers && thread->number == UINT64_MAX)
+		buf_text(out, "[???] ");
 	else if (options->numbers)
 		buf_printf(out, "[%4jd] ", (intmax_t)thread->number);
 	if (options->ips)

@@ -6,9 +6,11 @@
 #include "show/format/paint.h"
 
 #include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 
 #include "core/base/alloc.h"
-#include "core/base/text.h"
 
 /* What is not painted. */
 #define ROLE_NONE ROLE_COUNT
@@ -20,27 +22,39 @@ struct stroke {
 	enum role role; /* The one in force. */
 };
 
+static char *trim(char *text)
+{
+	size_t length = strlen(text);
+
+	while (length && isspace((unsigned char)text[length - 1]))
+		text[--length] = '\0';
+	while (isspace((unsigned char)*text))
+		text++;
+	return text;
+}
+
 struct palette palette_parse(const char *settings)
 {
-	static const char *const keys[ROLE_COUNT] = { "syscall=", "argname=", "argval=",
-						      "call=",    "const=",   "comment=",
-						      "punct=",   "retval=",  "error=" };
+	static const char *const keys[ROLE_COUNT] = { "syscall", "argname", "argval",
+						      "call",    "const",   "comment",
+						      "punct",   "retval",  "error" };
 	struct palette palette = { { "33", "39", "35", "1;34", "1;36", "36", "0", "32", "31" } };
+	char *items = xstrdup(settings ? settings : ""), *rest = items;
 
-	for (const char *item = settings; item && *item; item += strcspn(item, ":")) {
-		item += strspn(item, ":");
-		for (enum role role = 0; role < ROLE_COUNT; role++) {
-			if (!starts_with(item, keys[role]))
-				continue;
+	for (char *code; (code = strsep(&rest, ":"));) {
+		const char *key = trim(strsep(&code, "="));
 
-			const char *code = item + strlen(keys[role]);
-			size_t length = strspn(code, "0123456789;");
-
-			if (length && length == strcspn(code, ":") &&
-			    length < sizeof *palette.codes)
-				*(char *)mempcpy(palette.codes[role], code, length) = '\0';
-		}
+		if (!code)
+			continue;
+		code = trim(code);
+		if (code[strspn(code, "0123456789;")] || !code[strspn(code, ";")] ||
+		    strlen(code) >= sizeof *palette.codes)
+			continue;
+		for (enum role role = 0; role < ROLE_COUNT; role++)
+			if (strcasecmp(key, keys[role]) == 0)
+				memcpy(palette.codes[role], code, strlen(code) + 1);
 	}
+	free(items);
 	return palette;
 }
 

@@ -18,7 +18,7 @@ enum role {
 };
 
 struct palette {
-	char codes[ROLE_COUNT][32]; /* SGR parameters, such as "1;33". */
+	char codes[ROLE_COUNT][64]; /* SGR parameters, such as "1;33". */
 };
 
 /* Ends the prefix of a line that is to be painted. It is not written, and no text holds it. */

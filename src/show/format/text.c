@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "core/base/diag.h"
+#include "core/desc/syscalls.h"
 #include "core/event/names.h"
 #include "core/event/notes.h"
 #include "show/decode/decode.h"
@@ -320,12 +321,26 @@ static void show_death(struct text *text, struct thread *thread, const struct ev
 	}
 }
 
+/* To strace's status filter, the old id's part of an exec is a detached call. */
+static bool line_withdraw(struct text *text, struct thread *former)
+{
+	struct sheet *sheet = former->pen;
+	ptrdiff_t start = sheet->line_start - (text->options->palette != NULL);
+
+	if (!text->options->drops_moved_entry || text->options->nested || start < 0)
+		return false;
+	sheet->writer.buf.size = (size_t)start;
+	sheet->open_call = NULL;
+	return true;
+}
+
 static void show_superseded(struct text *text, struct thread *thread, const struct event *event)
 {
 	struct thread *former = page_thread(&text->page, event->former_tid);
 	struct call *call = former->pen->open_call;
 
-	if (call && former->pen->open_thread == former && !takes_braces(text, call)) {
+	if (call && former->pen->open_thread == former && !takes_braces(text, call) &&
+	    !line_withdraw(text, former)) {
 		buf_printf(pen_of(former), " <pid changed to %d", thread->tid);
 		end_line(text, former, " ...>");
 		add_stack(text, former, &call->captured);
@@ -387,6 +402,14 @@ static void thread_locate(struct text *text, struct thread *thread, const struct
 		thread->ip = event->call->ip;
 	} else if (event->type != EVENT_EXEC) {
 		thread->ip = decode_signal_ip(event);
+		decode_last_syscall(event, &thread->number);
+	}
+	if (event->type == EVENT_SUPERSEDED) {
+		uint64_t number = page_thread(&text->page, event->former_tid)->number;
+
+		thread->number = number == (uint64_t)syscall_number(thread->abi, "execveat")
+					 ? number
+					 : (uint64_t)syscall_number(thread->abi, "execve");
 	}
 }
 

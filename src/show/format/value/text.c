@@ -310,7 +310,8 @@ bool format_result(struct buf *out, const struct style *style, struct call *call
 	struct line line;
 	struct decoding *decoding = &line.decoding;
 
-	if (format_plain_result(out, style, call))
+	if ((call->symbol || !call->results[RESULT_FAULTS]) &&
+	    format_plain_result(out, style, call))
 		return true;
 	line_start(&line, out, style, call, AT_EXIT);
 	line.text.level->kind = GROUP_FORMULA;
