@@ -206,8 +206,6 @@ struct injection injection_parse(struct given given, bool is_fault)
 
 		enum key key = value_exact_word((struct given){ given.option, item }, keys);
 
-		if (is_fault && key != ERROR && key != WHEN && key != SYSCALL)
-			diag_fail("%s: a fault takes no %s; use -e inject", given.option, item);
 		has_action |= key != WHEN && key != SYSCALL;
 		setting_apply(&injection, key, (struct given){ given.option, equals + 1 });
 	}
