@@ -401,8 +401,8 @@ static bool selects_only_lifetimes(const struct syscall_set *selected)
 	for (int number = 0; number < SYSCALL_LIMIT; number++) {
 		enum policy policy = policy_of(ABI_NATIVE, number);
 
-		if (selected->has[ABI_NATIVE][number] && !policy_gives_birth(policy) &&
-		    policy != POLICY_EXEC && policy != POLICY_EXIT)
+		if (selected->has[ABI_NATIVE][number] && syscall_name(ABI_NATIVE, number) &&
+		    !policy_gives_birth(policy) && policy != POLICY_EXEC && policy != POLICY_EXIT)
 			return false;
 	}
 	return true;
