@@ -127,7 +127,7 @@ static void set_add(struct syscall_set *set, const char *written)
 {
 	char *text = xstrdup(written);
 	size_t marks = strspn(text, "?");
-	unsigned abis = abis_cut(text);
+	unsigned abis = abis_cut(text + marks);
 	/* x32 is no ABI of ours, so its items select nothing. It has the names of x86-64. */
 	unsigned searched = abis ? abis : 1U << ABI_X86_64;
 	bool matched = false;

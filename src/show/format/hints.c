@@ -130,7 +130,7 @@ struct consumer *hints_new(const struct syscall_set *selected, enum abi machine)
 	bool any = false;
 
 	for (size_t number = 0; number < SYSCALL_LIMIT; number++)
-		selected_count += selected->has[machine][number];
+		selected_count += selected->has[machine][number] && syscall_name(machine, number);
 	for (size_t i = 0; i < ARRAY_LENGTH(successions); i++)
 		any |= is_missed(&hints, &successions[i]);
 	/* Whoever left a successor out of a large set meant to. */
