@@ -251,6 +251,8 @@ static void results_make(uint64_t results[CALL_RESULTS], bool is_function)
 {
 	for (int i = 0; i < CALL_RESULTS; i++)
 		results[i] = is_function ? random_word() : random_small();
+	if (!is_function) /* A call that gets faults is never recorded by the agent. */
+		results[RESULT_FAULTS] = 0;
 	if (!random_below(4))
 		results[RESULT_INT] = random_below(2) ? -1 : -EINTR;
 }
