@@ -95,8 +95,9 @@ def test_the_trace_is_straces(strata, strace, scene, options):
     assert trace(strata) == trace(strace)
 
 
-def test_unknown_calls_are_counted_under_any_set(strata):
-    run = strata.run("-e chdir -c -U calls,name", program("manners"), "unknown")
+@pytest.mark.parametrize("flags", ["-m64", "-m32"])
+def test_unknown_calls_are_counted_under_any_set(strata, flags):
+    run = strata.run("-e chdir -c -U calls,name", program("manners", FLAGS=flags), "unknown")
     assert re.search(r"(?m)^ +1 syscall_0x258$", run.text)
     assert re.search(r"(?m)^ +6 total$", run.text)
 

@@ -1,4 +1,4 @@
-// build: $CC -O1 -g -pthread $SRC -o $OUT
+// build: $CC -O1 -g -pthread $FLAGS $SRC -o $OUT
 /* Small scenes, named by the first argument, that test_like_strace.py shows to both tracers. */
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -40,7 +40,7 @@ int main(int argc, char **argv)
 		pthread_join(thread, NULL);
 	}
 	if (strcmp(scene, "unknown") == 0) {
-		static const long numbers[] = { 400, 500, 600, 9999, -1 };
+		static const long numbers[] = { 415, 500, 600, 9999, -1 };
 
 		for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
 			syscall(numbers[i], 1L, 2L, 3L, 4L, 5L, 6L);

@@ -49,7 +49,7 @@ void qualifier_apply(struct settings *settings, struct given expression)
 	char spelling[SPELLING_MAX];
 
 	if (!spec)
-		diag_fail("invalid system call '%s', and '%s' is no qualifier; %s", text, name,
+		diag_fail("invalid system call '%s'; '%s' is no qualifier; %s", text, name,
 			  suggestion_or(&hint, "see strata -h"));
 	snprintf(spelling, sizeof spelling, "-e %s", name);
 	free(name);
