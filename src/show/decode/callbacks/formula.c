@@ -35,6 +35,12 @@ CALLBACK(addends)
 	emit_joined(walk, via, "+");
 }
 
+/* On a struct of two fields: the first, divided by the second. */
+CALLBACK(quotient)
+{
+	emit_joined(walk, via, "/");
+}
+
 /* On a struct of two fields: the first, shifted by the second. */
 CALLBACK(shift)
 {

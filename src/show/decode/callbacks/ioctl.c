@@ -17,6 +17,8 @@ static void code_format(const struct walk *walk, char text[NAME_SIZE], uint32_t 
 
 	if (name)
 		snprintf(text, NAME_SIZE, "%s", name);
+	else if (walk->style->constants == CONSTANTS_VERBOSE)
+		snprintf(text, NAME_SIZE, "%#x", code);
 	else
 		snprintf(text, NAME_SIZE, "%#x /* %s */", code,
 			 tables_text(walk->tables, type->text));
@@ -79,6 +81,22 @@ CALLBACK(ioctl_parts)
 	emit_number(walk, NUMBER_HEX, _IOC_SIZE(request));
 	emit_glue(walk, ")");
 	emit_close(walk, GROUP_FORMULA);
+}
+
+/*
+ * evdev_request, with the arguments of ioctl_parts: under -X verbose the macro is itself in a
+ * comment, so a code in it that has no name gets no comment of its own.
+ */
+CALLBACK(evdev_request)
+{
+	char text[2 * NAME_SIZE];
+
+	if (walk->style->constants == CONSTANTS_VERBOSE &&
+	    !enum_name(walk->tables, via->type, via->number) &&
+	    evdev_format(walk, via, text, sizeof text))
+		emit_constant_as(walk, text, NUMBER_HEX, via->number);
+	else
+		walk_number(walk, via->type, via->number);
 }
 
 static bool descriptor_is_terminal(struct walk *walk, int fd)

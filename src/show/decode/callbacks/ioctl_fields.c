@@ -111,20 +111,14 @@ CALLBACK(ifreq_multiple)
 	emit_comment(walk, text);
 }
 
-/* input_bits(type(code), count): the codes below `count` whose bits are set. */
-CALLBACK(input_bits)
+static void emit_input_codes(struct walk *walk, const struct via *via, uint64_t count)
 {
-	struct region *region = via->region;
-	uint64_t count = MIN(8 * region->room, (uint64_t)via->args[1]), shown = 0;
 	bool is_abridged = walk->sink->glue && !walk->style->verbose;
+	uint64_t shown = 0;
 
-	if (!region_load(walk, region, MIN(region->room, align_up(count, 64) / 8))) {
-		emit_unreadable(walk, region);
-		return;
-	}
 	emit_open(walk, GROUP_SET);
 	for (uint64_t bit = 0; bit < count; bit++) {
-		if (!(region->bytes[bit / 8] >> bit % 8 & 1))
+		if (!(via->region->bytes[bit / 8] >> bit % 8 & 1))
 			continue;
 		if (is_abridged && shown++ == INPUT_BITS_ABRIDGED) {
 			emit_more(walk, NULL);
@@ -133,6 +127,45 @@ CALLBACK(input_bits)
 		walk_number(walk, walk_type(walk, via->args[0]), bit);
 	}
 	emit_close(walk, GROUP_SET);
+}
+
+static void emit_words(struct walk *walk, const struct region *region, uint64_t size)
+{
+	uint32_t word = abi_word_size(walk->tables->abi);
+	uint64_t shown = MIN(size / word, walk_element_limit(walk));
+
+	emit_open(walk, GROUP_ARRAY);
+	for (uint64_t i = 0; i < shown; i++)
+		emit_number(walk, NUMBER_HEX, region_uint(region, i * word, word));
+	if (shown < size / word)
+		emit_more(walk, NULL);
+	emit_close(walk, GROUP_ARRAY);
+}
+
+/*
+ * input_bits(type(code), count, length): the codes below `count` whose bits are set in the first
+ * `length` bytes. The raw form is the words that hold those bits.
+ */
+CALLBACK(input_bits)
+{
+	uint64_t count = MIN(8 * MIN((uint64_t)via->args[2], UINT32_MAX), (uint64_t)via->args[1]);
+	uint64_t size = align_up((count + 7) / 8, abi_word_size(walk->tables->abi));
+	enum constant_style style = walk->style->constants;
+
+	if (!region_load(walk, via->region, size)) {
+		emit_unreadable(walk, via->region);
+	} else if (style == CONSTANTS_RAW && walk->sink->glue) {
+		emit_words(walk, via->region, size);
+	} else if (style == CONSTANTS_VERBOSE && walk->sink->glue) {
+		emit_wrap_open(walk, "");
+		emit_input_codes(walk, via, count);
+		emit_wrap_open(walk, " /* ");
+		emit_words(walk, via->region, size);
+		emit_wrap_close(walk, " */");
+		emit_wrap_close(walk, "");
+	} else {
+		emit_input_codes(walk, via, count);
+	}
 }
 
 /* The period of the console's speaker, in ticks of its timer. */
