@@ -292,7 +292,8 @@ class Builder:
         """The sample's label and its step, or None if it has strayed into another case."""
         subject, signature = self.subject, self.subject.signature
         scope = Scope(self, signature, (subject.name,))
-        for selector, value in subject.selections:
+        # The innermost selection goes first, since an outer one may read a part of the same field.
+        for selector, value in reversed(subject.selections):
             scope.solve(selector, value, fixes=True)
         parts = self._parts(scope, signature.count)
         has_strayed = any(scope.evaluate(expr) != value for expr, value in subject.selections)

@@ -78,7 +78,7 @@ def with_cases(tables, subject):
         selections = (*subject.selections, (selector, value))
         case = replace(subject, signature=tables.types[index], selections=selections)
         scope = Scope(Builder(tables, case, JUNK, {}), case.signature, ())
-        for selection in selections:
+        for selection in reversed(selections):
             scope.solve(*selection, fixes=True)
         names = scope.names_in(selector)[-1:] or [hex(value)]
         yield from with_cases(tables, replace(case, name=" ".join([subject.name, *names])))
