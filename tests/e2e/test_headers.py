@@ -56,7 +56,7 @@ EXCEPTIONS = {
     ],
     "i386": [
         r"sigaction(\..*)?",  # The header has only the layout of the old sigaction call.
-        r"VIDIOC_DQEVENT",  # With a 64-bit time_t, as in the kernel.
+        r"VIDIOC_(DQEVENT|QUERYBUF|D?QBUF|PREPARE_BUF)",  # With a 64-bit time_t, as in the kernel.
         r"clone_args\.set_tid|rseq\.rseq_cs",  # A pointer, in the low half of 64 bits.
     ],
 }
