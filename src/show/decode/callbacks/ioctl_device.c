@@ -139,6 +139,28 @@ CALLBACK(or_missing)
 		emit_missing(walk, via->region);
 }
 
+/* in_buffer(size): text that -s cuts, and that is also marked as cut if it fills its buffer. */
+CALLBACK(in_buffer)
+{
+	struct region *text = via->region;
+	uint64_t size = via->args[0];
+
+	if (size <= walk->style->string_limit) {
+		struct view view =
+			captured_string(walk->captured, text->phase, text->address, size);
+
+		if (!view.error && view.size == size) {
+			emit_value(walk, &(struct value){ .kind = VALUE_DATA,
+							  .format = DATA_CHARS,
+							  .bytes = view.bytes,
+							  .size = size,
+							  .is_cut = true });
+			return;
+		}
+	}
+	walk_data(walk, DATA_CHARS, text, size);
+}
+
 /* capped(count): an array that is cut there, even with -v. */
 CALLBACK(capped)
 {
