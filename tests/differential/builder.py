@@ -10,6 +10,7 @@ import errno
 import random
 from functools import cache
 
+import edges
 import image
 from image import Data, Group, Number, Pointer
 from scope import Scope
@@ -19,8 +20,8 @@ DEPTH_MAX = 24
 JUNK = 0xDEADBEEF_BADC0DED
 RESULTS = [0, 1, 3, -errno.EINVAL, -errno.EINTR]
 RESULT_MAX = 0x7FFFFFFF  # But for addresses and offsets, no call returns more.
-COUNTS = [0, 1, 3, 33]
-TEXTS = [b"", b"x" * 31, b"y" * 32, b"z" * 33, b'\x01\t\n"\\1\x7f\x80\xff', b"\0abstract", b"a\0b"]
+COUNTS = [0, 1, 3]
+TEXTS = [b"", b'\x01\t\n"\\1\x7f\x80\xff', b"\0abstract", b"a\0b"]
 
 # The descriptors that comparison.py opens for every tracee.
 DESCRIPTORS = [0, 1, 2]
@@ -32,7 +33,7 @@ def draw(seed, key):
 
 
 @cache
-def edges(size):
+def extremes(size):
     bits = 8 * min(size, 8)
     top = 1 << bits - 1
     values = [0, 1, 2 * top - 1, top, top - 1, JUNK & 2 * top - 1]
@@ -77,8 +78,12 @@ class Builder:
         self.tables, self.subject, self.seed, self.forced = tables, subject, seed, forced
         self.met, self._is_unfit = {}, False
         self._arms, self._depth, self._changes = [], 0, False
+        self._lengths = []  # The scope and the expression of each length, as it is met.
+        self._limits = []  # What the types around the present one state, up to the nearest struct.
         result = self.choose((subject.name, "result"), RESULTS)
-        self.result = Number(8, result or 0, is_fixed=result is not None)
+        # Most notes follow only a result other than 0, and they have edges too.
+        ordinary = int(bool(subject.signature.notes) and edges.is_last_in(forced))
+        self.result = Number(8, ordinary if result is None else result, is_fixed=result is not None)
 
     def choose(self, key, options):
         """One of `options`, or None for what is ordinary."""
@@ -92,7 +97,9 @@ class Builder:
         if field.condition and self.choose((*path, "if"), [True]):
             scope.satisfy(field.condition)
             path += ("shown",)
+        outer, self._limits = self._limits, []
         node = self.value(scope, self.tables.types[field.type], path)
+        self._limits = outer
         if field.name == "_" and isinstance(node, Number) and not node.is_fixed:
             node.value = 0
         return node
@@ -122,7 +129,7 @@ class Builder:
         return 2 + drawn % 120
 
     def _number(self, scope, type, path):
-        value = self.choose((*path, "value"), edges(type.size))
+        value = self.choose((*path, "value"), extremes(type.size))
         if type.kind != C.TYPE_NUMBER:
             key = ("names", self.tables.type_names.get(type) or path, type.size)
             named = self.choose(key, further_values(self.tables, type))
@@ -146,44 +153,74 @@ class Builder:
 
     def _data(self, scope, type, path):
         content = self.choose((*path, "text"), TEXTS)
-        if content is None:
+        size = self._constant(type.expr)
+        length = self.choose((*path, "long"), edges.text_lengths(self._limits_of(type), size))
+        if length is not None:
+            content = b"x" * length
+        elif content is None:
             content = b"sample-%x" % (draw(self.seed, path) & 0xFFFF)
-        if size := self._constant(type.expr):
+        if size:
             return Data(content[:size].ljust(size, b"\0"))
         if type.format in (C.DATA_CHARS, C.DATA_TEXT, C.DATA_PATH):
             content += b"\0"
         if type.expr:
             scope.solve(type.expr, len(content) * (8 if type.format == C.DATA_FD_BITS else 1))
+            self._lengths.append((scope, type.expr))
         return Data(content)
+
+    def _limits_of(self, type):
+        return self._limits + edges.stated_limits(self.tables, type.expr)
+
+    def _path_with_arms(self, path, first_arm):
+        """An edge is tried anew for each arm that the value has taken."""
+        return (*path, *(value for _, value in self._arms[first_arm:]))
 
     def _constant(self, index):
         expr = self.tables.exprs[index]
         return expr.value if index and expr.op == C.EXPR_CONSTANT else 0
 
     def _pointer(self, scope, type, path):
-        how = self.choose((*path, "pointer"), ["null", "bad", "edge", "short", "shorter"])
-        is_output, changed = type.format != C.DIRECTION_IN, self._changes
+        first_arm, first_length, changed = len(self._arms), len(self._lengths), self._changes
         self._changes = type.format == C.DIRECTION_INOUT
         target = self._inner(scope, type, (*path, "*"))
         self._changes = changed
+        how = self.choose((*path, "pointer"), ["null", "bad"])
+        path = self._path_with_arms(path, first_arm)
+        lengths = [expr for where, expr in self._lengths[first_length:] if where is scope]
+        if lengths and (chosen := self.choose((*path, "length"), edges.LENGTHS)):
+            scope.solve(lengths[-1], chosen[0], fixes=True)
+            how = chosen[1]
+        if chosen := self.choose((*path, "failing"), edges.FAILURES):
+            self.result.value, self.result.is_fixed, how = -errno.EINVAL, True, chosen
+        mapped = self.choose((*path, "mapped"), [target.size, *edges.cuts(target)])
         if how in ("null", "bad"):
             return Number(type.size, image.UNMAPPED if how == "bad" else 0, is_fixed=True)
-        missing = {"edge": 0, "short": 1, "shorter": target.size // 2}.get(how)
-        is_blank = is_output and type.format != C.DIRECTION_INOUT and not type.expr
-        return Pointer(type.size, target, is_blank, missing)
+        if mapped is None and isinstance(target, Group):
+            mapped = target.mapped
+        missing = {"edge": 0, "short": 1}.get(how) if mapped is None else target.size - mapped
+        is_blank = type.format == C.DIRECTION_OUT and not type.expr
+        pointer = Pointer(type.size, target, is_blank, missing)
+        pointer.is_cleared = bool(self.choose((*path, "cleared"), [True]))
+        return pointer
+
+    def _count(self, type, path):
+        if fixed := self._constant(type.expr):
+            return fixed
+        few = self.choose((*path, "count"), COUNTS)
+        many = self.choose((*path, "many"), edges.counts(self._limits_of(type), self._depth > 6))
+        return next(count for count in (many, few, 2) if count is not None)
 
     def _array(self, scope, type, path):
-        count = self._constant(type.expr) or self.choose((*path, "count"), COUNTS)
-        if count is None or (count > 3 and self._depth > 8 and not self._constant(type.expr)):
-            count = 2
+        count = self._count(type, path)
         element, parts, offset = self.tables.types[type.inner], [], 0
         for position in range(count):
             if position < 2:
                 node = self._inner(scope, type, (*path, position))
             parts.append((offset, node))
             offset += node.size + -node.size % max(1, element.align)
-        if type.expr:
+        if type.expr and not self._constant(type.expr):
             scope.solve(type.expr, count)
+            self._lengths.append((scope, type.expr))
         return Group(offset, parts)
 
     def _parts(self, scope, count):
@@ -219,28 +256,32 @@ class Builder:
                 placed.append((origin._replace(traits=0), node))
 
     def _struct(self, scope, type, path):
-        name = self.tables.type_names.get(type)
+        name, first_arm = self.tables.type_names.get(type), len(self._arms)
         inner = Scope(self, type, (name,) if name else path)
         group = Group(type.size, self._parts(inner, type.count), inner)
         if type.expr:
-            inner.solve(type.expr, group.size + self._surplus((*inner.path, "length"), group))
+            key = (*self._path_with_arms(inner.path, first_arm), "extent")
+            extent = self.choose(key, edges.extents(group, type.min_size))
+            inner.solve(type.expr, group.size if extent is None else extent)
             # Given a control message whose length wraps around, strace prints without end.
             self._is_unfit |= inner.evaluate(type.expr) > RESULT_MAX
         return group
 
-    def _surplus(self, key, node):
-        """How far from the truth a size is."""
-        how = self.choose(key, ["less", "more", "half", "much more"])
-        return {"less": -1, "more": 1, "half": -node.size // 2, "much more": 16}.get(how, 0)
-
     def _sized(self, scope, type, path):
         first_arm = len(self._arms)
+        self._limits = limits = self._limits_of(type)
         node = self._inner(scope, type, path)
-        surplus = self._surplus((*path, *(arm[1:] for arm in self._arms[first_arm:]), "room"), node)
-        scope.solve(type.expr, node.size + surplus)
-        if surplus > 0 and self.choose((*path, "tail"), [True]):
-            return Group(0, [(0, node), (node.size, Data(b"\xa5" * surplus))])
-        return node
+        key = (*self._path_with_arms(path, first_arm), "room")
+        room, then = self.choose(key, edges.rooms(node, limits)) or (node.size, None)
+        scope.solve(type.expr, room)
+        self._lengths.append((scope, type.expr))
+        if then is None:
+            return node
+        surplus = 0 if then == "unmapped" else max(0, room - node.size)
+        tail = Data((b"\xa5" if then == "junk" else b"\0") * surplus)
+        group = Group(0, [(0, node), (node.size, tail)], getattr(node, "scope", None))
+        group.mapped = min(room, node.size) if then == "unmapped" else None
+        return group
 
     def _switch(self, scope, type, path):
         arms = self.tables.owned(type)
@@ -263,6 +304,7 @@ class Builder:
                 is_read = not read.condition or scope.evaluate(read.condition)
                 if is_here and is_read and scope.resolve(stated).kind == C.TYPE_POINTER:
                     return self.value(scope, stated, path)
+        self._limits = self._limits_of(type)
         return self._inner(scope, type, path)
 
     MAKERS = {
@@ -288,6 +330,15 @@ class Builder:
         junk = [(i * word, Number(word, JUNK + i)) for i in range(6) if has_junk or i not in used]
         return Group(6 * word, junk + parts)
 
+    def _share(self, pointers):
+        """Passes one argument's buffer as all of them. The call may leave nothing in it."""
+        options = [(i, clears) for i in range(len(pointers)) for clears in (False, True)]
+        if len(pointers) > 1 and (chosen := self.choose((self.subject.name, "shared"), options)):
+            owner = pointers[chosen[0] % len(pointers)]
+            owner.is_cleared = chosen[1]
+            for pointer in pointers:
+                pointer.owner = owner
+
     def call(self):
         """The sample's label and its step, or None if it has strayed into another case."""
         subject, signature = self.subject, self.subject.signature
@@ -295,6 +346,7 @@ class Builder:
         for selector, value in subject.selections:
             scope.solve(selector, value, fixes=True)
         parts = self._parts(scope, signature.count)
+        self._share([node for _, node in parts if isinstance(node, Pointer)])
         has_strayed = any(scope.evaluate(expr) != value for expr, value in subject.selections)
         if has_strayed or self._is_unfit:
             return None

@@ -14,10 +14,18 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+import edges
 import image
 
 HERE = Path(__file__).resolve().parent
-STYLES = {"plain": [], "v": ["-v"], "raw": ["-X", "raw"], "verbose": ["-X", "verbose"]}
+STYLES = {
+    "plain": [],
+    "v": ["-v"],
+    "raw": ["-X", "raw"],
+    "verbose": ["-X", "verbose"],
+    "long": ["-s", "5000"],
+    "short": ["-s", "1"],
+}
 TRACE_LIMIT_S = 120
 TRACE_SIZE_MAX = 128 << 20  # A tracer that believes a huge count could fill the disk.
 IMPOSSIBLE_PID = 777777777
@@ -46,16 +54,22 @@ class Bench:
     """A folder that holds the caller and the script of each ABI."""
 
     def __init__(self, folder, tables):
-        self.folder, self.tables, self.samples = Path(folder), tables, {}
+        self.folder, self.tables = Path(folder), tables
+        self.prepared = {}
+        self.samples = {}  # Those of the prepared ones that are in the script now.
 
     def compiler(self, abi):
         flags = f"-m{8 * self.tables[abi].word} -idirafter /usr/include/x86_64-linux-gnu"
         return ["cc", *flags.split()]
 
     def prepare(self, abi, samples):
-        tables = self.tables[abi]
         command = [*self.compiler(abi), "-O1", "-D_GNU_SOURCE", "-pthread", "-no-pie", "-o"]
         subprocess.run([*command, self.folder / f"caller-{abi}", HERE / "caller.c"], check=True)
+        self.prepared[abi] = samples
+        self.write_script(abi, samples)
+
+    def write_script(self, abi, samples):
+        tables = self.tables[abi]
         nothing = image.Group(6 * tables.word, [])
         first = image.step(tables.calls["getpid"], nothing, IMPOSSIBLE_PID, tables.word)
         steps = [first, *(sample.step for sample in samples)]
@@ -115,9 +129,21 @@ def twin_of(label):
     return re.sub(r" \((socketcall|ipc)\)", "", label)
 
 
+def suits(style, sample):
+    """Whether a style can show something of the sample that the plain one does not."""
+    choices = {"names" if key[0] == "names" else key[-1] for key, _ in sample.variation}
+    if style in ("raw", "verbose"):
+        return not choices & edges.CHOICES
+    if style in ("long", "short"):
+        return choices <= {"arm", "if", "count", "text", "long", "many", "room"}
+    return style != "v" or not choices & {"failing", "cleared", "shared"}
+
+
 def compare(bench, strata, strace, old_strace, style, findings):
     options, disputed = STYLES.get(style, style.split()), set()
-    for abi, samples in bench.samples.items():
+    for abi, prepared in bench.prepared.items():
+        samples = [sample for sample in prepared if suits(style, sample)]
+        bench.write_script(abi, samples)
         # To set up the fast path, strata may lift the filter for calls of its own.
         ours = bench.trace(strata, abi, ["--no-fast", *options])
         theirs = bench.trace(strace, abi, options, REFERENCE_DEATHS)

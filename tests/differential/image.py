@@ -22,8 +22,8 @@ class Number:
 
     def lay_out(self, memory):
         mask = (1 << 8 * self.size) - 1
-        values = (self.value + self.excess_at_entry, self.value)
-        return tuple((value & mask).to_bytes(self.size, "little") for value in values)
+        before = (self.value + self.excess_at_entry) & mask
+        return before.to_bytes(self.size, "little"), (self.value & mask).to_bytes(self.size, "little")
 
 
 class Data:
@@ -39,13 +39,17 @@ class Group:
 
     def __init__(self, size, parts, scope=None):
         self.parts, self.scope = parts, scope
+        self.mapped = None  # How many of its bytes come before an unmapped page, if not all.
         self.size = max([size, *(offset + node.size for offset, node in parts)])
 
     def lay_out(self, memory):
         before, after = bytearray(self.size), bytearray(self.size)
+        previous = laid_out = None
         for offset, node in self.parts:
+            if node is not previous:
+                previous, laid_out = node, node.lay_out(memory)
             end = offset + node.size
-            before[offset:end], after[offset:end] = node.lay_out(memory)
+            before[offset:end], after[offset:end] = laid_out
         return before, after
 
 
@@ -54,12 +58,20 @@ class Pointer:
 
     def __init__(self, size, target, is_output=False, missing=None):
         self.size, self.target, self.is_output, self.missing = size, target, is_output, missing
+        self.is_cleared = False  # The call overwrites the target with zeros.
+        self.owner = self  # The pointer whose buffer this one points to.
+        self._address = None
+
+    def address(self, memory):
+        if self._address is None:
+            before, after = self.target.lay_out(memory)
+            before = bytes(len(before)) if self.is_output else before
+            after = bytes(len(after)) if self.is_cleared else after
+            self._address = memory.store(before, after, self.missing)
+        return self._address
 
     def lay_out(self, memory):
-        before, after = self.target.lay_out(memory)
-        if self.is_output:
-            before = bytes(len(after))
-        return Number(self.size, memory.store(before, after, self.missing)).lay_out(memory)
+        return Number(self.size, self.owner.address(memory)).lay_out(memory)
 
 
 class Memory:

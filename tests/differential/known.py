@@ -58,3 +58,12 @@ def excuses(label, difference):
         if ours == theirs:
             return True
     return False
+
+
+def unexcused(differences):
+    """Those of each label's differences that no paragraph excuses."""
+    return {
+        label: news
+        for label, found in differences.items()
+        if (news := [each for each in found if not excuses(label, each)])
+    }

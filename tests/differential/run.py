@@ -10,6 +10,7 @@ from pathlib import Path
 
 import comparison
 import foreign
+import known
 import tables
 from samples import Explorer, subjects
 
@@ -24,10 +25,11 @@ def arguments():
     add("--i386", action="store_true", help="compare that ABI too")
     add("--aarch64", action="store_true", help="compare that ABI instead, in a running guest")
     add("--share", type=float, default=1, help="the part of the unusual values to try")
-    add("--style", action="append", help="plain, v, raw, verbose, or options: --style='-s 5'")
+    add("--style", action="append", help=f"{', '.join(comparison.STYLES)}, or '-s 5'")
     add("--seed", type=int, default=1)
     add("--mixtures", type=int, default=8, help="random samples for each call and case")
     add("--pairs", type=int, default=1, help="differing pairs to show for each label")
+    add("--new", action="store_true", help="leave out what known.txt excuses")
     add("--dump", type=argparse.FileType("w"), help="a file for every differing pair, as JSON")
     return parser.parse_args()
 
@@ -63,6 +65,8 @@ def main():
                 comparison.compare(bench, strata, strace, options.old_strace, style, findings)
     if not findings.lines:
         sys.exit("no call matches; a pattern is a call's name, and then perhaps a sub-command's")
+    if options.new:
+        findings.differences = known.unexcused(findings.differences)
     for label, differences in findings.differences.items():
         print(comparison.describe(label, differences, options.pairs))
     if options.dump:

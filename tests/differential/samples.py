@@ -5,6 +5,7 @@ import random
 from collections import deque, namedtuple
 from dataclasses import dataclass, replace
 
+import edges
 from builder import JUNK, Builder
 from image import Group, Number, Pointer
 from scope import Scope
@@ -103,14 +104,18 @@ class Explorer:
     def samples(self, subject, share=1.0):
         """For a short round, `share` thins out the choices that lead to no further ones."""
         chance = random.Random(f"{self.seed} {subject.name}")
-        waiting, made = deque([{}]), []
+        waiting, made, steps = deque([{}]), [], set()
         while waiting:
             forced = waiting.popleft()
             builder = Builder(self.tables, subject, self.seed, forced)
             if built := builder.call():
                 made.append((forced, builder.met))
-                yield Sample(built[0], tuple(forced.items()), built[1])
+                if built[1] not in steps:
+                    steps.add(built[1])
+                    yield Sample(built[0], tuple(forced.items()), built[1])
             elif forced:
+                continue
+            if edges.is_last_in(forced):
                 continue
             for variation in self._variations(forced, builder.met, is_made=bool(built)):
                 key = next(reversed(variation))
