@@ -10,6 +10,7 @@
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/batch.h"
 #include "capture/remote/call.h"
+#include "capture/remote/call_list.h"
 #include "capture/symbols/maps.h"
 #include "core/base/proc.h"
 #include "core/desc/syscalls.h"
@@ -239,11 +240,11 @@ static bool unmap_by_list(struct task *task)
 	return count && remote_call_list(task, calls, count);
 }
 
-void journal_unmap_all(struct task *task)
+void journal_unmap_all(struct task *task, bool is_in_private_code)
 {
 	struct journal *journal = task_space(task)->journal;
 
-	if (unmap_by_list(task))
+	if (is_in_private_code && unmap_by_list(task))
 		journal->mappings.count = 0;
 	/* What can't be unmapped is left to the program, and is never written again. */
 	VEC_FOR_EACH (mapping, &journal->mappings)
