@@ -8,7 +8,7 @@ many calls use it. An ordinary value depends only on the seed and the key.
 
 import errno
 import random
-from functools import cache
+from functools import cache, partial
 
 import edges
 import image
@@ -86,7 +86,7 @@ class Builder:
         self.result = Number(8, ordinary if result is None else result, is_fixed=result is not None)
 
     def choose(self, key, options):
-        """One of `options`, or None for what is ordinary."""
+        """One of `options`, or None for what is ordinary. If costly, they are a function."""
         self.met[key] = options
         return self.forced.get(key)
 
@@ -154,7 +154,7 @@ class Builder:
     def _data(self, scope, type, path):
         content = self.choose((*path, "text"), TEXTS)
         size = self._constant(type.expr)
-        length = self.choose((*path, "long"), edges.text_lengths(self._limits_of(type), size))
+        length = self.choose((*path, "long"), partial(edges.text_lengths, self._limits_of(type), size))
         if length is not None:
             content = b"x" * length
         elif content is None:
@@ -192,7 +192,7 @@ class Builder:
             how = chosen[1]
         if chosen := self.choose((*path, "failing"), edges.FAILURES):
             self.result.value, self.result.is_fixed, how = -errno.EINVAL, True, chosen
-        mapped = self.choose((*path, "mapped"), [target.size, *edges.cuts(target)])
+        mapped = self.choose((*path, "mapped"), lambda: [target.size, *edges.cuts(target)])
         if how in ("null", "bad"):
             return Number(type.size, image.UNMAPPED if how == "bad" else 0, is_fixed=True)
         if mapped is None and isinstance(target, Group):
@@ -207,7 +207,7 @@ class Builder:
         if fixed := self._constant(type.expr):
             return fixed
         few = self.choose((*path, "count"), COUNTS)
-        many = self.choose((*path, "many"), edges.counts(self._limits_of(type), self._depth > 6))
+        many = self.choose((*path, "many"), partial(edges.counts, self._limits_of(type), self._depth > 6))
         return next(count for count in (many, few, 2) if count is not None)
 
     def _array(self, scope, type, path):
@@ -261,7 +261,7 @@ class Builder:
         group = Group(type.size, self._parts(inner, type.count), inner)
         if type.expr:
             key = (*self._path_with_arms(inner.path, first_arm), "extent")
-            extent = self.choose(key, edges.extents(group, type.min_size))
+            extent = self.choose(key, partial(edges.extents, group, type.min_size))
             inner.solve(type.expr, group.size if extent is None else extent)
             # Given a control message whose length wraps around, strace prints without end.
             self._is_unfit |= inner.evaluate(type.expr) > RESULT_MAX
@@ -272,7 +272,7 @@ class Builder:
         self._limits = limits = self._limits_of(type)
         node = self._inner(scope, type, path)
         key = (*self._path_with_arms(path, first_arm), "room")
-        room, then = self.choose(key, edges.rooms(node, limits)) or (node.size, None)
+        room, then = self.choose(key, partial(edges.rooms, node, limits)) or (node.size, None)
         scope.solve(type.expr, room)
         self._lengths.append((scope, type.expr))
         if then is None:
@@ -331,13 +331,14 @@ class Builder:
         return Group(6 * word, junk + parts)
 
     def _share(self, pointers):
-        """Passes one argument's buffer as all of them. The call may leave nothing in it."""
-        options = [(i, clears) for i in range(len(pointers)) for clears in (False, True)]
+        """Passes one argument's buffer as the others too: see edges.SHARINGS."""
+        options = [(i, how) for i in range(len(pointers)) for how in edges.SHARINGS]
         if len(pointers) > 1 and (chosen := self.choose((self.subject.name, "shared"), options)):
-            owner = pointers[chosen[0] % len(pointers)]
-            owner.is_cleared = chosen[1]
+            owner, how = pointers[chosen[0] % len(pointers)], chosen[1]
+            owner.is_cleared = how != "all"
             for pointer in pointers:
-                pointer.owner = owner
+                is_null = how == "alike" and pointer.target.size != owner.target.size
+                pointer.owner = None if is_null else owner
 
     def call(self):
         """The sample's label and its step, or None if it has strayed into another case."""

@@ -1,9 +1,4 @@
-"""Runs samples under strata and strace, and sorts them by label into equal and different.
-
-strace 7.2 may be built without the layouts of i386. Where it and an older strace that has them
-differ on an i386 sample, either's line is accepted. If strata's is neither, that counts only when
-the two versions agree on that label for x86-64; otherwise the sample has no judge.
-"""
+"""Runs samples under strata and strace, and sorts them by label into equal and different."""
 
 import os
 import re
@@ -42,6 +37,16 @@ class Findings:
     unjudged: int = 0
     differences: dict = field(default_factory=lambda: defaultdict(list))
 
+    def add(self, sample, abi, style, ours, theirs):
+        """`theirs` is None if the sample has no judge."""
+        self.labels.add(sample.label)
+        self.lines += 1
+        if theirs is None:
+            self.unjudged += 1
+        elif ours != theirs:
+            difference = Difference(abi, style, choices_of(sample), ours, theirs)
+            self.differences[sample.label].append(difference)
+
 
 def confine():
     """A tracer and the caller's threads only take turns, which costs half as much on one CPU."""
@@ -66,7 +71,6 @@ class Bench:
         command = [*self.compiler(abi), "-O1", "-D_GNU_SOURCE", "-pthread", "-no-pie", "-o"]
         subprocess.run([*command, self.folder / f"caller-{abi}", HERE / "caller.c"], check=True)
         self.prepared[abi] = samples
-        self.write_script(abi, samples)
 
     def write_script(self, abi, samples):
         tables = self.tables[abi]
@@ -126,7 +130,8 @@ def choices_of(sample):
 
 
 def twin_of(label):
-    return re.sub(r" \((socketcall|ipc)\)", "", label)
+    """What x86-64 calls a label of i386."""
+    return re.sub(r" \((socketcall|ipc)\)|_time64\b", "", label)
 
 
 def suits(style, sample):
@@ -139,30 +144,20 @@ def suits(style, sample):
     return style != "v" or not choices & {"failing", "cleared", "shared"}
 
 
-def compare(bench, strata, strace, old_strace, style, findings):
-    options, disputed = STYLES.get(style, style.split()), set()
-    for abi, prepared in bench.prepared.items():
-        samples = [sample for sample in prepared if suits(style, sample)]
-        bench.write_script(abi, samples)
-        # To set up the fast path, strata may lift the filter for calls of its own.
-        ours = bench.trace(strata, abi, ["--no-fast", *options])
-        theirs = bench.trace(strace, abi, options, REFERENCE_DEATHS)
-        asks_old = old_strace and "i386" in bench.samples
-        older = bench.trace(old_strace, abi, options, REFERENCE_DEATHS) if asks_old else theirs
-        for sample, our, their, old in zip(samples, ours, theirs, older, strict=True):
-            findings.labels.add(sample.label)
-            findings.lines += 1
-            if abi == "x86_64" and their != old:
-                disputed.add(sample.label)
-            if our == their or (abi == "i386" and our == old):
-                continue
-            is_disputed = abi == "i386" and their != old and twin_of(sample.label) in disputed
-            expected = their if abi == "x86_64" else old
-            if is_disputed or expected is None:
-                findings.unjudged += 1
-                continue
-            difference = Difference(abi, style, choices_of(sample), our, expected)
-            findings.differences[sample.label].append(difference)
+def lines_of(bench, abi, style, strata, *straces):
+    """Each prepared sample that suits the style, with each tracer's line."""
+    options = STYLES.get(style, style.split())
+    samples = [sample for sample in bench.prepared[abi] if suits(style, sample)]
+    bench.write_script(abi, samples)
+    # To set up the fast path, strata may lift the filter for calls of its own.
+    ours = bench.trace(strata, abi, ["--no-fast", *options])
+    theirs = [bench.trace(strace, abi, options, REFERENCE_DEATHS) for strace in straces]
+    return zip(samples, ours, *theirs, strict=True)
+
+
+def compare(bench, strata, strace, style, findings):
+    for sample, our, their in lines_of(bench, "x86_64", style, strata, strace):
+        findings.add(sample, "x86_64", style, our, their)
 
 
 def matches(label, patterns):

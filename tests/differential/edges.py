@@ -19,6 +19,10 @@ CHOICES = {"long", "many", "room", "extent", "mapped", "length", "failing", "cle
 LENGTHS = [(length, pointer) for length in (0, -1) for pointer in ("whole", "null", "bad", "edge")]
 FAILURES = ["whole", "null", "short"]
 
+# One buffer is passed as all arguments, and the call may leave only zeros in it. Or it does that to
+# a buffer that is passed as the arguments of its own size, while the others are NULL.
+SHARINGS = ["all", "cleared", "alike"]
+
 
 def is_last_in(forced):
     """Whether the last of a sample's choices is an edge."""

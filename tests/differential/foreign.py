@@ -7,7 +7,7 @@ sample reads alike in strata and in that version on x86-64; otherwise the sample
 import os
 import subprocess
 
-from comparison import HERE, REFERENCE_DEATHS, STYLES, Bench, Difference, choices_of
+from comparison import HERE, Bench, choices_of, lines_of
 
 ABI = "aarch64"
 ENVIRONMENT = {"LIMIT_S": "3600"} | os.environ
@@ -24,8 +24,8 @@ class GuestBench(Bench):
     def compiler(self, _abi):
         return ["aarch64-linux-gnu-gcc"]
 
-    def prepare(self, abi, samples):
-        super().prepare(abi, samples)
+    def write_script(self, abi, samples):
+        super().write_script(abi, samples)
         guest("put", self.folder / f"caller-{abi}", self.folder / f"script-{abi}")
 
     def execute(self, tracer, options, arguments):
@@ -34,27 +34,13 @@ class GuestBench(Bench):
         return run, guest("get", "/tmp/trace").stdout.decode("latin-1")
 
 
-def lines_of(bench, abi, strata, strace, options):
-    ours = bench.trace(strata, abi, ["--no-fast", *options])
-    theirs = bench.trace(strace, abi, options, REFERENCE_DEATHS)
-    return zip(bench.samples[abi], ours, theirs, strict=True)
-
-
 def compare(benches, strata, old_strace, style, findings):
     here, there = benches
-    options = STYLES.get(style, style.split())
     disputed = {
         (sample.label, choices_of(sample))
-        for sample, our, their in lines_of(here, "x86_64", strata, old_strace, options)
+        for sample, our, their in lines_of(here, "x86_64", style, strata, old_strace)
         if our != their
     }
-    for sample, our, their in lines_of(there, ABI, "strata", "strace", options):
-        findings.labels.add(sample.label)
-        findings.lines += 1
-        if our == their:
-            continue
-        if their is None or (sample.label, choices_of(sample)) in disputed:
-            findings.unjudged += 1
-        else:
-            difference = Difference(ABI, style, choices_of(sample), our, their)
-            findings.differences[sample.label].append(difference)
+    for sample, our, their in lines_of(there, ABI, style, "strata", "strace"):
+        is_disputed = our != their and (sample.label, choices_of(sample)) in disputed
+        findings.add(sample, ABI, style, our, None if is_disputed else their)

@@ -59,7 +59,7 @@ class Pointer:
     def __init__(self, size, target, is_output=False, missing=None):
         self.size, self.target, self.is_output, self.missing = size, target, is_output, missing
         self.is_cleared = False  # The call overwrites the target with zeros.
-        self.owner = self  # The pointer whose buffer this one points to.
+        self.owner = self  # The pointer whose buffer this one points to, or None for NULL.
         self._address = None
 
     def address(self, memory):
@@ -71,7 +71,7 @@ class Pointer:
         return self._address
 
     def lay_out(self, memory):
-        return Number(self.size, self.owner.address(memory)).lay_out(memory)
+        return Number(self.size, self.owner.address(memory) if self.owner else 0).lay_out(memory)
 
 
 class Memory:

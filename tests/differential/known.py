@@ -16,9 +16,12 @@ class Reason:
     labels: dict = field(default_factory=lambda: {"x86_64": [], "i386": []})
     ours: list = field(default_factory=list)
     theirs: list = field(default_factory=list)
+    choices: str = ""
 
-    def concerns(self, label, abi):
-        return is_among(label, self.labels[abi]) or is_among(twin_of(label), self.labels["x86_64"])
+    def concerns(self, label, difference):
+        is_listed = is_among(label, self.labels[difference.abi])
+        is_listed |= is_among(twin_of(label), self.labels["x86_64"])
+        return is_listed and re.search(self.choices, difference.choices)
 
 
 def is_among(label, labels):
@@ -30,6 +33,8 @@ def reason_of(paragraph):
     for line in paragraph.splitlines():
         if line.startswith(("< ", "> ")):
             (reason.ours if line[0] == "<" else reason.theirs).append(re.compile(line[2:]))
+        elif line.startswith("? "):
+            reason.choices = line[2:]
         elif not line.startswith("#"):
             abi, _, labels = line.rpartition(": ")
             reason.labels[abi or "x86_64"] += labels.split(", ")
@@ -51,7 +56,7 @@ def without(patterns, line):
 
 
 def excuses(label, difference):
-    reasons = [reason for reason in REASONS if reason.concerns(label, difference.abi)]
+    reasons = [reason for reason in REASONS if reason.concerns(label, difference)]
     ours, theirs = difference.ours, difference.theirs
     for reason in reasons:
         ours, theirs = without(reason.ours, ours), without(reason.theirs, theirs)

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import comparison
+import compat
 import foreign
 import known
 import tables
@@ -54,15 +55,20 @@ def main():
     findings = comparison.Findings()
     with tempfile.TemporaryDirectory(prefix="strata-differential-") as folder:
         bench, guest = comparison.Bench(folder, described), foreign.GuestBench(folder, described)
-        for abi in tables.ABIS[: 1 + options.i386]:
-            bench.prepare(abi, samples_of(described[abi], options))
+        styles = options.style or comparison.STYLES
+        bench.prepare("x86_64", samples_of(described["x86_64"], options))
         if options.aarch64:
             guest.prepare(foreign.ABI, samples_of(described[foreign.ABI], options))
-        for style in options.style or comparison.STYLES:
+        for style in styles:
             if options.aarch64:
                 foreign.compare((bench, guest), strata, options.old_strace, style, findings)
             else:
-                comparison.compare(bench, strata, strace, options.old_strace, style, findings)
+                comparison.compare(bench, strata, strace, style, findings)
+        if options.i386:
+            bench.prepare(compat.ABI, samples_of(described[compat.ABI], options))
+            for style in styles:
+                tracers = (strata, strace, options.old_strace)
+                compat.compare(bench, tracers, style, findings, options.seed)
     if not findings.lines:
         sys.exit("no call matches; a pattern is a call's name, and then perhaps a sub-command's")
     if options.new:

@@ -11,7 +11,7 @@ from image import Group, Number, Pointer
 from scope import Scope
 from tables import C, Type
 
-Sample = namedtuple("Sample", "label variation step")
+Sample = namedtuple("Sample", "subject label variation step")
 
 # On x86-64 these pass every seccomp filter, and would really run.
 UNSTOPPABLE = {"uretprobe", "uprobe"}
@@ -96,6 +96,10 @@ def subjects(tables):
             yield from with_cases(tables, replace(subject, name=name, is_multiplexed=True))
 
 
+def listed(options):
+    return options() if callable(options) else options
+
+
 class Explorer:
     def __init__(self, tables, seed, mixtures):
         self.tables, self.seed, self.mixtures = tables, seed, mixtures
@@ -112,7 +116,7 @@ class Explorer:
                 made.append((forced, builder.met))
                 if built[1] not in steps:
                     steps.add(built[1])
-                    yield Sample(built[0], tuple(forced.items()), built[1])
+                    yield Sample(subject.name, built[0], tuple(forced.items()), built[1])
             elif forced:
                 continue
             if edges.is_last_in(forced):
@@ -125,12 +129,13 @@ class Explorer:
         for _ in range(self.mixtures if made else 0):
             forced = self._mixture(*chance.choice(made), chance)
             if built := Builder(self.tables, subject, self.seed, forced).call():
-                yield Sample(built[0], tuple(forced.items()), built[1])
+                yield Sample(subject.name, built[0], tuple(forced.items()), built[1])
 
     def _variations(self, forced, met, is_made):
-        for key, options in met.items():
+        for key, choice in met.items():
             if key in self._explored or key in forced:
                 continue
+            options = listed(choice)
             # A sample that strayed into a case is put right by its selector, and by nothing else.
             if not is_made:
                 yield from ({key: option} for option in options[2:3] if key[-1] == "value")
@@ -140,6 +145,6 @@ class Explorer:
 
     @staticmethod
     def _mixture(forced, met, chance):
-        keys = [key for key, options in met.items() if options]
+        keys = [key for key, options in met.items() if listed(options)]
         keys = [keys[0], *chance.sample(keys, min(2, len(keys)))]
-        return {key: chance.choice(met[key]) for key in keys} | forced
+        return {key: chance.choice(listed(met[key])) for key in keys} | forced

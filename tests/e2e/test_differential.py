@@ -1,7 +1,7 @@
 """A short seeded round of tests/differential: strata's text is strace's for every described call.
 
-It takes every call, case and arm, and a part of their unusual values. What known.txt lists gets all
-of its values, so that an entry that no longer differs is noticed.
+It takes every call, case and arm, every edge of their lengths and memory, and a part of their unusual
+values. What known.txt lists gets all of its values, so that an entry that no longer differs is noticed.
 """
 
 import os
@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import comparison
+import compat
 import known
 import tables
 from harness import ROOT
@@ -50,8 +51,7 @@ def check(findings, abi):
     print(comparison.summary(findings))
     news = [
         comparison.describe(label, unexcused)
-        for label, differences in findings.differences.items()
-        if (unexcused := [each for each in differences if not known.excuses(label, each)])
+        for label, unexcused in known.unexcused(findings.differences).items()
     ]
     assert not news, "\n".join(news)
     mended = [label for label in known.labels(abi) if label not in findings.differences]
@@ -63,7 +63,7 @@ def test_every_call_reads_as_in_strace(bench, binary, strace):
     findings = comparison.Findings()
     bench.prepare("x86_64", short_round(bench.tables["x86_64"], known.labels("x86_64")))
     for style in comparison.STYLES:
-        comparison.compare(bench, binary, strace.binary, None, style, findings)
+        comparison.compare(bench, binary, strace.binary, style, findings)
     assert len({label.split()[0] for label in findings.labels}) > 380
     check(findings, "x86_64")
 
@@ -74,9 +74,8 @@ def test_every_i386_call_reads_as_in_strace(bench, binary, strace):
     if not features or "version 6.1\n" not in features or " m32-mpers" not in features:
         missing("Debian's strace 6.1, which knows the layouts of i386")
     findings = comparison.Findings()
-    bench.prepare("x86_64", short_round(bench.tables["x86_64"], []))
     bench.prepare("i386", short_round(bench.tables["i386"], known.labels("i386")))
-    comparison.compare(bench, binary, strace.binary, OLD_STRACE, "plain", findings)
+    compat.compare(bench, (binary, strace.binary, OLD_STRACE), "plain", findings, SEED)
     check(findings, "i386")
 
 

@@ -6,7 +6,7 @@
 
 #include "core/desc/tables.h"
 
-/* However small -s is, it spares a short array within a struct. It never cuts records. */
+/* However small -s is, it may spare a short array within a struct. It never cuts records. */
 enum { ELEMENTS_SPARED = 32 };
 enum { ELEMENTS_MAX = 1 << 23 };
 

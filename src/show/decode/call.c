@@ -224,9 +224,13 @@ static bool argument_was_readable(struct walk *walk, const struct field *field)
 	const struct type *type = type_core(walk->tables, walk_type(walk, field->type));
 	struct region target = { .room = UINT64_MAX, .address = field_number(walk, field) };
 
-	return type->kind != TYPE_POINTER ||
-	       (target.address &&
-		region_load(walk, &target, walk_type(walk, type->inner)->min_size));
+	if (type->kind != TYPE_POINTER)
+		return true;
+	type = type_resolve(walk, walk_type(walk, type->inner), &target);
+
+	uint64_t size = type->kind == TYPE_STRUCT ? MIN(type->size, target.room) : 0;
+
+	return target.address && region_load(walk, &target, MAX(size, type->min_size));
 }
 
 void decoding_send_arguments(struct decoding *decoding, enum argument_part which)

@@ -84,16 +84,23 @@ static bool array_can_exist(const struct region *region, uint64_t count, const s
 	       !__builtin_add_overflow(region->address, size, &end);
 }
 
-void walk_array(struct walk *walk, const struct type *type, struct region *region)
+/* Only the text of a system call cuts a short array within a struct, as strace does. */
+static bool array_is_spared(const struct walk *walk, const struct type *type,
+			    const struct type *element, const struct region *region)
+{
+	return element->kind != TYPE_STRUCT && type->size && region->loaded &&
+	       (!walk->sink->glue || !walk->call || walk->call->symbol);
+}
+
+void walk_array(struct walk *walk, const struct type *type, struct region *region, uint64_t limit)
 {
 	struct region rest = *region;
 	const struct type *element = type_resolve(walk, walk_type(walk, type->inner), &rest);
 	uint64_t count = type->expr ? (uint64_t)walk_evaluate(walk, type->expr) : UINT64_MAX;
-	uint64_t limit = walk_element_limit(walk);
 
 	if (type_is_record(element))
 		limit = ELEMENTS_MAX;
-	else if (element->kind != TYPE_STRUCT && type->size && region->loaded)
+	else if (array_is_spared(walk, type, element, region))
 		limit = MAX(limit, ELEMENTS_SPARED);
 	if (rest.room == UINT64_MAX && type->expr && !array_can_exist(region, count, element)) {
 		emit_number(walk, NUMBER_POINTER, region->address);

@@ -140,8 +140,13 @@ static bool field_is_zero(struct walk *walk, const struct field *field)
 {
 	struct scratch scratch;
 	struct region region = field_region(walk, field, &scratch);
-	uint64_t size = MIN(walk_type(walk, field->type)->size, region.room);
+	const struct type *type = walk_type(walk, field->type);
+	struct region former = region_at_entry(&region);
+	uint64_t size = MIN(type->size, region.room);
 
+	if (type->kind == TYPE_CHANGING && type->format == CHANGING_GIVEN &&
+	    region.phase != AT_ENTRY && region_load(walk, &former, size))
+		return region_is_zero(&former, size);
 	return region_load(walk, &region, size) && region_is_zero(&region, size);
 }
 
@@ -283,7 +288,7 @@ void walk_value(struct walk *walk, const struct type *type, struct region *regio
 	if (type->kind == TYPE_DATA)
 		walk_counted_data(walk, type, region);
 	else if (type->kind == TYPE_ARRAY)
-		walk_array(walk, type, region);
+		walk_array(walk, type, region, walk_element_limit(walk));
 	else if (region_load(walk, region, MIN(type->size, region->room)))
 		walk_loaded(walk, type, region);
 	else

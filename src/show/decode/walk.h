@@ -216,7 +216,8 @@ void emit_constant_as(struct walk *walk, const char *name, enum number_format fo
 
 /* sequences.c */
 void walk_data(struct walk *walk, enum data_format format, struct region *region, uint64_t size);
-void walk_array(struct walk *walk, const struct type *type, struct region *region);
+/* Shows up to `limit` elements. */
+void walk_array(struct walk *walk, const struct type *type, struct region *region, uint64_t limit);
 /* An element, after its index as `names` shows that. */
 void walk_indexed(struct walk *walk, const struct type *names, uint64_t index,
 		  const struct type *element, struct region *region);

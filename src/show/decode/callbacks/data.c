@@ -88,6 +88,37 @@ CALLBACK(terminated)
 					  .is_cut = true });
 }
 
+/* On chars[]: a name that fills its room is marked as cut, since the kernel takes no more. */
+CALLBACK(cut_if_full)
+{
+	struct region *region = via->region;
+	uint64_t limit = walk->style->string_limit, size = MIN(region->room, limit + 1);
+	struct view name = captured_string(walk->captured, region->phase, region->address, size);
+
+	if (name.error || name.size < size) {
+		walk_value(walk, via->type, region);
+		return;
+	}
+	emit_value(walk, &(struct value){ .kind = VALUE_DATA,
+					  .format = DATA_CHARS,
+					  .bytes = name.bytes,
+					  .size = MIN(size, limit),
+					  .is_cut = true });
+}
+
+/* first_elements(most), on an array: the kernel takes no more, so -v shows no more. */
+CALLBACK(first_elements)
+{
+	walk_array(walk, via->type, via->region,
+		   MIN(walk_element_limit(walk), (uint64_t)via->args[0]));
+}
+
+/* On a fixed array that -s does not cut. */
+CALLBACK(all_elements)
+{
+	walk_array(walk, via->type, via->region, via->type->size);
+}
+
 /* all_or_none(most): the kernel copies all the room, up to `most` bytes, or none of it. */
 CALLBACK(all_or_none)
 {
@@ -221,11 +252,11 @@ static uint64_t emit_bitmap(struct walk *walk, const struct region *region, uint
 
 static const struct type bit_number = { .kind = TYPE_NUMBER, .format = NUMBER_UNSIGNED, .size = 4 };
 
-/* Text marks a set that is larger than libc's as going on, though none of its bits is left out. */
+/* Text cuts a set that is larger than libc's, as strace does. */
 CALLBACK(cpu_numbers)
 {
 	struct region *set = via->region;
-	uint64_t size = MIN(set->room, BITMAP_BYTES_MAX);
+	uint64_t size = MIN(set->room, walk->sink->glue ? CPU_SET_BYTES : BITMAP_BYTES_MAX);
 
 	if (!region_load(walk, set, size) && set->loaded < CPU_SET_BYTES) {
 		emit_unreadable(walk, set);
@@ -234,7 +265,7 @@ CALLBACK(cpu_numbers)
 	size = MIN(size, set->loaded);
 	emit_open(walk, GROUP_SET);
 	emit_bits(walk, set, 8 * size, &bit_number, UINT64_MAX);
-	if (size < set->room || (size > CPU_SET_BYTES && walk->sink->glue))
+	if (size < set->room)
 		emit_more(walk, NULL);
 	emit_close(walk, GROUP_SET);
 }
@@ -268,7 +299,7 @@ CALLBACK(fd_set)
 		emit_number(walk, NUMBER_POINTER, set.address);
 }
 
-/* select_ready(nfds, readfds, writefds, exceptfds): as many descriptors as the result counts. */
+/* select_ready(nfds, readfds, writefds, exceptfds, timeout): as many as the result counts. */
 CALLBACK(select_ready)
 {
 	static const char *const names[] = { "in", "out", "except" };
@@ -286,5 +317,10 @@ CALLBACK(select_ready)
 			continue;
 		emit_key(walk, names[i]);
 		left -= emit_bitmap(walk, &set, count, &bit_number, left);
+	}
+	/* A set that is passed twice holds only the kernel's last answer, which may be empty. */
+	if (left == walk->call->results[RESULT_INT] && !via->args[4] && walk->sink->glue) {
+		walk->sink->key(walk->sink, "ready", FIELD_BARE);
+		emit_name(walk, "", 0);
 	}
 }

@@ -1,8 +1,11 @@
 /* What getdents writes: records that give their own lengths, which only injection makes wrong. */
+#include <limits.h>
 #include <stdio.h>
 
 #include "core/base/alloc.h"
 #include "show/decode/walk.h"
+
+callback_function callback_terminated;
 
 /* Of a record whose name starts at `least`, and after whose start `room` bytes were filled. */
 static void emit_length_comment(struct walk *walk, const char *lead, uint64_t length,
@@ -23,6 +26,15 @@ CALLBACK(entry_length)
 {
 	walk_number(walk, via->type, via->number);
 	emit_length_comment(walk, "", via->number, via->args[0], walk->scope->region.room);
+}
+
+/* Text cuts a name at NAME_MAX bytes. Only FUSE makes longer ones. */
+CALLBACK(entry_name)
+{
+	struct via name = *via;
+
+	name.args[0] = walk->sink->glue ? NAME_MAX + 1 : 0;
+	callback_terminated(walk, &name);
 }
 
 /* entry_type(type(T)), on the rest of an old record: its last byte. */
@@ -71,8 +83,15 @@ static void emit_entries(struct walk *walk, const struct type *entry, struct reg
 
 	emit_open(walk, GROUP_ARRAY);
 	while (goes_on && entry_load(walk, entry, &rest)) {
+		uint64_t length = MIN(record_length(walk, entry, &rest), rest.room);
+
 		walk_value(walk, entry, &rest);
-		goes_on = entry_skip(walk, entry, &rest);
+		if (length > rest.loaded && length < rest.room && walk->sink->glue && rest.error == EFAULT) {
+			emit_more(walk, NULL);
+			goes_on = false;
+		} else {
+			goes_on = entry_skip(walk, entry, &rest);
+		}
 	}
 	if (goes_on && rest.room >= entry->size)
 		emit_more(walk, &rest);

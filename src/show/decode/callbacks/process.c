@@ -115,24 +115,6 @@ CALLBACK(wait_status)
 	emit_close(walk, GROUP_FORMULA);
 }
 
-/* On chars[]: a name that fills its room is marked as cut, since the kernel takes no more. */
-CALLBACK(thread_name)
-{
-	struct region *region = via->region;
-	uint64_t limit = walk->style->string_limit, size = MIN(region->room, limit + 1);
-	struct view name = captured_string(walk->captured, region->phase, region->address, size);
-
-	if (name.error || name.size < size) {
-		walk_value(walk, via->type, region);
-		return;
-	}
-	emit_value(walk, &(struct value){ .kind = VALUE_DATA,
-					  .format = DATA_CHARS,
-					  .bytes = name.bytes,
-					  .size = MIN(size, limit),
-					  .is_cut = true });
-}
-
 /* namespaces(flags, pid): with -e namespace, those of these kinds that a thread is now in. */
 CALLBACK(namespaces)
 {
