@@ -344,7 +344,8 @@ class Builder:
         """The sample's label and its step, or None if it has strayed into another case."""
         subject, signature = self.subject, self.subject.signature
         scope = Scope(self, signature, (subject.name,))
-        for selector, value in subject.selections:
+        # The innermost selection goes first, since an outer one may read a part of the same field.
+        for selector, value in reversed(subject.selections):
             scope.solve(selector, value, fixes=True)
         parts = self._parts(scope, signature.count)
         self._share([node for _, node in parts if isinstance(node, Pointer)])
