@@ -95,7 +95,7 @@ void walk_array(struct walk *walk, const struct type *type, struct region *regio
 		limit = ELEMENTS_MAX;
 	else if (element->kind != TYPE_STRUCT && type->size && region->loaded)
 		limit = MAX(limit, ELEMENTS_SPARED);
-	if (rest.room == UINT64_MAX && type->expr && !array_can_exist(region, count, element)) {
+	if (rest.room > INT64_MAX && type->expr && !array_can_exist(region, count, element)) {
 		emit_number(walk, NUMBER_POINTER, region->address);
 		return;
 	}
