@@ -52,6 +52,7 @@ EXCEPTIONS = {
         # Without the padding at their ends, which strace does not require.
         r"bpf_prog_info|gnet_stats_basic|if_dqblk|ndtmsg|rtnl_link_ifmap|tc_stats|tcamsg",
         r"file_clone_range\.src_fd",  # The kernel takes the low half.
+        r"btrfs_ioctl_(vol|send)_args(_v2)?\.(send_)?fd",  # Likewise.
         r"AMDKFD_IOC_CREATE_QUEUE|DRM_IOCTL_SYNCOBJ_.*",  # Their structs have grown since.
     ],
     "i386": [
