@@ -31,6 +31,12 @@ CALLBACK(in_text_as)
 		    via->number);
 }
 
+/* pointing_to(type(T)): as `in T`, but what follows `=>` is shown even if T can't be read. */
+CALLBACK(pointing_to)
+{
+	walk_target(walk, walk_type(walk, via->args[0]), via->number);
+}
+
 /* Thousandths, with the percentage as a comment. */
 CALLBACK(per_mille)
 {

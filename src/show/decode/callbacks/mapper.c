@@ -23,7 +23,11 @@ enum records {
 	RESPONSE,
 };
 
-enum { HEADER_BYTES = offsetof(struct dm_ioctl, data), EVENTS_SINCE_MINOR = 37 };
+enum {
+	HEADER_BYTES = offsetof(struct dm_ioctl, data),
+	VERSION_BYTES = 12,
+	EVENTS_SINCE_MINOR = 37
+};
 
 /* The positions of the header's fields that only some commands use. */
 enum { OPTIONAL_FIELDS = 0x7f << 7 };
@@ -77,6 +81,19 @@ static uint64_t text_walk(struct walk *walk, struct region text)
 CALLBACK(dm_text)
 {
 	text_walk(walk, region_after(via->region, via->args[0]));
+}
+
+/* On a pointer: text has a plain number for NULL, and for a buffer too small to hold a version. */
+CALLBACK(dm_request)
+{
+	struct region header = region_at(walk, via->number, HEADER_BYTES);
+	bool is_empty = !header.address || (region_load(walk, &header, HEADER_BYTES) &&
+					    HEADER_WORD(&header, data_size) < VERSION_BYTES);
+
+	if (is_empty && walk->sink->glue)
+		emit_number(walk, NUMBER_ADDRESS, via->number);
+	else
+		walk_value(walk, via->type, via->region);
 }
 
 static void emit_misplaced(struct walk *walk, const struct buffer *buffer)
