@@ -32,7 +32,8 @@ enum attribute {
 	ATTRIBUTE_FD_DETAIL,
 	/*
 	 * key: a thread's id as the tracee knows it, or 0 for the event's own. 4 bytes, its id in
-	 * strata's namespace if that is another, else 0; then its name.
+	 * strata's namespace if that is another, else 0; then its name. The key's upper half is an
+	 * id_kind, and a group or a session has no name.
 	 */
 	ATTRIBUTE_PID,
 	ATTRIBUTE_IP, /* At a signal or a stop: 8 bytes, the instruction pointer. */
