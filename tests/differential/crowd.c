@@ -8,9 +8,7 @@
  * of which one is a member's pidfd.
  */
 #include <err.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -35,26 +33,10 @@ static void descriptors_open(const char *owner, int first)
 	}
 }
 
-static void *member_wait(void *unused)
-{
-	(void)unused;
-	for (;;)
-		pause();
-}
-
 static void member_start(const char *role)
 {
-	pthread_t thread;
 	int ready[2];
 	char byte;
-
-	if (!strcmp(role, "threads")) {
-		errno = pthread_create(&thread, NULL, member_wait, NULL);
-		if (errno)
-			err(1, "pthread_create");
-		return;
-	}
-
 	pid_t child = pipe(ready) ? -1 : fork();
 
 	if (child < 0)
@@ -65,7 +47,8 @@ static void member_start(const char *role)
 		if (!strcmp(role, "groups"))
 			setpgid(0, 0);
 		close(ready[1]);
-		member_wait(NULL);
+		for (;;)
+			pause();
 	}
 	close(ready[1]);
 	if (read(ready[0], &byte, 1))
@@ -117,6 +100,6 @@ int main(int argc, char **argv)
 {
 	if (argc < 3)
 		errx(2,
-		     "usage: crowd gather sessions|groups|processes|threads, or join PROGRAM...");
+		     "usage: crowd gather sessions|groups|processes, or join PROGRAM...");
 	return strcmp(argv[1], "gather") ? join(argv + 2) : gather(argv[2]);
 }

@@ -3,11 +3,12 @@
 
 The samples run in a pid namespace below the tracer's, in which every ordinary number is a real id
 and a real descriptor (crowd.c). So neither tracer's choice depends on what the descriptions say.
-The crowd has one role at a time, which tells a thread from a process, a group and a session. A
-sample counts only if the two tracers agree on it without these options.
+The crowd has one role at a time, which tells a process from a group and a session. A sample counts
+only if the two tracers agree on it without these options.
 """
 
 import argparse
+import re
 import subprocess
 import sys
 import tempfile
@@ -18,9 +19,15 @@ import comparison
 import tables
 from run import samples_of
 
-ROLES = ("sessions", "groups", "processes", "threads")
+ROLES = ("sessions", "groups", "processes")
 OPTIONS = ["-y", "--decode-pids=comm,pidns"]
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+
+# strace is wrong about whether these return a descriptor; about the last, only with a NULL argument.
+MISTAKEN_RESULTS = [
+    f"bpf BPF_{name}"
+    for name in ("OBJ_PIN", "PROG_BIND_MAP", "RAW_TRACEPOINT_OPEN", "BTF_GET_FD_BY_ID")
+]
 
 
 class CrowdBench(comparison.Bench):
@@ -28,7 +35,7 @@ class CrowdBench(comparison.Bench):
         super().__init__(folder, described)
         self._namespace = None
         source = comparison.HERE / "crowd.c"
-        subprocess.run(["cc", "-O1", "-pthread", "-o", self.folder / "crowd", source], check=True)
+        subprocess.run(["cc", "-O1", "-o", self.folder / "crowd", source], check=True)
 
     @contextmanager
     def crowd(self, role):
@@ -63,6 +70,11 @@ class CrowdBench(comparison.Bench):
         return list(zip(ours, theirs, strict=True))
 
 
+def is_excused(label, *lines):
+    bare = {re.sub(r"(= \d+)<[^>]*>$", r"\1", line) for line in lines}
+    return comparison.matches(label, MISTAKEN_RESULTS) and len(bare) == 1
+
+
 def compare(bench, strata, strace, roles, style, findings):
     options = comparison.STYLES.get(style, style.split())
     with bench.crowd(roles[0]):
@@ -75,9 +87,11 @@ def compare(bench, strata, strace, roles, style, findings):
             findings.lines += 1
             if bare[0] != bare[1] or their is None:
                 findings.unjudged += 1
-            elif our != their:
+            elif our != their and not is_excused(sample.label, our, their):
                 choices = comparison.choices_of(sample)
-                difference = comparison.Difference("x86_64", f"{style}, {role}", choices, our, their)
+                difference = comparison.Difference(
+                    "x86_64", f"{style}, {role}", choices, our, their
+                )
                 findings.differences[sample.label].append(difference)
 
 

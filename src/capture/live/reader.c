@@ -28,6 +28,7 @@
 #include "capture/symbols/variables.h"
 #include "core/base/proc.h"
 #include "core/base/proc_id.h"
+#include "core/base/units.h"
 #include "core/event/attributes.h"
 #include "core/event/namespaces.h"
 
@@ -171,6 +172,19 @@ static int tell_utc_offset(time_t when, struct buf *answer)
 	if (!localtime_r(&when, &local))
 		return errno;
 	buf_add(answer, &(int32_t){ (int32_t)local.tm_gmtoff }, sizeof(int32_t));
+	return 0;
+}
+
+static int tell_boot_time(struct buf *answer)
+{
+	struct timespec now, up;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	clock_gettime(CLOCK_BOOTTIME, &up);
+
+	int64_t boot_ns = (int64_t)(now.tv_sec - up.tv_sec) * NS_PER_S + now.tv_nsec - up.tv_nsec;
+
+	buf_add(answer, &boot_ns, sizeof boot_ns);
 	return 0;
 }
 
@@ -372,6 +386,8 @@ size_t live_reader_ask(struct live_reader *self, enum attribute attribute, uint6
 		*error = tell_descriptors(task, &answer);
 	else if (attribute == ATTRIBUTE_UTC_OFFSET)
 		*error = tell_utc_offset((time_t)key, &answer);
+	else if (attribute == ATTRIBUTE_BOOT_TIME)
+		*error = tell_boot_time(&answer);
 	else
 		*error = tell_of_task(task, attribute, key, &answer);
 	return *error ? 0 : live_reader_reply(&answer, into, size, error);

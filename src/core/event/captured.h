@@ -67,6 +67,7 @@ enum attribute {
 	ATTRIBUTE_FD_LINKED,
 	/* For each that is open: 4 bytes, its number; its path, with a NUL. */
 	ATTRIBUTE_DESCRIPTORS,
+	ATTRIBUTE_BOOT_TIME, /* 8 bytes: when the machine started, in nanoseconds since 1970. */
 	ATTRIBUTE_COUNT
 };
 
