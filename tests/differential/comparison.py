@@ -1,9 +1,4 @@
-"""Runs samples under strata and strace, and sorts them by label into equal and different.
-
-strace 7.2 may be built without the layouts of i386. Where it and an older strace that has them
-differ on an i386 sample, either's line is accepted. If strata's is neither, that counts only when
-the two versions agree on that label for x86-64; otherwise the sample has no judge.
-"""
+"""Runs samples under strata and strace, and sorts them by label into equal and different."""
 
 import os
 import re
@@ -14,10 +9,18 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+import edges
 import image
 
 HERE = Path(__file__).resolve().parent
-STYLES = {"plain": [], "v": ["-v"], "raw": ["-X", "raw"], "verbose": ["-X", "verbose"]}
+STYLES = {
+    "plain": [],
+    "v": ["-v"],
+    "raw": ["-X", "raw"],
+    "verbose": ["-X", "verbose"],
+    "long": ["-s", "5000"],
+    "short": ["-s", "1"],
+}
 TRACE_LIMIT_S = 120
 TRACE_SIZE_MAX = 128 << 20  # A tracer that believes a huge count could fill the disk.
 IMPOSSIBLE_PID = 777777777
@@ -34,6 +37,16 @@ class Findings:
     unjudged: int = 0
     differences: dict = field(default_factory=lambda: defaultdict(list))
 
+    def add(self, sample, abi, style, ours, theirs):
+        """`theirs` is None if the sample has no judge."""
+        self.labels.add(sample.label)
+        self.lines += 1
+        if theirs is None:
+            self.unjudged += 1
+        elif ours != theirs:
+            difference = Difference(abi, style, choices_of(sample), ours, theirs)
+            self.differences[sample.label].append(difference)
+
 
 def confine():
     """A tracer and the caller's threads only take turns, which costs half as much on one CPU."""
@@ -46,16 +59,21 @@ class Bench:
     """A folder that holds the caller and the script of each ABI."""
 
     def __init__(self, folder, tables):
-        self.folder, self.tables, self.samples = Path(folder), tables, {}
+        self.folder, self.tables = Path(folder), tables
+        self.prepared = {}
+        self.samples = {}  # Those of the prepared ones that are in the script now.
 
     def compiler(self, abi):
         flags = f"-m{8 * self.tables[abi].word} -idirafter /usr/include/x86_64-linux-gnu"
         return ["cc", *flags.split()]
 
     def prepare(self, abi, samples):
-        tables = self.tables[abi]
         command = [*self.compiler(abi), "-O1", "-D_GNU_SOURCE", "-pthread", "-no-pie", "-o"]
         subprocess.run([*command, self.folder / f"caller-{abi}", HERE / "caller.c"], check=True)
+        self.prepared[abi] = samples
+
+    def write_script(self, abi, samples):
+        tables = self.tables[abi]
         nothing = image.Group(6 * tables.word, [])
         first = image.step(tables.calls["getpid"], nothing, IMPOSSIBLE_PID, tables.word)
         steps = [first, *(sample.step for sample in samples)]
@@ -112,31 +130,34 @@ def choices_of(sample):
 
 
 def twin_of(label):
-    return re.sub(r" \((socketcall|ipc)\)", "", label)
+    """What x86-64 calls a label of i386."""
+    return re.sub(r" \((socketcall|ipc)\)|_time64\b", "", label)
 
 
-def compare(bench, strata, strace, old_strace, style, findings):
-    options, disputed = STYLES.get(style, style.split()), set()
-    for abi, samples in bench.samples.items():
-        # To set up the fast path, strata may lift the filter for calls of its own.
-        ours = bench.trace(strata, abi, ["--no-fast", *options])
-        theirs = bench.trace(strace, abi, options, REFERENCE_DEATHS)
-        asks_old = old_strace and "i386" in bench.samples
-        older = bench.trace(old_strace, abi, options, REFERENCE_DEATHS) if asks_old else theirs
-        for sample, our, their, old in zip(samples, ours, theirs, older, strict=True):
-            findings.labels.add(sample.label)
-            findings.lines += 1
-            if abi == "x86_64" and their != old:
-                disputed.add(sample.label)
-            if our == their or (abi == "i386" and our == old):
-                continue
-            is_disputed = abi == "i386" and their != old and twin_of(sample.label) in disputed
-            expected = their if abi == "x86_64" else old
-            if is_disputed or expected is None:
-                findings.unjudged += 1
-                continue
-            difference = Difference(abi, style, choices_of(sample), our, expected)
-            findings.differences[sample.label].append(difference)
+def suits(style, sample):
+    """Whether a style can show something of the sample that the plain one does not."""
+    choices = {"names" if key[0] == "names" else key[-1] for key, _ in sample.variation}
+    if style in ("raw", "verbose"):
+        return not choices & edges.CHOICES
+    if style in ("long", "short"):
+        return choices <= {"arm", "if", "count", "text", "long", "many", "room"}
+    return style != "v" or not choices & {"failing", "cleared", "shared"}
+
+
+def lines_of(bench, abi, style, strata, *straces):
+    """Each prepared sample that suits the style, with each tracer's line."""
+    options = STYLES.get(style, style.split())
+    samples = [sample for sample in bench.prepared[abi] if suits(style, sample)]
+    bench.write_script(abi, samples)
+    # To set up the fast path, strata may lift the filter for calls of its own.
+    ours = bench.trace(strata, abi, ["--no-fast", *options])
+    theirs = [bench.trace(strace, abi, options, REFERENCE_DEATHS) for strace in straces]
+    return zip(samples, ours, *theirs, strict=True)
+
+
+def compare(bench, strata, strace, style, findings):
+    for sample, our, their in lines_of(bench, "x86_64", style, strata, strace):
+        findings.add(sample, "x86_64", style, our, their)
 
 
 def matches(label, patterns):

@@ -9,7 +9,9 @@ import tempfile
 from pathlib import Path
 
 import comparison
+import compat
 import foreign
+import known
 import tables
 from samples import Explorer, subjects
 
@@ -24,10 +26,11 @@ def arguments():
     add("--i386", action="store_true", help="compare that ABI too")
     add("--aarch64", action="store_true", help="compare that ABI instead, in a running guest")
     add("--share", type=float, default=1, help="the part of the unusual values to try")
-    add("--style", action="append", help="plain, v, raw, verbose, or options: --style='-s 5'")
+    add("--style", action="append", help=f"{', '.join(comparison.STYLES)}, or '-s 5'")
     add("--seed", type=int, default=1)
     add("--mixtures", type=int, default=8, help="random samples for each call and case")
     add("--pairs", type=int, default=1, help="differing pairs to show for each label")
+    add("--new", action="store_true", help="leave out what known.txt excuses")
     add("--dump", type=argparse.FileType("w"), help="a file for every differing pair, as JSON")
     return parser.parse_args()
 
@@ -52,17 +55,24 @@ def main():
     findings = comparison.Findings()
     with tempfile.TemporaryDirectory(prefix="strata-differential-") as folder:
         bench, guest = comparison.Bench(folder, described), foreign.GuestBench(folder, described)
-        for abi in tables.ABIS[: 1 + options.i386]:
-            bench.prepare(abi, samples_of(described[abi], options))
+        styles = options.style or comparison.STYLES
+        bench.prepare("x86_64", samples_of(described["x86_64"], options))
         if options.aarch64:
             guest.prepare(foreign.ABI, samples_of(described[foreign.ABI], options))
-        for style in options.style or comparison.STYLES:
+        for style in styles:
             if options.aarch64:
                 foreign.compare((bench, guest), strata, options.old_strace, style, findings)
             else:
-                comparison.compare(bench, strata, strace, options.old_strace, style, findings)
+                comparison.compare(bench, strata, strace, style, findings)
+        if options.i386:
+            bench.prepare(compat.ABI, samples_of(described[compat.ABI], options))
+            for style in styles:
+                tracers = (strata, strace, options.old_strace)
+                compat.compare(bench, tracers, style, findings, options.seed)
     if not findings.lines:
         sys.exit("no call matches; a pattern is a call's name, and then perhaps a sub-command's")
+    if options.new:
+        findings.differences = known.unexcused(findings.differences)
     for label, differences in findings.differences.items():
         print(comparison.describe(label, differences, options.pairs))
     if options.dump:
