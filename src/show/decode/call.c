@@ -209,6 +209,34 @@ static void raw_arguments_send(struct decoding *decoding)
 	}
 }
 
+static bool socketcall_is_unreadable(const struct decoding *decoding)
+{
+	return decoding->walk.call->number == I386_SOCKETCALL &&
+	       decoding->scope.region.error == EFAULT;
+}
+
+static void socketcall_name_send(struct decoding *decoding)
+{
+	struct walk *walk = &decoding->walk;
+
+	if (!walk->sink->glue || !socketcall_is_unreadable(decoding))
+		return;
+	emit_key(walk, "call");
+	walk_number(walk, walk_type(walk, tables_find_built_in(walk->tables, "socketcall_op")),
+		    (uint32_t)walk->call->regs[0]);
+}
+
+const char *decode_text_name(struct call *call)
+{
+	static const struct style plain;
+	struct decoding decoding;
+
+	if (call->abi != ABI_I386 || call->symbol)
+		return decode_name(call);
+	decoding_start(&decoding, &plain, call, AT_ENTRY, &no_sink);
+	return socketcall_is_unreadable(&decoding) ? "socketcall" : decode_name(call);
+}
+
 static bool argument_was_filled(struct walk *walk, const struct field *field)
 {
 	const struct type *type = type_core(walk->tables, walk_type(walk, field->type));
@@ -241,6 +269,7 @@ void decoding_send_arguments(struct decoding *decoding, enum argument_part which
 
 	if (region->loaded < region->room) {
 		if (starts) {
+			socketcall_name_send(decoding);
 			emit_key(walk, "args");
 			emit_unreadable(walk, region);
 		}

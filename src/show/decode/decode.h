@@ -8,6 +8,9 @@
 /* Untrusted for a symbol. An unknown system call's name lasts until this is next called. */
 const char *decode_name(const struct call *call);
 
+/* The same, but text calls a socketcall whose arguments can't be read by its own name. */
+const char *decode_text_name(struct call *call);
+
 /* The errno that a returned call failed with, the kernel's restart codes included, or 0. */
 int decode_error(struct call *call);
 

@@ -38,9 +38,9 @@ static struct buf *pen_of(struct thread *thread)
 	return &thread->pen->writer.buf;
 }
 
-static void add_name(struct buf *out, const struct call *call)
+static void add_name(struct buf *out, struct call *call)
 {
-	format_name(out, decode_name(call));
+	format_name(out, decode_text_name(call));
 }
 
 static void add_stack(struct text *text, struct thread *thread, struct captured *captured)
@@ -209,7 +209,7 @@ static void add_rest_of_arguments(struct text *text, struct buf *out, struct cal
 	}
 }
 
-static void add_resumed(struct buf *out, const struct call *call)
+static void add_resumed(struct buf *out, struct call *call)
 {
 	buf_text(out, "<... ");
 	add_name(out, call);
