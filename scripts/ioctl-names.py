@@ -131,8 +131,9 @@ def members_of(abi: str, numbers: dict[str, int]) -> tuple[Members, Members]:
     sharers = defaultdict(list)
     for name, number in sorted(numbers.items()):
         sharers[number].append(name)
-    shown = {(number, " or ".join(names)) for number, names in (sharers | amendments).items()}
-    others = {(number, name) for name, number in numbers.items() if name.isidentifier()}
+    named = {number: names for number, names in (sharers | amendments).items() if names}
+    shown = {(number, " or ".join(names)) for number, names in named.items()}
+    others = {(n, name) for name, n in numbers.items() if name.isidentifier() and n in named}
     return shown, others - shown
 
 

@@ -94,7 +94,8 @@ CALLBACK(syscall_macro)
 	/* The program's own macros have the numbers of its own ABI. */
 	if (walk->sink->glue && walk->call && walk->call->abi != abi) {
 		walk_number(walk, via->type, via->number);
-		if (walk->style->constants != CONSTANTS_RAW)
+		if (walk->style->constants != CONSTANTS_RAW &&
+		    abi_machine(abi) == abi_machine(walk->call->abi))
 			emit_comment(walk, name);
 		return;
 	}
