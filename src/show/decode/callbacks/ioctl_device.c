@@ -2,10 +2,9 @@
 #include <linux/keyboard.h>
 #include <stdio.h>
 
-#include "core/base/alloc.h"
 #include "show/decode/walk.h"
 
-enum { TEE_MESSAGE_MAX = 4096, TEE_PARAMETER_SIZE = 32, UUID_SIZE = 16 };
+enum { TEE_MESSAGE_MAX = 4096, TEE_PARAMETER_SIZE = 32 };
 
 struct literal {
 	char text[sizeof "'\\xff'"];
@@ -137,52 +136,6 @@ CALLBACK(or_missing)
 		walk_value(walk, type, via->region);
 	else
 		emit_missing(walk, via->region);
-}
-
-/* in_buffer(size): text that -s cuts, and that is also marked as cut if it fills its buffer. */
-CALLBACK(in_buffer)
-{
-	struct region *text = via->region;
-	uint64_t size = via->args[0];
-
-	if (size <= walk->style->string_limit) {
-		struct view view =
-			captured_string(walk->captured, text->phase, text->address, size);
-
-		if (!view.error && view.size == size) {
-			emit_value(walk, &(struct value){ .kind = VALUE_DATA,
-							  .format = DATA_CHARS,
-							  .bytes = view.bytes,
-							  .size = size,
-							  .is_cut = true });
-			return;
-		}
-	}
-	walk_data(walk, DATA_CHARS, text, size);
-}
-
-/* capped(count): an array that is cut there, even with -v. */
-CALLBACK(capped)
-{
-	const struct style *outer = walk->style;
-	struct style style = *outer;
-
-	style.string_limit = MIN(walk_element_limit(walk), (uint64_t)via->args[0]);
-	style.verbose = false;
-	walk->style = &style;
-	walk_value(walk, via->type, via->region);
-	walk->style = outer;
-}
-
-/* On 16 bytes: a UUID in its usual groups. */
-CALLBACK(uuid)
-{
-	char text[2 * UUID_SIZE + sizeof "----"], *end = text;
-
-	for (int i = 0; i < UUID_SIZE; i++)
-		end += sprintf(end, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02x" : "%02x",
-			       via->region->bytes[i]);
-	emit_name(walk, text, 0);
 }
 
 /*
