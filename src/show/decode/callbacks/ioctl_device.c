@@ -2,7 +2,6 @@
 #include <linux/keyboard.h>
 #include <stdio.h>
 
-#include "core/base/alloc.h"
 #include "show/decode/walk.h"
 
 enum { TEE_MESSAGE_MAX = 4096, TEE_PARAMETER_SIZE = 32, UUID_SIZE = 16 };
@@ -137,41 +136,6 @@ CALLBACK(or_missing)
 		walk_value(walk, type, via->region);
 	else
 		emit_missing(walk, via->region);
-}
-
-/* in_buffer(size): text that -s cuts, and that is also marked as cut if it fills its buffer. */
-CALLBACK(in_buffer)
-{
-	struct region *text = via->region;
-	uint64_t size = via->args[0];
-
-	if (size <= walk->style->string_limit) {
-		struct view view =
-			captured_string(walk->captured, text->phase, text->address, size);
-
-		if (!view.error && view.size == size) {
-			emit_value(walk, &(struct value){ .kind = VALUE_DATA,
-							  .format = DATA_CHARS,
-							  .bytes = view.bytes,
-							  .size = size,
-							  .is_cut = true });
-			return;
-		}
-	}
-	walk_data(walk, DATA_CHARS, text, size);
-}
-
-/* capped(count): an array that is cut there, even with -v. */
-CALLBACK(capped)
-{
-	const struct style *outer = walk->style;
-	struct style style = *outer;
-
-	style.string_limit = MIN(walk_element_limit(walk), (uint64_t)via->args[0]);
-	style.verbose = false;
-	walk->style = &style;
-	walk_value(walk, via->type, via->region);
-	walk->style = outer;
 }
 
 /* On 16 bytes: a UUID in its usual groups. */
