@@ -225,7 +225,7 @@ static bool argument_was_readable(struct walk *walk, const struct field *field)
 	struct region target = { .room = UINT64_MAX, .address = field_number(walk, field) };
 
 	return type->kind != TYPE_POINTER ||
-	       (target.address &&
+	       (target.address && !walk->style->is_shallow &&
 		region_load(walk, &target, walk_type(walk, type->inner)->min_size));
 }
 
