@@ -254,11 +254,14 @@ static bool argument_was_readable(struct walk *walk, const struct field *field)
 
 	if (type->kind != TYPE_POINTER)
 		return true;
+	if (!target.address || walk->style->is_shallow)
+		return false;
 	type = type_resolve(walk, walk_type(walk, type->inner), &target);
 
-	uint64_t size = type->kind == TYPE_STRUCT ? MIN(type->size, target.room) : 0;
+	bool is_struct = type_core(walk->tables, type)->kind == TYPE_STRUCT;
 
-	return target.address && region_load(walk, &target, MAX(size, type->min_size));
+	return region_load(walk, &target,
+			   MAX(is_struct ? MIN(type->size, target.room) : 0, type->min_size));
 }
 
 void decoding_send_arguments(struct decoding *decoding, enum argument_part which)
