@@ -99,7 +99,6 @@ static int join(char **command)
 int main(int argc, char **argv)
 {
 	if (argc < 3)
-		errx(2,
-		     "usage: crowd gather sessions|groups|processes, or join PROGRAM...");
+		errx(2, "usage: crowd gather sessions|groups|processes, or join PROGRAM...");
 	return strcmp(argv[1], "gather") ? join(argv + 2) : gather(argv[2]);
 }

@@ -8,6 +8,8 @@
 
 enum { NO_BPF = 77 };
 
+static const uint32_t program_sizes[] = { 40, 80, 104, 128, 192, 208, 216, 224, 232 };
+
 static void ask(int fd, uint32_t size)
 {
 	uint64_t info[32] = { 0 };
@@ -35,7 +37,7 @@ int main(void)
 		return NO_BPF;
 	for (uint32_t size = 24; size <= 104; size += 8)
 		ask(map_fd, size);
-	for (uint32_t size = 40; size <= 232; size += 8)
-		ask(program_fd, size);
+	for (size_t i = 0; i < sizeof program_sizes / sizeof *program_sizes; i++)
+		ask(program_fd, program_sizes[i]);
 	return 0;
 }

@@ -103,7 +103,8 @@ int main(int argc, char **argv)
 	struct sock_fprog request = { sizeof without_dispatch_request /
 					      sizeof *without_dispatch_request,
 				      without_dispatch_request };
-	struct sock_fprog pid_ioctl = { sizeof without_pid_ioctl / sizeof *without_pid_ioctl, without_pid_ioctl };
+	struct sock_fprog pid_ioctl = { sizeof without_pid_ioctl / sizeof *without_pid_ioctl,
+					without_pid_ioctl };
 
 	CHECK(argc > 2);
 	CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
