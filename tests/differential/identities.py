@@ -23,11 +23,10 @@ ROLES = ("sessions", "groups", "processes")
 OPTIONS = ["-y", "--decode-pids=comm,pidns"]
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
-# strace is wrong about whether these return a descriptor; about the last, only with a NULL argument.
-MISTAKEN_RESULTS = [
-    f"bpf BPF_{name}"
-    for name in ("OBJ_PIN", "PROG_BIND_MAP", "RAW_TRACEPOINT_OPEN", "BTF_GET_FD_BY_ID")
-]
+# strace is wrong about whether these return a descriptor.
+MISTAKEN_RESULTS = ["bpf BPF_OBJ_PIN", "bpf BPF_PROG_BIND_MAP", "bpf BPF_RAW_TRACEPOINT_OPEN"]
+# It expects none from these if their struct can't be read, and no kernel gives one then.
+UNREAD_STRUCT = re.compile(r"(bpf\(|ioctl\(.*UDMABUF_CREATE)[^{]*$")
 
 
 class CrowdBench(comparison.Bench):
@@ -70,9 +69,10 @@ class CrowdBench(comparison.Bench):
         return list(zip(ours, theirs, strict=True))
 
 
-def is_excused(label, *lines):
-    bare = {re.sub(r"(= \d+)<[^>]*>$", r"\1", line) for line in lines}
-    return comparison.matches(label, MISTAKEN_RESULTS) and len(bare) == 1
+def is_excused(label, ours, theirs):
+    bare = {re.sub(r"(= \d+)<[^>]*>$", r"\1", line) for line in (ours, theirs)}
+    is_mistaken = comparison.matches(label, MISTAKEN_RESULTS) or UNREAD_STRUCT.match(theirs)
+    return is_mistaken and len(bare) == 1
 
 
 def compare(bench, strata, strace, roles, style, findings):

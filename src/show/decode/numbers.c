@@ -72,6 +72,16 @@ CALLBACK(fd_of_pidfd)
 	emit_owned_descriptor(walk, (int32_t)via->number, (int32_t)via->args[0], FD_KEY_BY_PIDFD);
 }
 
+/* A field that is shown as it was at entry may be met only at exit, which is as good for an id. */
+static struct view id_attribute(struct walk *walk, uint64_t key)
+{
+	struct view view = captured_attribute(walk->captured, walk->phase, ATTRIBUTE_PID, key);
+
+	if (view.error == NOT_CAPTURED && walk->has_returned && walk->phase == AT_ENTRY)
+		return captured_attribute(walk->captured, AT_EXIT, ATTRIBUTE_PID, key);
+	return view;
+}
+
 static void emit_id(struct walk *walk, enum number_format format, int64_t number)
 {
 	bool is_negated = format == NUMBER_PID_OR_PGID && number < -1;
@@ -83,8 +93,7 @@ static void emit_id(struct walk *walk, enum number_format format, int64_t number
 
 	if (id && id <= INT32_MAX &&
 	    (kind == ID_THREAD ? style_tells_pids(walk->style) : walk->style->pid_translation))
-		detail = captured_attribute(walk->captured, walk->phase, ATTRIBUTE_PID,
-					    id_key(kind, id));
+		detail = id_attribute(walk, id_key(kind, id));
 	emit_value(walk,
 		   &(struct value){ .kind = VALUE_NUMBER,
 				    .format = NUMBER_PID,
