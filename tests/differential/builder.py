@@ -200,7 +200,9 @@ class Builder:
         missing = {"edge": 0, "short": 1}.get(how) if mapped is None else target.size - mapped
         is_blank = type.format == C.DIRECTION_OUT and not type.expr
         pointer = Pointer(type.size, target, is_blank, missing)
-        pointer.is_cleared = bool(self.choose((*path, "cleared"), [True]))
+        if self.choose((*path, "cleared"), [True]):
+            is_answered = type.format == C.DIRECTION_INOUT or scope.shows_again
+            pointer.kept = edges.HEADER_SIZE if is_answered else 0
         return pointer
 
     def _count(self, type, path):
@@ -335,7 +337,7 @@ class Builder:
         options = [(i, how) for i in range(len(pointers)) for how in edges.SHARINGS]
         if len(pointers) > 1 and (chosen := self.choose((self.subject.name, "shared"), options)):
             owner, how = pointers[chosen[0] % len(pointers)], chosen[1]
-            owner.is_cleared = how != "all"
+            owner.kept = None if how == "all" else 0
             for pointer in pointers:
                 is_null = how == "alike" and pointer.target.size != owner.target.size
                 pointer.owner = None if is_null else owner
@@ -348,7 +350,7 @@ class Builder:
         for selector, value in reversed(subject.selections):
             scope.solve(selector, value, fixes=True)
         parts = self._parts(scope, signature.count)
-        self._share([node for _, node in parts if isinstance(node, Pointer)])
+        self._share([node for node in dict(parts).values() if isinstance(node, Pointer)])
         has_strayed = any(scope.evaluate(expr) != value for expr, value in subject.selections)
         if has_strayed or self._is_unfit:
             return None

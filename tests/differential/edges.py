@@ -10,7 +10,8 @@ from image import Group
 from tables import C
 
 STRING_LIMIT, PAGE, IOV_MAX = 32, 4096, 1024
-BOUNDARIES_MAX = 24
+BOUNDARIES_MAX = 16
+HEADER_SIZE = 16  # An answer that replaces its question keeps the version, type or address there.
 
 # The last names in the keys of these choices.
 CHOICES = {"long", "many", "room", "extent", "mapped", "length", "failing", "cleared", "shared"}

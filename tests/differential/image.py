@@ -58,7 +58,7 @@ class Pointer:
 
     def __init__(self, size, target, is_output=False, missing=None):
         self.size, self.target, self.is_output, self.missing = size, target, is_output, missing
-        self.is_cleared = False  # The call overwrites the target with zeros.
+        self.kept = None  # The call overwrites all but this many of the bytes with zeros.
         self.owner = self  # The pointer whose buffer this one points to, or None for NULL.
         self._address = None
 
@@ -66,7 +66,7 @@ class Pointer:
         if self._address is None:
             before, after = self.target.lay_out(memory)
             before = bytes(len(before)) if self.is_output else before
-            after = bytes(len(after)) if self.is_cleared else after
+            after = after[: self.kept].ljust(len(after), b"\0")
             self._address = memory.store(before, after, self.missing)
         return self._address
 

@@ -58,6 +58,10 @@ class Scope:
         self.fields = self.tables.fields_of(type)
         self.nodes = {}
 
+    @property
+    def shows_again(self):
+        return any(field.traits & C.FIELD_AFTER for field in self.fields)
+
     def node(self, position):
         """None while that field is itself being built."""
         if position not in self.nodes:

@@ -231,7 +231,7 @@ const char *decode_text_name(struct call *call)
 	static const struct style plain;
 	struct decoding decoding;
 
-	if (call->abi != ABI_I386 || call->symbol)
+	if (call->abi != ABI_I386 || call->number != I386_SOCKETCALL || call->symbol)
 		return decode_name(call);
 	decoding_start(&decoding, &plain, call, AT_ENTRY, &no_sink);
 	return socketcall_is_unreadable(&decoding) ? "socketcall" : decode_name(call);

@@ -159,6 +159,13 @@ CALLBACK(without_last_nul)
 	bool ends_in_nul = size && size - 1 <= walk->style->string_limit &&
 			   region_load(walk, region, size) && region->bytes[size - 1] == '\0';
 
+	/* As in strace, the byte after the last that -s allows must be there too. */
+	if (size > walk->style->string_limit &&
+	    !region_load(walk, region, walk->style->string_limit + UINT64_C(1)) &&
+	    region->error == EFAULT) {
+		emit_unreadable(walk, region);
+		return;
+	}
 	/* Only text drops it, and not in hexadecimal. */
 	if (ends_in_nul && walk->sink->glue && hex != HEX_NON_ASCII && hex != HEX_ALL)
 		size--;

@@ -200,13 +200,13 @@ static inline void line_start(struct line *line, struct buf *out, const struct s
 
 static void line_open(struct line *line, enum argument_part which)
 {
-	const struct call *call = line->decoding.walk.call;
+	struct call *call = line->decoding.walk.call;
 	struct buf *out = line->text.out;
 
 	if (call->symbol)
 		format_name(out, call->symbol->name);
 	else
-		buf_text(out, decode_name(call));
+		buf_text(out, decode_text_name(call));
 	buf_char(out, '(');
 	if (decoding_knows_arguments(&line->decoding))
 		decoding_send_arguments(&line->decoding, which);
