@@ -113,7 +113,8 @@ class Explorer:
             forced = waiting.popleft()
             builder = Builder(self.tables, subject, self.seed, forced)
             if built := builder.call():
-                made.append((forced, builder.met))
+                if self.mixtures and not edges.is_last_in(forced):
+                    made.append((forced, builder.met))
                 if built[1] not in steps:
                     steps.add(built[1])
                     yield Sample(subject.name, built[0], tuple(forced.items()), built[1])

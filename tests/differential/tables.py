@@ -1,5 +1,6 @@
 """The compiled descriptions, as tests/tools/list-tables prints them. See src/core/desc/tables.h."""
 
+import gc
 import json
 import re
 import subprocess
@@ -79,4 +80,6 @@ def lister_beside(strata):
 def load(lister):
     """The Tables of each ABI."""
     lines = subprocess.run([lister], capture_output=True, check=True).stdout.splitlines()
-    return {abi: Tables(abi, json.loads(line)) for abi, line in zip(ABIS, lines, strict=True)}
+    loaded = {abi: Tables(abi, json.loads(line)) for abi, line in zip(ABIS, lines, strict=True)}
+    gc.freeze()  # Samples are built of cycles, and each collection would go through the tables.
+    return loaded
