@@ -19,7 +19,7 @@ enum {
 	PLAN_TEMPORARY = 28, /* The first value that is the plan's own. */
 	PLAN_VALUES = 64,
 	PLAN_KEEPS_MAX = 5,
-	PLAN_STEPS_MAX = 8192,
+	PLAN_STEPS_MAX = 16384, /* Room for all the requests of ioctl. */
 };
 
 /*
