@@ -231,7 +231,7 @@ const char *decode_text_name(struct call *call)
 	static const struct style plain;
 	struct decoding decoding;
 
-	if (call->abi != ABI_I386 || call->symbol)
+	if (call->abi != ABI_I386 || call->number != I386_SOCKETCALL || call->symbol)
 		return decode_name(call);
 	decoding_start(&decoding, &plain, call, AT_ENTRY, &no_sink);
 	return socketcall_is_unreadable(&decoding) ? "socketcall" : decode_name(call);
@@ -254,11 +254,14 @@ static bool argument_was_readable(struct walk *walk, const struct field *field)
 
 	if (type->kind != TYPE_POINTER)
 		return true;
+	if (!target.address || walk->style->is_shallow)
+		return false;
 	type = type_resolve(walk, walk_type(walk, type->inner), &target);
 
-	uint64_t size = type->kind == TYPE_STRUCT ? MIN(type->size, target.room) : 0;
+	bool is_struct = type_core(walk->tables, type)->kind == TYPE_STRUCT;
 
-	return target.address && region_load(walk, &target, MAX(size, type->min_size));
+	return region_load(walk, &target,
+			   MAX(is_struct ? MIN(type->size, target.room) : 0, type->min_size));
 }
 
 void decoding_send_arguments(struct decoding *decoding, enum argument_part which)
