@@ -14,6 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "capture/live/ids.h"
 #include "capture/live/lookup.h"
 #include "capture/live/waits/blocked.h"
 #include "capture/patch/details.h"
@@ -26,6 +27,8 @@
 #include "capture/remote/memory.h"
 #include "capture/symbols/variables.h"
 #include "core/base/proc.h"
+#include "core/base/proc_id.h"
+#include "core/base/units.h"
 #include "core/event/attributes.h"
 #include "core/event/namespaces.h"
 
@@ -172,6 +175,19 @@ static int tell_utc_offset(time_t when, struct buf *answer)
 	return 0;
 }
 
+static int tell_boot_time(struct buf *answer)
+{
+	struct timespec now, up;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	clock_gettime(CLOCK_BOOTTIME, &up);
+
+	int64_t boot_ns = (int64_t)(now.tv_sec - up.tv_sec) * NS_PER_S + now.tv_nsec - up.tv_nsec;
+
+	buf_add(answer, &boot_ns, sizeof boot_ns);
+	return 0;
+}
+
 /* 0 if it is not known. */
 static ino_t namespace_of(pid_t tid, const char *kind)
 {
@@ -180,46 +196,71 @@ static ino_t namespace_of(pid_t tid, const char *kind)
 	return stat(proc_path(tid, "ns/%s", kind).text, &namespace) == 0 ? namespace.st_ino : 0;
 }
 
-/* Only traced threads are looked for. Returns 0 if there is none. */
-static pid_t pid_translate(ino_t namespace, pid_t inner)
+/* Our id for the thread that `viewer` knows as `id`, or 0. */
+static pid_t thread_known_as(pid_t viewer, pid_t id)
 {
-	struct status status;
-
-	MAP_FOR_EACH (entry, &tasks)
-		if (status_read(&status, (pid_t)entry->key) &&
-		    status.inner_tid == (uint64_t)inner &&
-		    namespace_of((pid_t)entry->key, "pid") == namespace)
-			return (pid_t)entry->key;
-	return 0;
+	return ids_are_foreign(viewer) ? ids_translate(viewer, ID_THREAD, id) : id;
 }
 
-/* `pid` is as the thread `tid` knows it, or 0 for that thread, which may have left a last name. */
-static int tell_pid(pid_t tid, const char *last_name, pid_t pid, struct buf *answer)
+/* A key of 0 stands for the thread `tid` itself, which may have left a last name. */
+static int tell_pid(pid_t tid, const char *last_name, uint64_t key, struct buf *answer)
 {
-	ino_t namespace = pid ? namespace_of(tid, "pid") : 0;
-	bool is_foreign = namespace && namespace != namespace_of(getpid(), "pid");
-	int32_t ours = is_foreign ? pid_translate(namespace, pid) : pid ? pid : tid;
-	const char *name = !pid && last_name[0] ? last_name : proc_text(ours, "comm");
+	enum id_kind kind = key >> 32;
+	pid_t id = (pid_t)key;
+	bool is_foreign = id && kind != ID_OUR_THREAD && ids_are_foreign(tid);
+	int32_t ours = is_foreign ? ids_translate(tid, kind, id) : id ? id : tid;
+
+	buf_add(answer, is_foreign ? &ours : &(int32_t){ 0 }, sizeof ours);
+	if (kind == ID_GROUP || kind == ID_SESSION)
+		return is_foreign && ours ? 0 : ESRCH;
+
+	const char *name = !id && last_name[0] ? last_name : proc_text(ours, "comm");
 
 	if (!*name)
 		return ESRCH;
-	buf_add(answer, is_foreign ? &ours : &(int32_t){ 0 }, sizeof ours);
 	buf_add(answer, name, strlen(name) - 1);
 	return 0;
 }
 
 static int tell_namespace(const struct task *task, pid_t pid, uint32_t flag, struct buf *answer)
 {
-	ino_t own = namespace_of(task->tid, "pid");
+	pid_t tid = pid ? thread_known_as(task->tid, pid) : task->tid;
 	uint64_t inode = 0;
 
-	if (pid && own != namespace_of(getpid(), "pid") && !(pid = pid_translate(own, pid)))
-		return ESRCH;
 	for (size_t i = 0; i < ARRAY_LENGTH(namespace_kinds); i++)
 		if (namespace_kinds[i].flag == flag)
-			inode = namespace_of(pid ? pid : task->tid, namespace_kinds[i].name);
+			inode = namespace_of(tid, namespace_kinds[i].name);
 	buf_add(answer, &inode, sizeof inode);
 	return inode ? 0 : ESRCH;
+}
+
+static pid_t pidfd_target(const struct task *task, int pidfd)
+{
+	return proc_id_to_tid(
+		(pid_t)proc_number(proc_text(task->tid, "fdinfo/%d", pidfd), "\nPid:", 10));
+}
+
+/* The owner need not be traced, so a task that holds only its ids stands in for it. */
+static int tell_of_owner(const struct task *task, enum attribute attribute, uint64_t key,
+			 struct buf *answer)
+{
+	int fd = (int)(key & INT32_MAX), named = (int)(key >> 32);
+	pid_t tid = key & FD_KEY_BY_PIDFD ? pidfd_target(task, named)
+					  : thread_known_as(task->tid, named);
+	struct local_link link;
+	struct status status;
+
+	if (!status_read(&status, tid))
+		return ESRCH;
+
+	struct process process = { .pid = (pid_t)status.pid };
+	struct task owner = { .tid = tid, .process = &process };
+
+	if (attribute == ATTRIBUTE_FD_PATH)
+		return tell_fd_path(&owner, fd, answer);
+	if (attribute == ATTRIBUTE_FD_LINKED)
+		return tell_fd_linked(&owner, fd, answer);
+	return descriptor_tell_detail(&owner, fd, answer, &link);
 }
 
 static int tell_variable(const struct task *task, uint64_t address, struct buf *answer)
@@ -285,6 +326,10 @@ static int tell_of_task(struct task *task, enum attribute attribute, uint64_t ke
 			attribute == ATTRIBUTE_MEMORY || attribute == ATTRIBUTE_FD_PATH;
 		return NOT_CAPTURED;
 	}
+	if (fd_key_has_owner(key) &&
+	    (attribute == ATTRIBUTE_FD_PATH || attribute == ATTRIBUTE_FD_LINKED ||
+	     attribute == ATTRIBUTE_FD_DETAIL))
+		return tell_of_owner(task, attribute, key, answer);
 	if (attribute == ATTRIBUTE_FD_PATH)
 		return tell_fd_path(task, (int)key, answer);
 	if (attribute == ATTRIBUTE_FD_LINKED)
@@ -322,7 +367,7 @@ size_t live_reader_ask(struct live_reader *self, enum attribute attribute, uint6
 	if (attribute == ATTRIBUTE_INTERFACE)
 		*error = tell_interface(key, &answer);
 	else if (attribute == ATTRIBUTE_PID)
-		*error = tell_pid(task->tid, task->last_name, (pid_t)key, &answer);
+		*error = tell_pid(task->tid, task->last_name, key, &answer);
 	else if (attribute == ATTRIBUTE_VARIABLE)
 		*error = tell_variable(task, key, &answer);
 	else if (attribute == ATTRIBUTE_CPU_TIME)
@@ -341,6 +386,8 @@ size_t live_reader_ask(struct live_reader *self, enum attribute attribute, uint6
 		*error = tell_descriptors(task, &answer);
 	else if (attribute == ATTRIBUTE_UTC_OFFSET)
 		*error = tell_utc_offset((time_t)key, &answer);
+	else if (attribute == ATTRIBUTE_BOOT_TIME)
+		*error = tell_boot_time(&answer);
 	else
 		*error = tell_of_task(task, attribute, key, &answer);
 	return *error ? 0 : live_reader_reply(&answer, into, size, error);
@@ -350,7 +397,7 @@ int live_tell_untraced(pid_t tid, enum attribute attribute, uint64_t key, size_t
 		       struct buf *answer)
 {
 	if (attribute == ATTRIBUTE_PID)
-		return tell_pid(tid, "", (pid_t)key, answer);
+		return tell_pid(tid, "", key, answer);
 	if (attribute == ATTRIBUTE_COMMAND)
 		return tell_command(tid, limit, answer);
 	return ESRCH;

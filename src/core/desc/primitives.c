@@ -9,21 +9,39 @@ static const struct primitive {
 	enum number_format format;
 	uint8_t size;
 } primitives[] = {
-	{ "i8", NUMBER_SIGNED, 1 },       { "i16", NUMBER_SIGNED, 2 },
-	{ "i32", NUMBER_SIGNED, 4 },      { "i64", NUMBER_SIGNED, 8 },
-	{ "i128", NUMBER_SIGNED, 16 },    { "long", NUMBER_SIGNED, WORD },
-	{ "u8", NUMBER_UNSIGNED, 1 },     { "u16", NUMBER_UNSIGNED, 2 },
-	{ "u32", NUMBER_UNSIGNED, 4 },    { "u64", NUMBER_UNSIGNED, 8 },
-	{ "u128", NUMBER_UNSIGNED, 16 },  { "ulong", NUMBER_UNSIGNED, WORD },
-	{ "x8", NUMBER_HEX, 1 },          { "x16", NUMBER_HEX, 2 },
-	{ "x32", NUMBER_HEX, 4 },         { "x64", NUMBER_HEX, 8 },
-	{ "hex", NUMBER_HEX, WORD },      { "oct", NUMBER_OCTAL, 4 },
-	{ "f32", NUMBER_FLOAT, 4 },       { "f64", NUMBER_FLOAT, 8 },
-	{ "f80", NUMBER_FLOAT, 10 },      { "bool", NUMBER_BOOL, 1 },
-	{ "char", NUMBER_CHAR, 1 },       { "ptr", NUMBER_POINTER, WORD },
-	{ "addr", NUMBER_ADDRESS, WORD }, { "fd", NUMBER_FD, 4 },
-	{ "dirfd", NUMBER_DIRFD, 4 },     { "pid", NUMBER_PID, 4 },
-	{ "uid", NUMBER_UID, 4 },         { "x128", NUMBER_HEX, 16 },
+	{ "i8", NUMBER_SIGNED, 1 },
+	{ "i16", NUMBER_SIGNED, 2 },
+	{ "i32", NUMBER_SIGNED, 4 },
+	{ "i64", NUMBER_SIGNED, 8 },
+	{ "i128", NUMBER_SIGNED, 16 },
+	{ "long", NUMBER_SIGNED, WORD },
+	{ "u8", NUMBER_UNSIGNED, 1 },
+	{ "u16", NUMBER_UNSIGNED, 2 },
+	{ "u32", NUMBER_UNSIGNED, 4 },
+	{ "u64", NUMBER_UNSIGNED, 8 },
+	{ "u128", NUMBER_UNSIGNED, 16 },
+	{ "ulong", NUMBER_UNSIGNED, WORD },
+	{ "x8", NUMBER_HEX, 1 },
+	{ "x16", NUMBER_HEX, 2 },
+	{ "x32", NUMBER_HEX, 4 },
+	{ "x64", NUMBER_HEX, 8 },
+	{ "hex", NUMBER_HEX, WORD },
+	{ "oct", NUMBER_OCTAL, 4 },
+	{ "f32", NUMBER_FLOAT, 4 },
+	{ "f64", NUMBER_FLOAT, 8 },
+	{ "f80", NUMBER_FLOAT, 10 },
+	{ "bool", NUMBER_BOOL, 1 },
+	{ "char", NUMBER_CHAR, 1 },
+	{ "ptr", NUMBER_POINTER, WORD },
+	{ "addr", NUMBER_ADDRESS, WORD },
+	{ "fd", NUMBER_FD, 4 },
+	{ "dirfd", NUMBER_DIRFD, 4 },
+	{ "pid", NUMBER_PID, 4 },
+	{ "uid", NUMBER_UID, 4 },
+	{ "x128", NUMBER_HEX, 16 },
+	{ "pgid", NUMBER_PGID, 4 },
+	{ "sid", NUMBER_SID, 4 },
+	{ "pid_or_pgid", NUMBER_PID_OR_PGID, 4 },
 };
 
 static void declare(struct tables *tables, enum owner owner, const char *name, int64_t value)
@@ -44,7 +62,7 @@ static struct type number_type(enum abi abi, const struct primitive *primitive)
 	if (size <= 8)
 		type.traits |= TRAIT_SCALAR;
 	if (format == NUMBER_SIGNED || format == NUMBER_FD || format == NUMBER_DIRFD ||
-	    format == NUMBER_PID)
+	    format_is_id(format))
 		type.traits |= TRAIT_SIGNED;
 	type.size = type.min_size = size;
 	type.align = abi == ABI_I386 ? MIN(size, 4) : size;

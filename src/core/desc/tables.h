@@ -49,7 +49,17 @@ enum number_format {
 	NUMBER_DIRFD,
 	NUMBER_PID,
 	NUMBER_UID,
+	/* Only types have these. A sink gets their values as NUMBER_PID. */
+	NUMBER_PGID,
+	NUMBER_SID,
+	NUMBER_PID_OR_PGID, /* A group is negated. */
 };
+
+static inline bool format_is_id(enum number_format format)
+{
+	return format == NUMBER_PID || format == NUMBER_PGID || format == NUMBER_SID ||
+	       format == NUMBER_PID_OR_PGID;
+}
 
 enum data_format {
 	DATA_BYTES,

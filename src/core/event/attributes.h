@@ -23,6 +23,30 @@ struct socket_attribute {
 	uint16_t own_size, peer_size;
 };
 
+/* What the id in the key of an ATTRIBUTE_PID stands for. Saved files hold these numbers. */
+enum id_kind {
+	ID_THREAD, /* Or a process. */
+	ID_GROUP,
+	ID_SESSION,
+	ID_OUR_THREAD, /* As strata knows it, and not as the tracee does. */
+};
+
+static inline uint64_t id_key(enum id_kind kind, uint32_t id)
+{
+	return (uint64_t)kind << 32 | id;
+}
+
+/*
+ * In the key of a descriptor's path, detail or link, the upper half may name another process whose
+ * descriptor it is: by its id as the tracee knows it, or with this bit by the tracee's pidfd.
+ */
+#define FD_KEY_BY_PIDFD (UINT64_C(1) << 31)
+
+static inline bool fd_key_has_owner(uint64_t key)
+{
+	return (int64_t)key > INT32_MAX;
+}
+
 /* The name in an ATTRIBUTE_PID, with no NUL. It is empty if the attribute was not captured. */
 static inline struct view pid_attribute_name(struct view attribute)
 {

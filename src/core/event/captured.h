@@ -32,7 +32,8 @@ enum attribute {
 	ATTRIBUTE_FD_DETAIL,
 	/*
 	 * key: a thread's id as the tracee knows it, or 0 for the event's own. 4 bytes, its id in
-	 * strata's namespace if that is another, else 0; then its name.
+	 * strata's namespace if that is another, else 0; then its name. The key's upper half is an
+	 * id_kind, and a group or a session has no name.
 	 */
 	ATTRIBUTE_PID,
 	ATTRIBUTE_IP, /* At a signal or a stop: 8 bytes, the instruction pointer. */
@@ -66,6 +67,7 @@ enum attribute {
 	ATTRIBUTE_FD_LINKED,
 	/* For each that is open: 4 bytes, its number; its path, with a NUL. */
 	ATTRIBUTE_DESCRIPTORS,
+	ATTRIBUTE_BOOT_TIME, /* 8 bytes: when the machine started, in nanoseconds since 1970. */
 	ATTRIBUTE_COUNT
 };
 

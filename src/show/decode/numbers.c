@@ -1,4 +1,5 @@
 /* The walk over numbers, enums and flags. */
+#include <ctype.h>
 #include <fcntl.h>
 #include <string.h>
 
@@ -6,23 +7,40 @@
 #include "show/decode/real.h"
 #include "show/decode/walk.h"
 
-static void emit_descriptor(struct walk *walk, enum number_format format, int64_t fd)
+/* The ATTRIBUTE_PID of the process in a pidfd's detail, which ends in its id. */
+static struct view pidfd_target(struct walk *walk, const struct view *detail)
+{
+	uint32_t id = 0;
+
+	for (size_t i = 1; i < detail->size; i++)
+		if (isdigit(detail->bytes[i]))
+			id = id * 10 + (detail->bytes[i] - '0');
+	return captured_attribute(walk->captured, walk->phase, ATTRIBUTE_PID,
+				  id_key(ID_OUR_THREAD, id));
+}
+
+/* `key` is that of the descriptor's attributes. */
+static void emit_descriptor(struct walk *walk, enum number_format format, int64_t fd, int64_t key)
 {
 	struct value value = { .kind = VALUE_NUMBER, .format = format, .number = fd };
-	struct view detail;
+	struct view detail, target;
 
 	if (walk->style->fd_paths && (fd >= 0 || (format == NUMBER_DIRFD && fd == AT_FDCWD))) {
 		struct view path =
-			captured_attribute(walk->captured, walk->phase, ATTRIBUTE_FD_PATH, fd);
+			captured_attribute(walk->captured, walk->phase, ATTRIBUTE_FD_PATH, key);
 
 		value.bytes = path.bytes;
 		value.size = path.error ? 0 : path.size;
-		value.has_own_mark = fd_path_has_own_mark(walk->captured, walk->phase, fd, path);
+		value.has_own_mark = fd_path_has_own_mark(walk->captured, walk->phase, key, path);
 	}
 	if (value.size && fd >= 0 && walk->style->fd_details) {
-		detail = captured_attribute(walk->captured, walk->phase, ATTRIBUTE_FD_DETAIL, fd);
+		detail = captured_attribute(walk->captured, walk->phase, ATTRIBUTE_FD_DETAIL, key);
 		if (detail.size && (detail.bytes[0] & walk->style->fd_details))
 			value.detail = &detail;
+	}
+	if (value.detail && walk->style->pid_names && detail.bytes[0] == DETAIL_PIDFD) {
+		target = pidfd_target(walk, &detail);
+		value.pidfd_target = target.size >= sizeof(int32_t) ? &target : NULL;
 	}
 	if (walk->style->only_details && !value.detail)
 		value.size = 0;
@@ -31,14 +49,56 @@ static void emit_descriptor(struct walk *walk, enum number_format format, int64_
 	walk->sink->value(walk->sink, &value);
 }
 
-static void emit_pid(struct walk *walk, int64_t pid)
+/* Without -y it is a plain number, so that nothing takes it for one of the tracee's own. */
+static void emit_owned_descriptor(struct walk *walk, int32_t fd, int32_t owner, uint64_t how)
 {
-	struct view detail = captured_attribute(walk->captured, walk->phase, ATTRIBUTE_PID, pid);
+	uint64_t key = (uint64_t)owner << 32 | how | (uint32_t)fd;
 
+	if (walk->style->fd_paths && fd >= 0 && fd_key_has_owner(key))
+		emit_descriptor(walk, NUMBER_FD, fd, (int64_t)key);
+	else
+		emit_number(walk, NUMBER_SIGNED, fd);
+}
+
+/* fd_of_process(pid): a descriptor in the table of that process. */
+CALLBACK(fd_of_process)
+{
+	emit_owned_descriptor(walk, (int32_t)via->number, (int32_t)via->args[0], 0);
+}
+
+/* fd_of_pidfd(pidfd): likewise, of the process that it refers to. */
+CALLBACK(fd_of_pidfd)
+{
+	emit_owned_descriptor(walk, (int32_t)via->number, (int32_t)via->args[0], FD_KEY_BY_PIDFD);
+}
+
+/* A field that is shown as it was at entry may be met only at exit, which is as good for an id. */
+static struct view id_attribute(struct walk *walk, uint64_t key)
+{
+	struct view view = captured_attribute(walk->captured, walk->phase, ATTRIBUTE_PID, key);
+
+	if (view.error == NOT_CAPTURED && walk->has_returned && walk->phase == AT_ENTRY)
+		return captured_attribute(walk->captured, AT_EXIT, ATTRIBUTE_PID, key);
+	return view;
+}
+
+static void emit_id(struct walk *walk, enum number_format format, int64_t number)
+{
+	bool is_negated = format == NUMBER_PID_OR_PGID && number < -1;
+	uint64_t id = is_negated ? -(uint64_t)number : (uint64_t)number;
+	enum id_kind kind = format == NUMBER_SID                  ? ID_SESSION
+			    : format == NUMBER_PGID || is_negated ? ID_GROUP
+								  : ID_THREAD;
+	struct view detail = { 0 };
+
+	if (id && id <= INT32_MAX &&
+	    (kind == ID_THREAD ? style_tells_pids(walk->style) : walk->style->pid_translation))
+		detail = id_attribute(walk, id_key(kind, id));
 	emit_value(walk,
 		   &(struct value){ .kind = VALUE_NUMBER,
 				    .format = NUMBER_PID,
-				    .number = pid,
+				    .is_group = kind != ID_THREAD,
+				    .number = number,
 				    .detail = detail.size >= sizeof(int32_t) ? &detail : NULL });
 }
 
@@ -52,9 +112,9 @@ static void emit_real(struct walk *walk, const void *bytes, uint32_t size)
 static void walk_plain_number(struct walk *walk, const struct type *type, uint64_t number)
 {
 	if (type->format == NUMBER_FD || type->format == NUMBER_DIRFD)
-		emit_descriptor(walk, type->format, number);
-	else if (type->format == NUMBER_PID && (int64_t)number > 0 && style_tells_pids(walk->style))
-		emit_pid(walk, (int64_t)number);
+		emit_descriptor(walk, type->format, number, (int32_t)number);
+	else if (format_is_id(type->format))
+		emit_id(walk, type->format, (int64_t)number);
 	else if (type->format == NUMBER_FLOAT)
 		emit_real(walk, &number, type->size);
 	else if (type->format == NUMBER_UID && number == number_narrow(-1, type->size, false))

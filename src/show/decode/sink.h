@@ -29,7 +29,8 @@ struct value {
 	bool is_cut;
 	/* A descriptor's path ends in " (deleted)", which is part of its name. */
 	bool has_own_mark;
-	int error; /* As in struct view. */
+	bool is_group; /* An id is that of a process group or a session, so it has no name. */
+	int error;     /* As in struct view. */
 	uint64_t number;
 	union {
 		const char *name; /* Safe to show as it is. */
@@ -39,6 +40,7 @@ struct value {
 	size_t size;
 	const struct view
 		*detail; /* A descriptor's ATTRIBUTE_FD_DETAIL or an ATTRIBUTE_PID, or NULL. */
+	const struct view *pidfd_target; /* With -Y, the ATTRIBUTE_PID of what a pidfd refers to. */
 };
 
 enum group_kind {

@@ -56,6 +56,8 @@ static void descriptor_add(struct buf *out, const struct style *style, const str
 		buf_char(out, '<');
 	if (value->detail)
 		format_fd_detail(out, value->detail);
+	if (value->pidfd_target)
+		format_pid_name(out, value->pidfd_target);
 	buf_text(out, is_device ? ">>" : ">");
 	if (is_deleted)
 		buf_text(out, deleted + 1);
@@ -69,21 +71,22 @@ void format_pid_name(struct buf *out, const struct view *pid)
 	buf_char(out, '>');
 }
 
-static void pid_add(struct buf *out, const struct style *style, const struct view *pid)
+static void pid_add(struct buf *out, const struct style *style, const struct value *value)
 {
+	const struct view *pid = value->detail;
 	int32_t ours;
 
 	memcpy(&ours, pid->bytes, sizeof ours);
-	if (style->pid_names)
+	if (style->pid_names && !value->is_group)
 		format_pid_name(out, pid);
-	if (style->pid_translation && ours)
+	if (style->pid_translation && ours && ours != (int32_t)value->number)
 		buf_printf(out, " /* %d in strace's PID NS */", ours);
 }
 
 void format_detail(struct buf *out, const struct style *style, const struct value *value)
 {
 	if (value->format == NUMBER_PID)
-		pid_add(out, style, value->detail);
+		pid_add(out, style, value);
 	else
 		descriptor_add(out, style, value);
 }

@@ -121,8 +121,11 @@ static void pid_add(struct buf *out, const struct value *value)
 	int32_t ours;
 
 	memcpy(&ours, detail->bytes, sizeof ours);
-	buf_printf(out, "{\"pid\":%d,\"comm\":", (int)value->number);
-	format_json_string(out, detail->bytes + sizeof ours, detail->size - sizeof ours);
+	buf_printf(out, "{\"pid\":%d", (int)value->number);
+	if (!value->is_group) {
+		buf_text(out, ",\"comm\":");
+		format_json_string(out, detail->bytes + sizeof ours, detail->size - sizeof ours);
+	}
 	if (ours)
 		buf_printf(out, ",\"outer_pid\":%d", ours);
 	buf_char(out, '}');
