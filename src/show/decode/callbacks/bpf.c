@@ -73,15 +73,18 @@ static void attr_emit(struct walk *walk, const struct type *type, const struct r
 	bool has_returned = walk->has_returned;
 
 	scope.region.room = MAX(given->room, fields_end(walk, type, padded, given->room));
-	/* No field may look for its other phase in memory that the call was not given. */
-	if (scope.region.room > given->room) {
-		scope.region.phase = AT_ENTRY;
-		walk->has_returned &= given->phase == AT_EXIT;
-	}
 	walk->scope = &scope;
 	emit_open(walk, GROUP_STRUCT);
-	for (uint32_t i = 0; i < type->count; i++)
-		walk_field(walk, &scope.fields[i]);
+	for (const struct field *field = scope.fields; field < scope.fields + type->count;
+	     field++) {
+		/* No field may look for its other phase in memory that the call was not given. */
+		if (scope.region.room > given->room &&
+		    field->location + walk_type(walk, field->type)->size > given->room) {
+			scope.region.phase = AT_ENTRY;
+			walk->has_returned &= given->phase == AT_EXIT;
+		}
+		walk_field(walk, field);
+	}
 	emit_extra_data(walk, given, known);
 	emit_close(walk, GROUP_STRUCT);
 	walk->scope = outer;

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "core/base/units.h"
 #include "show/decode/walk.h"
 
 enum { DATE_SIZE = 80, TICKS_PER_SECOND = 100 };
@@ -51,6 +52,19 @@ CALLBACK(date)
 {
 	walk_number(walk, via->type, via->number);
 	emit_date_comment(walk, via->number, via->args[0], via->args[1]);
+}
+
+/* On nanoseconds since the machine started. */
+CALLBACK(date_since_boot)
+{
+	struct view boot = captured_attribute(walk->captured, walk->phase, ATTRIBUTE_BOOT_TIME, 0);
+	uint64_t boot_ns;
+
+	walk_number(walk, via->type, via->number);
+	if (boot.size != sizeof boot_ns)
+		return;
+	memcpy(&boot_ns, boot.bytes, sizeof boot_ns);
+	emit_date_comment(walk, (int64_t)((boot_ns + via->number) / NS_PER_S), 0, 0);
 }
 
 /* dated(size of seconds, size of fraction, digits), on a struct that starts with those two. */
