@@ -1,4 +1,4 @@
-// about: runs the rest of argv without pidfd_getfd, execmem, or ptrace's dispatch-request
+// about: runs the rest of argv without pidfd_getfd, execmem, ptrace's dispatch-request, or pid-ioctl
 // build: cc -D_GNU_SOURCE -O2 -o $OUT $SRC
 #include <errno.h>
 #include <fcntl.h>
@@ -48,6 +48,16 @@ static struct sock_filter without_dispatch_request[] = {
 	BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 };
 
+/* As before Linux 6.11, which has NS_GET_PID_FROM_PIDNS. */
+static struct sock_filter without_pid_ioctl[] = {
+	LOAD(nr),
+	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ioctl, 0, 3),
+	LOAD(args[1]),
+	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, _IOR(0xb7, 0x6, int), 0, 1),
+	BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOTTY),
+	BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+};
+
 static int is_strata(unsigned tid)
 {
 	char path[32], name[16] = "";
@@ -93,6 +103,8 @@ int main(int argc, char **argv)
 	struct sock_fprog request = { sizeof without_dispatch_request /
 					      sizeof *without_dispatch_request,
 				      without_dispatch_request };
+	struct sock_fprog pid_ioctl = { sizeof without_pid_ioctl / sizeof *without_pid_ioctl,
+					without_pid_ioctl };
 
 	CHECK(argc > 2);
 	CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
@@ -106,6 +118,8 @@ int main(int argc, char **argv)
 			return police(listener, child);
 	} else if (is(argv[1], "dispatch-request")) {
 		CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &request) == 0);
+	} else if (is(argv[1], "pid-ioctl")) {
+		CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &pid_ioctl) == 0);
 	} else {
 		CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &getfd) == 0);
 	}
