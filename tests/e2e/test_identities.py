@@ -1,4 +1,4 @@
-"""Ids of other pid namespaces, descriptors of other processes, and what BPF objects say of themselves."""
+"""Ids of other pid namespaces, descriptors of other processes, and the details of BPF objects."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-// about: loads a BPF map and a program, and asks about both with each size that their structs have had
+// about: loads a BPF map and a program, and asks about both with structs of many sizes
 // build: cc -D_GNU_SOURCE -O1 -o $OUT $SRC
 #include <linux/bpf.h>
 #include <stddef.h>
