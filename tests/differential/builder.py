@@ -154,7 +154,9 @@ class Builder:
     def _data(self, scope, type, path):
         content = self.choose((*path, "text"), TEXTS)
         size = self._constant(type.expr)
-        length = self.choose((*path, "long"), partial(edges.text_lengths, self._limits_of(type), size))
+        length = self.choose(
+            (*path, "long"), partial(edges.text_lengths, self._limits_of(type), size)
+        )
         if length is not None:
             content = b"x" * length
         elif content is None:
@@ -209,7 +211,9 @@ class Builder:
         if fixed := self._constant(type.expr):
             return fixed
         few = self.choose((*path, "count"), COUNTS)
-        many = self.choose((*path, "many"), partial(edges.counts, self._limits_of(type), self._depth > 6))
+        many = self.choose(
+            (*path, "many"), partial(edges.counts, self._limits_of(type), self._depth > 6)
+        )
         return next(count for count in (many, few, 2) if count is not None)
 
     def _array(self, scope, type, path):

@@ -71,6 +71,7 @@ class Bench:
         command = [*self.compiler(abi), "-O1", "-D_GNU_SOURCE", "-pthread", "-no-pie", "-o"]
         subprocess.run([*command, self.folder / f"caller-{abi}", HERE / "caller.c"], check=True)
         self.prepared[abi] = samples
+        self.write_script(abi, samples)
 
     def write_script(self, abi, samples):
         tables = self.tables[abi]

@@ -34,4 +34,6 @@ def compare(bench, tracers, style, findings, seed):
     }
     for sample, our, their, old in lines:
         is_disputed = (sample.subject, sample.variation) in disputed
-        findings.add(sample, ABI, style, our, their if our == their else None if is_disputed else old)
+        findings.add(
+            sample, ABI, style, our, their if our == their else None if is_disputed else old
+        )

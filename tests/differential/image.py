@@ -23,7 +23,9 @@ class Number:
     def lay_out(self, memory):
         mask = (1 << 8 * self.size) - 1
         before = (self.value + self.excess_at_entry) & mask
-        return before.to_bytes(self.size, "little"), (self.value & mask).to_bytes(self.size, "little")
+        return before.to_bytes(self.size, "little"), (self.value & mask).to_bytes(
+            self.size, "little"
+        )
 
 
 class Data:

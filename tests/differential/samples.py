@@ -105,8 +105,12 @@ class Explorer:
         self.tables, self.seed, self.mixtures = tables, seed, mixtures
         self._explored = set()
 
-    def samples(self, subject, share=1.0):
-        """For a short round, `share` thins out the choices that lead to no further ones."""
+    def samples(self, subject, share=1.0, edge_share=None):
+        """For a short round, `share` thins out the choices that lead to no further ones.
+
+        Edges are among those, unless they have a share of their own.
+        """
+        edge_share = share if edge_share is None else edge_share
         chance = random.Random(f"{self.seed} {subject.name}")
         waiting, made, steps = deque([{}]), [], set()
         while waiting:
@@ -125,7 +129,8 @@ class Explorer:
             for variation in self._variations(forced, builder.met, is_made=bool(built)):
                 key = next(reversed(variation))
                 is_leaf = built and (key[0] == "names" or key[-1] in LEAF_CHOICES)
-                if not is_leaf or chance.random() < share:
+                part = edge_share if key[-1] in edges.CHOICES else share if is_leaf else 1
+                if chance.random() < part:
                     waiting.append(variation)
         for _ in range(self.mixtures if made else 0):
             forced = self._mixture(*chance.choice(made), chance)
