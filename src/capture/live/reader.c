@@ -321,6 +321,8 @@ size_t live_reader_ask(struct live_reader *self, enum attribute attribute, uint6
 	answer.size = 0;
 	if (attribute == ATTRIBUTE_INTERFACE)
 		*error = tell_interface(key, &answer);
+	else if (attribute == ATTRIBUTE_GENERIC_FAMILY)
+		*error = socket_tell_generic_family(task, (uint16_t)key, &answer);
 	else if (attribute == ATTRIBUTE_PID)
 		*error = tell_pid(task->tid, task->last_name, (pid_t)key, &answer);
 	else if (attribute == ATTRIBUTE_VARIABLE)

@@ -66,6 +66,7 @@ enum attribute {
 	ATTRIBUTE_FD_LINKED,
 	/* For each that is open: 4 bytes, its number; its path, with a NUL. */
 	ATTRIBUTE_DESCRIPTORS,
+	ATTRIBUTE_GENERIC_FAMILY, /* key: the id of a generic netlink family. Its name. */
 	ATTRIBUTE_COUNT
 };
 

@@ -35,7 +35,7 @@ struct scope {
 struct netlink_context {
 	uint32_t protocol, family;
 	uint64_t link_kind;    /* Its name's bytes. */
-	bool is_about_control; /* The generic family that the message describes is nlctrl. */
+	uint32_t known_family; /* The generic family that the message describes, or 0. */
 };
 
 enum { WALK_FEW_STEPS = 32, WALK_STEPS_MAX = 1 << 23, WALK_OUTPUT_MAX = 64 << 20 };
