@@ -3,7 +3,7 @@
  *
  * The agent asks the kernel at each call, so nothing can be out of date. Only a local socket's peer
  * is beyond its reach, since that takes a netlink socket. The tracer learns it at a stop and puts
- * it in the peer table. A connection keeps its peer until that is closed, and a hangup shows that.
+ * it in the peer table. A connection never gets another peer, and shows it also once it is closed.
  */
 #ifndef STRATA_FD_FACTS_H
 #define STRATA_FD_FACTS_H
@@ -31,7 +31,6 @@ struct socket_facts {
 	} own, peer;
 };
 
-/* `peer_inode` is 0 if the peer has been closed. */
 struct known_peer {
 	uint32_t inode, peer_inode;
 	uint64_t check; /* It tells an entry that is whole from one that is being written. */

@@ -174,7 +174,7 @@ def test_threads_that_reuse_each_others_numbers(fast):
 def test_a_filter_that_forbids_the_agents_questions_gets_stops(fast):
     command = program("denying"), "getpeername", sys.executable, "-ISc", START + SCENES["stops"]
     run = fast.run("-yy --trace=lseek", *command)
-    assert len([line for line in shown(run) if "->" in line]) == 6 * LAPS
+    assert len([line for line in shown(run) if "->" in line]) == 7 * LAPS
 
 
 REDIS = """

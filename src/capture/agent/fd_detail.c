@@ -9,7 +9,7 @@
 /* The kernel's values, since the agent has no libc. */
 enum { FAMILY_UNIX = 1, FAMILY_INET = 2, FAMILY_INET6 = 10, FAMILY_NETLINK = 16 };
 enum { NOT_SUPPORTED = -95, NOT_CONNECTED = -107 };
-enum { LEVEL_SOCKET = 1, OPTION_LISTENS = 30, OPTION_PROTOCOL = 38 };
+enum { LEVEL_SOCKET = 1, OPTION_PEER_NAME = 28, OPTION_LISTENS = 30, OPTION_PROTOCOL = 38 };
 
 /* The text of a descriptor's link in /proc, with no NUL. */
 struct link {
@@ -62,19 +62,24 @@ static int32_t option_read(int fd, int option)
 
 static bool peer_find(const struct peer_table *table, int fd, struct socket_facts *facts)
 {
-	enum { HANGUP = 0x10 };
 	const volatile struct known_peer *known = &table->peers[fd % KNOWN_PEERS];
-	struct {
-		int32_t fd;
-		uint16_t wanted, events;
-	} poll = { fd, 0, 0 };
-	uint64_t no_time[2] = { 0, 0 };
 
 	facts->peer_inode = known->peer_inode;
 	return known->inode == facts->inode &&
-	       known->check == known_peer_check(facts->inode, facts->peer_inode) &&
-	       own_syscall5(__NR_ppoll, (uintptr_t)&poll, 1, (uintptr_t)no_time, 0, 0) >= 0 &&
-	       !(poll.events & HANGUP) == (facts->peer_inode != 0);
+	       known->check == known_peer_check(facts->inode, facts->peer_inode);
+}
+
+/* Unlike getpeername, SO_PEERNAME knows the other end of a TCP connection that has ended. */
+static void named_peer_read(int fd, struct socket_facts *facts)
+{
+	struct link name = { (const uint8_t *)facts->name, sizeof facts->name };
+
+	if (facts->peer.size || !link_take(&name, "TCP"))
+		return;
+	facts->peer.size = facts->own.size;
+	if (own_syscall5(__NR_getsockopt, fd, LEVEL_SOCKET, OPTION_PEER_NAME,
+			 (uintptr_t)facts->peer.bytes, (uintptr_t)&facts->peer.size) != 0)
+		facts->peer.size = 0;
 }
 
 /* Whether /proc says as much of this Internet socket as the socket itself does. */
@@ -104,7 +109,10 @@ static bool socket_read(int fd, struct socket_facts *facts)
 		return !facts->peer.size || peer_find(table, fd, facts);
 	case FAMILY_INET:
 	case FAMILY_INET6:
-		return !table->is_listed_only || is_listed(fd, facts);
+		if (table->is_listed_only)
+			return is_listed(fd, facts);
+		named_peer_read(fd, facts);
+		return true;
 	case FAMILY_NETLINK:
 		facts->netlink_protocol = option_read(fd, OPTION_PROTOCOL);
 		return facts->netlink_protocol >= 0;

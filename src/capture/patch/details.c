@@ -42,7 +42,6 @@ bool details_are_allowed(const struct task *task)
 		{ SYS_getsockname, { -1 }, .unknown = ~0U },
 		{ SYS_getpeername, { -1 }, .unknown = ~0U },
 		{ SYS_getsockopt, { -1, SOL_SOCKET }, .unknown = ~UNKNOWN_ARGUMENT(1) },
-		{ SYS_ppoll, { -1, 1 }, .unknown = ~UNKNOWN_ARGUMENT(1) },
 	};
 
 	for (size_t i = 0; tracer.options->fd_details && i < ARRAY_LENGTH(calls); i++)
@@ -51,21 +50,15 @@ bool details_are_allowed(const struct task *task)
 	return true;
 }
 
-/*
- * A connection has no peer to show until it is accepted, and again once the peer is closed. Only
- * the second is for good, so "none" is passed on only in place of a peer that was known.
- */
+/* A connection has no peer until it is accepted, and then keeps that one, closed or not. */
 void details_teach(struct task *task, int fd, struct local_link link)
 {
 	const struct agent *agent = task_space(task)->agent;
 	uint64_t address = IN_PEERS(peers) + (unsigned)fd % KNOWN_PEERS * sizeof(struct known_peer);
 	struct known_peer known;
 
-	if (!link.inode || !tracer.options->fd_details || !agent || !agent->is_installed ||
+	if (!link.peer_inode || !tracer.options->fd_details || !agent || !agent->is_installed ||
 	    agent->refusal)
-		return;
-	if (!link.peer_inode &&
-	    (!memory_peek(task, address, &known, sizeof known) || known.inode != link.inode))
 		return;
 	known = (struct known_peer){ link.inode, link.peer_inode,
 				     known_peer_check(link.inode, link.peer_inode) };

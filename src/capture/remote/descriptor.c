@@ -19,6 +19,8 @@
 #include "core/event/attributes.h"
 
 enum { PTMX_MAJOR = 5, PTMX_MINOR = 2 };
+/* Only the pages that are used take memory. A socket whose entry is taken over is asked again. */
+enum { SEEN_PEERS = 16381 };
 
 /*
  * One more opening of a pipe, in the mode in which the task has it open anyway, changes nothing for
@@ -96,10 +98,13 @@ static bool add_inet(struct buf *out, const struct socket_info *info)
 {
 	if (info->type == SOCK_RAW || !info->own.inet.sin_port)
 		return false;
+
+	const struct socket_end *peer = info->peer.size ? &info->peer : &info->named_peer;
+
 	add_endpoint(out, &info->own);
-	if (info->peer.size) {
+	if (peer->size) {
 		buf_text(out, "->");
-		add_endpoint(out, &info->peer);
+		add_endpoint(out, peer);
 	}
 	return true;
 }
@@ -159,6 +164,35 @@ void descriptor_add_socket(struct buf *detail, const struct socket_info *info, u
 	buf_char(detail, ']');
 }
 
+/*
+ * The inode at the other end of a local socket. The kernel forgets it when that end is closed, so
+ * the last one that was seen is kept. A connection never gets another. A datagram socket can be
+ * connected anew, but only to an address, so its peer's address must be the same as it was then.
+ */
+static uint32_t local_peer(const struct task *task, const struct socket_info *info,
+			   bool is_connection)
+{
+	static struct seen_peer {
+		ino_t inode;
+		uint32_t peer_inode;
+		struct socket_end address;
+	} seen_peers[SEEN_PEERS];
+	struct seen_peer *seen = &seen_peers[info->inode % SEEN_PEERS];
+	bool is_seen = seen->inode == info->inode;
+
+	if (is_seen && is_connection)
+		return seen->peer_inode;
+
+	uint32_t peer_inode = socket_unix_peer(task, info->inode);
+
+	if (peer_inode)
+		*seen = (struct seen_peer){ info->inode, peer_inode, info->peer };
+	else if (is_seen && info->peer.size && info->peer.size == seen->address.size &&
+		 memcmp(&info->peer, &seen->address, info->peer.size) == 0)
+		peer_inode = seen->peer_inode;
+	return peer_inode;
+}
+
 static int tell_socket(const struct task *task, int fd, struct buf *answer, struct local_link *link)
 {
 	struct socket_info info;
@@ -167,9 +201,10 @@ static int tell_socket(const struct task *task, int fd, struct buf *answer, stru
 		return ENODATA;
 
 	bool is_local = info.own.any.sa_family == AF_UNIX;
-	uint32_t peer_inode = is_local ? socket_unix_peer(task, info.inode) : 0;
+	bool is_connection = info.type == SOCK_STREAM || info.type == SOCK_SEQPACKET;
+	uint32_t peer_inode = is_local ? local_peer(task, &info, is_connection) : 0;
 
-	if (is_local && (info.type == SOCK_STREAM || info.type == SOCK_SEQPACKET))
+	if (is_local && is_connection)
 		*link = (struct local_link){ info.inode, peer_inode };
 	descriptor_add_socket(answer, &info, peer_inode);
 	return 0;

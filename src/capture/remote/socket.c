@@ -1,6 +1,8 @@
 #include "capture/remote/socket.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/genetlink.h>
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
 #include <netinet/tcp.h>
@@ -15,6 +17,7 @@
 #include "core/base/alloc.h"
 #include "core/base/cursor.h"
 #include "core/base/proc.h"
+#include "core/base/text.h"
 
 enum { ROW_FIELDS = 10, SHUT_BOTH_WAYS = 3 };
 
@@ -60,23 +63,23 @@ static bool info_start(const struct task *task, int fd, struct socket_info *info
 	return S_ISSOCK(file.st_mode);
 }
 
-static int diag_open_here(void)
+static int netlink_open_here(int protocol)
 {
-	return socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+	return socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, protocol);
 }
 
 /*
  * A netlink socket stays in the network namespace in which it was made. Entering our own first
  * changes nothing, and shows that we will be let back in. -1 without CAP_SYS_ADMIN.
  */
-static int diag_open_at(const struct task *task)
+static int netlink_open_at(const struct task *task, int protocol)
 {
 	int ours = open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC);
 	int theirs = open(proc_path(task->tid, "ns/net").text, O_RDONLY | O_CLOEXEC), link = -1;
 
 	if (ours >= 0 && theirs >= 0 && setns(ours, CLONE_NEWNET) == 0 &&
 	    setns(theirs, CLONE_NEWNET) == 0) {
-		link = diag_open_here();
+		link = netlink_open_here(protocol);
 		setns(ours, CLONE_NEWNET);
 	}
 	if (ours >= 0)
@@ -84,6 +87,78 @@ static int diag_open_at(const struct task *task)
 	if (theirs >= 0)
 		close(theirs);
 	return link;
+}
+
+/* Sends a request, and returns the payload of an answer of the same type. It closes `link`. */
+static struct cursor netlink_ask(int link, const struct nlmsghdr *request)
+{
+	/* The attributes that are wanted come first, so the rest of a long answer may be lost. */
+	static struct {
+		struct nlmsghdr header;
+		uint8_t body[512];
+	} reply;
+	ssize_t size = 0;
+
+	if (link >= 0) {
+		if (send(link, request, request->nlmsg_len, 0) > 0)
+			size = recv(link, &reply, sizeof reply, MSG_DONTWAIT);
+		close(link);
+	}
+	if (size < NLMSG_HDRLEN || reply.header.nlmsg_type != request->nlmsg_type)
+		size = NLMSG_HDRLEN;
+	return (struct cursor){ reply.body, size - NLMSG_HDRLEN };
+}
+
+static bool attribute_take(struct cursor *in, uint64_t *type, const uint8_t **bytes, size_t *size)
+{
+	uint64_t length;
+
+	if (!cursor_uint(in, sizeof(uint16_t), &length) ||
+	    !cursor_uint(in, sizeof(uint16_t), type) || length < NLA_HDRLEN)
+		return false;
+	*size = length - NLA_HDRLEN;
+	return cursor_take(in, NLA_ALIGN(*size), bytes);
+}
+
+/* Asking by id loads no module. It closes `link`, which may be -1. */
+static bool generic_family_ask(int link, uint16_t id, struct buf *name)
+{
+	struct {
+		struct nlmsghdr header;
+		struct genlmsghdr body;
+		struct nlattr attribute;
+		uint16_t id, padding;
+	} request = {
+		{ .nlmsg_len = sizeof request,
+		  .nlmsg_type = GENL_ID_CTRL,
+		  .nlmsg_flags = NLM_F_REQUEST },
+		{ .cmd = CTRL_CMD_GETFAMILY },
+		{ NLA_HDRLEN + sizeof id, CTRL_ATTR_FAMILY_ID },
+		id,
+		0,
+	};
+	struct cursor in = netlink_ask(link, &request.header);
+	const uint8_t *bytes;
+	uint64_t type;
+	size_t size;
+
+	if (!cursor_take(&in, GENL_HDRLEN, &bytes))
+		return false;
+	while (attribute_take(&in, &type, &bytes, &size))
+		if (type == CTRL_ATTR_FAMILY_NAME) {
+			buf_add(name, bytes, strnlen((const char *)bytes, size));
+			return true;
+		}
+	return false;
+}
+
+/* Ids are the same in all network namespaces, but some families are seen only in the first. */
+int socket_tell_generic_family(const struct task *task, uint16_t id, struct buf *answer)
+{
+	bool is_found = generic_family_ask(netlink_open_here(NETLINK_GENERIC), id, answer) ||
+			generic_family_ask(netlink_open_at(task, NETLINK_GENERIC), id, answer);
+
+	return is_found ? 0 : ENOENT;
 }
 
 /* What sock_diag says of a local socket. */
@@ -106,17 +181,14 @@ static void unix_address_set(struct socket_end *end, const void *path, size_t si
 static bool unix_answer_parse(struct cursor in, struct unix_answer *answer)
 {
 	const uint8_t *bytes;
-	uint64_t length, type;
+	uint64_t type;
+	size_t size;
 
 	if (!cursor_take(&in, sizeof answer->head, &bytes))
 		return false;
 	memcpy(&answer->head, bytes, sizeof answer->head);
 	unix_address_set(&answer->address, "", 0);
-	while (cursor_uint(&in, sizeof(uint16_t), &length) &&
-	       cursor_uint(&in, sizeof(uint16_t), &type) && length >= NLA_HDRLEN &&
-	       cursor_take(&in, NLA_ALIGN(length) - NLA_HDRLEN, &bytes)) {
-		size_t size = length - NLA_HDRLEN;
-
+	while (attribute_take(&in, &type, &bytes, &size)) {
 		if (type == UNIX_DIAG_NAME)
 			unix_address_set(&answer->address, bytes, size);
 		else if (type == UNIX_DIAG_PEER)
@@ -145,26 +217,15 @@ static bool unix_ask_through(int link, ino_t inode, struct unix_answer *answer)
 		  .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER | UDIAG_SHOW_RQLEN,
 		  .udiag_cookie = { UINT32_MAX, UINT32_MAX } },
 	};
-	struct {
-		struct nlmsghdr header;
-		uint8_t body[512];
-	} reply;
-	ssize_t size = 0;
 
-	if (link < 0)
-		return false;
-	if (send(link, &request, sizeof request, 0) > 0)
-		size = recv(link, &reply, sizeof reply, MSG_DONTWAIT);
-	close(link);
-	return size >= NLMSG_HDRLEN && reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY &&
-	       unix_answer_parse((struct cursor){ reply.body, size - NLMSG_HDRLEN }, answer);
+	return unix_answer_parse(netlink_ask(link, &request.header), answer);
 }
 
 static bool unix_ask(const struct task *task, ino_t inode, struct unix_answer *answer)
 {
 	*answer = (struct unix_answer){ 0 };
-	return unix_ask_through(diag_open_here(), inode, answer) ||
-	       unix_ask_through(diag_open_at(task), inode, answer);
+	return unix_ask_through(netlink_open_here(NETLINK_SOCK_DIAG), inode, answer) ||
+	       unix_ask_through(netlink_open_at(task, NETLINK_SOCK_DIAG), inode, answer);
 }
 
 uint32_t socket_unix_peer(const struct task *task, ino_t inode)
@@ -323,6 +384,15 @@ bool socket_look_up(const struct task *task, int fd, struct socket_info *info)
 	return true;
 }
 
+/* SO_PEERNAME refuses more room than the address takes, which is as much as the socket's own. */
+static void named_peer_ask(int copy, struct socket_info *info)
+{
+	socklen_t size = info->own.size;
+
+	if (getsockopt(copy, SOL_SOCKET, SO_PEERNAME, &info->named_peer.any, &size) == 0)
+		info->named_peer.size = size;
+}
+
 static void info_ask(int copy, struct socket_info *info)
 {
 	const socklen_t room = offsetof(struct socket_end, size);
@@ -332,6 +402,8 @@ static void info_ask(int copy, struct socket_info *info)
 		info->own.size = MIN(own_size, room);
 	if (getpeername(copy, &info->peer.any, &peer_size) == 0)
 		info->peer.size = MIN(peer_size, room);
+	else if (starts_with(info->name, "TCP"))
+		named_peer_ask(copy, info);
 	info->family = descriptor_option(copy, SO_DOMAIN);
 	info->type = descriptor_option(copy, SO_TYPE);
 	info->protocol = descriptor_option(copy, SO_PROTOCOL);

@@ -33,6 +33,8 @@ struct socket_info {
 	int family, type, protocol; /* Each is -1 if it is not known. */
 	bool is_listening;
 	struct socket_end own, peer;
+	/* The other end of a TCP connection that has ended, or is not yet established. */
+	struct socket_end named_peer;
 
 	/* What stands in for poll and ioctl where there is no copy. Else it is zero. */
 	struct {
@@ -50,5 +52,8 @@ bool socket_look_up(const struct task *task, int fd, struct socket_info *info);
 
 /* The inode at the other end of a local socket of the task's, or 0. */
 uint32_t socket_unix_peer(const struct task *task, ino_t inode);
+
+/* Appends the name of a generic netlink family. Returns 0 or an errno. */
+int socket_tell_generic_family(const struct task *task, uint16_t id, struct buf *answer);
 
 #endif
