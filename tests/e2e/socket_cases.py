@@ -7,11 +7,13 @@ from socket_script import (
     AUDIT,
     BAD,
     GENERIC,
+    NETFILTER,
     ROUTE,
     SELINUX,
     SOCK_DIAG,
     USERSOCK,
     XFRM,
+    AtEdge,
     Record,
     attribute,
     connect,
@@ -27,6 +29,7 @@ from socket_script import (
 )
 
 UNIX, INET, BRIDGE, INET6, NETLINK, PACKET, IRDA = 1, 2, 7, 10, 16, 17, 23
+AX25, MPLS, RXRPC, IEEE802154, SMC, IPMR, IP6MR = 3, 28, 33, 36, 43, 128, 129
 
 
 def addresses():
@@ -53,12 +56,19 @@ def addresses():
         for size in choices:
             yield connect(family, counting(size))
             yield connect(family, bytes(size))
-    for length in (0, 6, 8):
+    for length in (0, 6, 8, 9):
         yield connect(PACKET, struct.pack("=HiHBB8s", 8, 1, 1, 2, length, counting(8)))
     for size in (10, 12):
         yield connect(31, struct.pack("H6sHH", 1, counting(6), 4, 1)[:size])
     for kind in range(4):
         yield connect(30, bytes([kind, 2]) + counting(12))
+    for family, length in product((0, INET, INET6), (0, 3, 16, 28, 40)):
+        yield connect(RXRPC, struct.pack("4H", 2500, 2, length, family) + counting(26))
+    for kind, size in product(range(4), (11, 12)):
+        yield connect(IEEE802154, bytes(2) + ints(kind) + counting(size))
+    for name, count, size in product((b"VALID ", b"a b   ", b" " * 6), (0, 2, 9), (14, 22, 70)):
+        sign = bytes(letter << 1 for letter in name + b"\3")
+        yield connect(AX25, (sign + bytes(3) + ints(count) + sign * 8)[:size])
     yield ("getsockname", -1, 0, ints(16))
     yield ("recvmmsg", -1, bytes(64), 1, 0, bytes(16))
     yield ("recvfrom", -1, 0, 0, 0, 0, ints(16))
@@ -67,9 +77,7 @@ def addresses():
 
 def options():
     levels = (0, 1, 6, 17, 41, 132, 255, 263, 270, 271, 279, 282, 283, 999)
-    # TCP_AO_ADD_KEY, which is shown as bytes.
-    pairs = [pair for pair in product(levels, range(86)) if pair != (6, 38)]
-    for call, (level, name) in product((setsockopt, getsockopt), pairs):
+    for call, level, name in product((setsockopt, getsockopt), levels, range(86)):
         has_values = level in (0, 1, 41, 263) or (name < 10 and level != 271)
         for size in (0, 3, 4, 16, 160) if has_values else (4,):
             yield call(level, name, counting(size) if size != 16 else ints(1, 0x60001, 7, 8))
@@ -77,6 +85,10 @@ def options():
     for value, size in product((0, BAD), (4, 8, -1)):
         yield ("setsockopt", -1, 1, 2, value, size)
         yield ("getsockopt", -1, 1, 13, value, ints(size))
+    typed = [(0, 35), (0, 51), (1, 13), (6, 38), (41, 20), (255, 1), (271, 127), (271, 135)]
+    for (level, name), size in product([*typed, (6, 1), (999, 1)], (-1, 0, 1, 5, 17, 300)):
+        yield ("setsockopt", -1, level, name, counting(300), size)
+        yield ("getsockopt", -1, level, name, counting(300), ints(size))
 
 
 def controls():
@@ -93,12 +105,21 @@ def controls():
         yield ("sendmsg", -1, header(controls=data))
 
 
+GENERIC_FAMILIES = b"nlctrl devlink ethtool nl80211 netdev tcp_metrics TASKSTATS SEG6".split()
+
+
 def messages():
-    for fd, kind in product((ROUTE, USERSOCK, XFRM, SELINUX, AUDIT), range(124)):
+    for fd, kind in product((ROUTE, USERSOCK, XFRM, SELINUX, AUDIT, GENERIC), range(124)):
         yield sendto(fd, message(kind, b"\2" + counting(3), 0xFFFF))
     for kind, size in product(range(16, 124), (1, 40)):
         yield sendto(ROUTE, message(kind, b"\2" + counting(size - 1)))
-    for family, kind, flags in product((0, UNIX, INET, INET6, NETLINK, PACKET), (18, 20), (0, 1)):
+    for subsystem, kind in product(range(14), range(36)):
+        yield sendto(NETFILTER, message(subsystem << 8 | kind, b"\2\0\0\12" + attribute(1), 0x700))
+    for name, number in product(GENERIC_FAMILIES, (1, 4, 999)):
+        described = attribute(2, name + b"\0") + nested((6, 1, 1), ints(number))
+        yield sendto(GENERIC, message(16, ints(1) + described))
+    families = 0, UNIX, INET, INET6, NETLINK, PACKET, SMC
+    for family, kind, flags in product(families, (18, 20), (0, 1)):
         for size in (0, 3, 79):
             yield sendto(SOCK_DIAG, message(kind, bytes([family]) + counting(size), flags))
     details = attribute(1, b"why\0") + attribute(2, ints(1)) + attribute(3, b"abc")
@@ -150,21 +171,29 @@ NESTS = [
     (ROUTE, 36, body(0, 20), (7,), 10),
     (ROUTE, 48, body(0, 4), (), 6),
     (ROUTE, 64, body(0, 4), (), 11),
+    (ROUTE, 84, body(BRIDGE, 8), (1, 1), 3),
+    (ROUTE, 84, body(BRIDGE, 8), (2,), 3),
+    (ROUTE, 92, body(0, 12), (), 7),
+    (ROUTE, 92, body(0, 12), (2, 1), 6),
+    (ROUTE, 92, body(0, 12), (3, 2, 1), 11),
+    (ROUTE, 92, body(0, 12), (4,), 3),
+    (ROUTE, 92, body(0, 12), (5, MPLS), 3),
+    (ROUTE, 96, body(IPMR, 4), (), 8),
+    (ROUTE, 96, body(IP6MR, 4), (), 7),
     (ROUTE, 104, body(INET, 8), (), 18),
     (SOCK_DIAG, 20, body(UNIX, 16), (), 9),
-    (SOCK_DIAG, 20, body(INET, 72), (), 18),
+    (SOCK_DIAG, 20, body(INET, 72), (), 24),
     (SOCK_DIAG, 20, body(NETLINK, 28), (), 6),
-    (SOCK_DIAG, 20, body(PACKET, 16), (), 7),
+    (SOCK_DIAG, 20, body(PACKET, 16), (), 9),
+    (SOCK_DIAG, 20, body(SMC, 64), (), 7),
     (GENERIC, 16, body(1, 4), (), 12),
     (GENERIC, 16, body(1, 4), (6, 1), 4),
     (GENERIC, 16, body(1, 4), (7, 1), 4),
     (GENERIC, 16, body(1, 4), (8, 1, 1), 14),
 ]
 
-# strace has another hint for an unknown VLAN protocol, and shows an overlong GUID as bytes.
-UNLIKE_STRACE = {((18, b"bridge", 2), 8), ((22, 1), 10), ((22, 1), 11)}
-# It takes the operations of a generic family that is not named for those of nlctrl.
-UNLIKE_STRACE |= {((6, 1), 1)}
+# strace takes the operations of a generic family that is not named for those of nlctrl.
+UNLIKE_STRACE = {((6, 1), 1)}
 
 
 def nested(path, data):
@@ -176,7 +205,7 @@ def nested(path, data):
 
 def attributes():
     # None starts with a zero: strace never gets past a next hop whose length is that.
-    values = (ints(1), ints(8, 0), ints(200) + bytes(range(4, 200)))
+    values = (ints(1), ints(8, 0), ints(200) + bytes(range(4, 244)))
     for fd, kind, start, path, count in NESTS:
         for number, value in product(range(count), values):
             if (path, number) in UNLIKE_STRACE:
@@ -184,4 +213,34 @@ def attributes():
             yield sendto(fd, message(kind, start + nested(path, attribute(number, value))))
 
 
-CASES = {family.__name__: family for family in (addresses, options, controls, messages, attributes)}
+def cut_short():
+    """Messages whose last bytes lie past the end of the memory, and values of odd lengths."""
+    for fd, kind, start, path, count in NESTS:
+        cases = [(start, 1)]
+        for number in range(count):
+            if (path, number) not in UNLIKE_STRACE:
+                cases.append((start + nested(path, attribute(number, counting(16))), 1))
+                cases.append((start + nested(path, attribute(number, counting(3))), 0))
+        for payload, missing in cases:
+            data = message(kind, payload)
+            yield ("sendto", fd, AtEdge(data[: len(data) - missing]), len(data))
+    for number, size in product((7, 23), (92, 93, 184, 185, 192, 193)):
+        yield sendto(ROUTE, message(16, body(0, 16) + attribute(number, counting(size))))
+
+
+def addresses_within():
+    """Structs that hold an address of either Internet family."""
+    for family in (0, INET, INET6):
+        address = counting(16)
+        group = ints(1, 0x30201) + address + struct.pack(">H2x", family) + attribute(1, ints(5))
+        yield sendto(ROUTE, message(84, body(BRIDGE, 8) + nested((1, 1, 1), group)))
+        via = struct.pack("H", family) + address
+        yield sendto(ROUTE, message(24, body(INET, 12) + attribute(18, via)))
+        key = struct.pack("BBH", family, 8, 3) + address + counting(80)
+        yield sendto(SOCK_DIAG, message(20, body(INET, 72) + attribute(18, key)))
+        condition = ints(7, family, 80) + address
+        yield sendto(SOCK_DIAG, message(20, body(INET, 56) + attribute(1, condition), 1))
+
+
+FAMILIES = addresses, options, controls, messages, attributes, cut_short, addresses_within
+CASES = {family.__name__: family for family in FAMILIES}

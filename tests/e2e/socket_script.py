@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from native import SYS
 
 BASE = 0x10000000
+EDGE = 0x20010000
+TO_EDGE = -1
 BAD = 8
 ROUTE, USERSOCK, SOCK_DIAG, XFRM, SELINUX, AUDIT, NETFILTER, UEVENT, GENERIC = (
     100 + protocol for protocol in (0, 2, 4, 6, 7, 9, 12, 15, 16)
@@ -24,11 +26,23 @@ class Record:
     members: tuple
 
 
+@dataclass
+class AtEdge:
+    """Bytes that the end of the mapped memory follows. A call can have one such argument."""
+
+    data: bytes
+
+
 def script(calls):
-    start = 28 * (len(calls) + 1)
+    copies = sum(isinstance(arg, AtEdge) for call in calls for arg in call)
+    start = 28 * (len(calls) + copies + 1)
+    rows = []
     memory = bytearray()
 
     def number(value):
+        if isinstance(value, AtEdge):
+            rows.append([TO_EDGE, number(value.data), len(value.data), 0, 0, 0, 0])
+            return EDGE - len(value.data)
         if isinstance(value, Record):
             value = struct.pack(value.layout, *map(number, value.members))
         if isinstance(value, int):
@@ -37,7 +51,8 @@ def script(calls):
         memory.extend(value + bytes(-len(value) % 8))
         return address
 
-    rows = [[SYS[name], *map(number, args), *[0] * 6][:7] for name, *args in calls]
+    for name, *args in calls:
+        rows.append([SYS[name], *map(number, args), *[0] * 6][:7])
     listed = b"".join(struct.pack("7I", *(word % 2**32 for word in row)) for row in rows)
     return listed + bytes(28) + memory
 

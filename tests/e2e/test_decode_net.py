@@ -3,13 +3,24 @@
 import re
 import struct
 import subprocess
+import sys
 
 import pytest
 
 from harness import program, tool
 from hot import HOT, assert_fast
 from socket_cases import CASES
-from socket_script import GENERIC, ROUTE, attribute, header, ints, message, script, sendto
+from socket_script import (
+    GENERIC,
+    NETFILTER,
+    ROUTE,
+    attribute,
+    header,
+    ints,
+    message,
+    script,
+    sendto,
+)
 
 LOOPBACK_LINK = struct.pack("HHiII", 0, 772, 1, 9, 0)
 
@@ -79,7 +90,21 @@ def test_a_generic_familys_operations_get_no_others_names(strata, folder):
 
     data = b"".join(map(family, [b"nlctrl\0", None, b"ethtool\0", b"nlctrl2\0"]))
     [line] = shown(strata, folder, [sendto(GENERIC, data)])
-    assert re.findall(r"OP_ID}, (\w+)", line) == ["CTRL_CMD_GETFAMILY", "0x3", "0x3", "0x3"]
+    assert re.findall(r"OP_ID}, (\w+)", line) == [
+        "CTRL_CMD_GETFAMILY",
+        "0x3",
+        "ETHTOOL_MSG_LINKINFO_SET",
+        "0x3",
+    ]
+
+
+def test_json_splits_a_netfilter_type(cli, folder):
+    (folder / "calls").write_bytes(script([sendto(NETFILTER, message(0xA06, ints(2)))]))
+    [call] = cli.json("-e trace=sendto", program("socket-script"), "calls").calls("sendto")
+    if isinstance(call["args"]["buf"], str):
+        pytest.skip("the kernel has no NETLINK_NETFILTER")
+    kind = call["args"]["buf"][0]["header"]["nlmsg_type"]
+    assert kind == {"subsystem": "NFNL_SUBSYS_NFTABLES", "message": "NFT_MSG_NEWRULE"}
 
 
 def test_errors_nested_without_end_are_cut(cli, folder):
@@ -109,3 +134,41 @@ def test_the_kernels_own_messages_read_as_in_strace(strata, strace):
     ours = messages(strata)
     assert sum("nla_type=IFA_ADDRESS" in line for line in ours) == 1
     assert ours == messages(strace)
+
+
+ENDED_CONNECTIONS = """
+import os, struct
+from socket import *
+
+def show(end):
+    for _ in range(200):
+        end.getsockopt(SOL_SOCKET, SO_TYPE)
+
+for kind in SOCK_STREAM, SOCK_DGRAM:
+    one, other = socketpair(AF_UNIX, kind)
+    print(f"[{os.fstat(one.fileno()).st_ino}->{os.fstat(other.fileno()).st_ino}]")
+    show(one), other.close(), show(one)
+server = create_server(("127.0.0.1", 4711))
+client = create_connection(("127.0.0.1", 4711), source_address=("127.0.0.1", 4712))
+print("[127.0.0.1:4712->127.0.0.1:4711]")
+accepted = server.accept()[0]
+accepted.setsockopt(SOL_SOCKET, SO_LINGER, struct.pack("ii", 1, 0))
+show(client), accepted.close(), show(client)
+
+one, first, second = (socket(AF_UNIX, SOCK_DGRAM) for _ in range(3))
+first.bind("\\0first"), second.bind("\\0second")
+one.connect("\\0first"), one.connect("\\0second"), second.close()
+print(f"[{os.fstat(one.fileno()).st_ino}]")
+show(one), show(one)
+"""
+
+
+def test_a_socket_shows_its_last_peer_once_that_is_closed_and_no_earlier_one(strata):
+    tool("ip")
+    if subprocess.run([*OWN_NETWORK, "true"], check=False).returncode:
+        pytest.skip("needs a network namespace")
+    command = sys.executable, "-ISc", ENDED_CONNECTIONS
+    run = strata.run("-yy -e trace=getsockopt,connect", *command, under=OWN_NETWORK)
+    ends = [re.search(r":(\[.*?\])>", line)[1] for line in run.lines if "SO_TYPE" in line]
+    assert len(ends) == 1600
+    assert ends == [each for each in run.stdout.split() for _ in range(400)]

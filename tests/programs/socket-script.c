@@ -3,12 +3,14 @@
 /*
  * Makes the calls that a file lists, none of which runs: a filter has each return 0. The file is
  * mapped at BASE, and starts with the calls, each a number and six arguments. A zero ends them.
+ * The call TO_EDGE is none: it copies its bytes to just below EDGE, where nothing is mapped.
  * Descriptor NETLINK_FDS + N is a netlink socket of protocol N, where the kernel has one.
  */
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -17,7 +19,7 @@
 
 #include "check.h"
 
-enum { BASE = 0x10000000, NETLINK_FDS = 100 };
+enum { BASE = 0x10000000, EDGE = 0x20010000, PAGE = 0x10000, TO_EDGE = -1, NETLINK_FDS = 100 };
 
 static void netlink_open(int protocol)
 {
@@ -53,6 +55,8 @@ int main(int argc, char **argv)
 			       MAP_PRIVATE | MAP_FIXED, fd, 0);
 
 	CHECK(call != MAP_FAILED);
+	CHECK(mmap((void *)(EDGE - PAGE), PAGE, PROT_READ | PROT_WRITE,
+		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED);
 	netlink_open(NETLINK_ROUTE);
 	netlink_open(NETLINK_USERSOCK);
 	netlink_open(NETLINK_SOCK_DIAG);
@@ -65,7 +69,10 @@ int main(int argc, char **argv)
 	calls_disable();
 	getppid();
 	for (; call[0]; call += 7)
-		syscall(call[0], (long)call[1], (long)call[2], (long)call[3], (long)call[4],
-			(long)call[5], (long)call[6]);
+		if (call[0] == TO_EDGE)
+			memcpy((char *)EDGE - call[2], (void *)(long)call[1], call[2]);
+		else
+			syscall(call[0], (long)call[1], (long)call[2], (long)call[3], (long)call[4],
+				(long)call[5], (long)call[6]);
 	_exit(0);
 }

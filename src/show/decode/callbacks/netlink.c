@@ -5,6 +5,8 @@
  *
  * Text has no brackets around a run of one, or a header with nothing after it. JSON always has.
  */
+#include <ctype.h>
+#include <linux/genetlink.h>
 #include <linux/netlink.h>
 #include <stdio.h>
 
@@ -41,19 +43,24 @@ static void blob_walk(struct walk *walk, struct region *region)
 	walk_data(walk, DATA_BLOB, region, region->room);
 }
 
-/* Shows the arm of a switch for `key`, or its default. What fits neither is shown as bytes. */
-static void arm_walk(struct walk *walk, const struct type *choice, uint64_t key,
-		     struct region *region)
+/* What has no type, or no room for its type, is shown as bytes. */
+static void part_walk(struct walk *walk, const struct type *type, struct region *region)
 {
-	const struct entry *arm = tables_find(walk->tables, choice->owner, key);
-	const struct type *type = walk_type(walk, arm ? arm->value : choice->inner);
-
 	type = type_resolve(walk, type, region);
 	if (type->kind == TYPE_VOID || type->min_size > region->room ||
 	    (type->kind == TYPE_ARRAY && walk_type(walk, type->inner)->size > region->room))
 		blob_walk(walk, region);
 	else
 		walk_value(walk, type, region);
+}
+
+/* Shows the arm of a switch for `key`, or its default. */
+static void arm_walk(struct walk *walk, const struct type *choice, uint64_t key,
+		     struct region *region)
+{
+	const struct entry *arm = tables_find(walk->tables, choice->owner, key);
+
+	part_walk(walk, walk_type(walk, arm ? arm->value : choice->inner), region);
 }
 
 /* Cuts a record's room to its length. Returns the distance to the next, or 0 if there is none. */
@@ -181,32 +188,42 @@ CALLBACK(records)
 				walk_type(walk, fields[0].type)->size, listed_record_show });
 }
 
+/* A struct that is cut short after its first field, by its room or by the end of the memory. */
 static void first_field_show(struct walk *walk, const struct type *type,
 			     const struct region *region)
 {
 	const struct scope *outer = walk->scope;
+	struct region rest = region_after(region, sizeof(uint8_t));
 
 	walk->scope = &(struct scope){ tables_fields(walk->tables, type), *region };
 	emit_open(walk, GROUP_STRUCT);
 	walk_field(walk, walk->scope->fields);
-	emit_more(walk, NULL);
+	if (region->room < type->size) {
+		emit_more(walk, NULL);
+	} else {
+		part_begin(walk, "rest");
+		emit_unreadable(walk, &rest);
+	}
 	emit_close(walk, GROUP_STRUCT);
 	walk->scope = outer;
 }
 
-static void parts_show(struct walk *walk, const struct via *via, const char *rest_name)
+/* `rest_type` is the index of a type, or 0 if nothing after the body is shown. */
+static void parts_show(struct walk *walk, struct region *region, const struct type *body,
+		       const char *rest_name, uint32_t rest_type)
 {
-	struct region rest = region_after(via->region, align_up(via->type->size, NLA_ALIGNTO));
+	bool is_whole = region->room >= body->size && region_load(walk, region, body->size);
+	struct region rest = region_after(region, align_up(body->size, NLA_ALIGNTO));
 
 	group_open(walk, GROUP_STRUCT, false);
 	part_begin(walk, "body");
-	if (via->region->room < via->type->size)
-		first_field_show(walk, via->type, via->region);
+	if (is_whole)
+		walk_value(walk, body, region);
 	else
-		walk_value(walk, via->type, via->region);
-	if (rest.room && via->args[0]) {
+		first_field_show(walk, body, region);
+	if (is_whole && rest.room && rest_type) {
 		part_begin(walk, rest_name);
-		walk_value(walk, walk_type(walk, via->args[0]), &rest);
+		part_walk(walk, walk_type(walk, rest_type), &rest);
 	}
 	group_close(walk, GROUP_STRUCT, false);
 }
@@ -214,16 +231,44 @@ static void parts_show(struct walk *walk, const struct via *via, const char *res
 /* followed_by(type(T)), on a struct: the rest of the room, if there is any, holds T. */
 CALLBACK(followed_by)
 {
-	parts_show(walk, via, "rest");
+	parts_show(walk, via->region, via->type, "rest", via->args[0]);
 }
 
-/* message_body(type(attributes)), on a struct that starts with an address family. */
+/* with_tail(type(T)), on a struct: T follows it unaligned, and names itself if it is shown. */
+CALLBACK(with_tail)
+{
+	struct region tail = region_after(via->region, via->type->size);
+
+	group_open(walk, GROUP_STRUCT, false);
+	part_begin(walk, "body");
+	walk_value(walk, via->type, via->region);
+	if (tail.room)
+		walk_value(walk, walk_type(walk, via->args[0]), &tail);
+	group_close(walk, GROUP_STRUCT, false);
+}
+
+static void body_show(struct walk *walk, struct region *region, const struct type *body,
+		      uint32_t attributes)
+{
+	walk->netlink.family = region->loaded ? region->bytes[0] : 0;
+	walk->netlink.link_kind = 0;
+	walk->netlink.known_family = 0;
+	parts_show(walk, region, body, "attributes", attributes);
+}
+
+/* message_body(type(attributes)), on the struct with which a message's payload starts. */
 CALLBACK(message_body)
 {
-	walk->netlink.family = via->region->loaded ? via->region->bytes[0] : 0;
-	walk->netlink.link_kind = 0;
-	walk->netlink.is_about_control = false;
-	parts_show(walk, via, "attributes");
+	body_show(walk, via->region, via->type, via->args[0]);
+}
+
+/*
+ * family_body(type(struct), type(attributes)), on the address family with which that struct starts.
+ * The family is shown even if the rest is missing.
+ */
+CALLBACK(family_body)
+{
+	body_show(walk, via->region, walk_type(walk, via->args[0]), via->args[1]);
 }
 
 /* These four choose the arm of a switch. */
@@ -242,9 +287,9 @@ CALLBACK(by_link_kind)
 	arm_walk(walk, via->type, walk->netlink.link_kind, via->region);
 }
 
-CALLBACK(if_about_control)
+CALLBACK(by_known_family)
 {
-	arm_walk(walk, via->type, walk->netlink.is_about_control, via->region);
+	arm_walk(walk, via->type, walk->netlink.known_family, via->region);
 }
 
 /* Text that ends with a NUL where its room does; else it looks cut. */
@@ -271,32 +316,81 @@ CALLBACK(attribute_text)
 	text_show(walk, via->region);
 }
 
+/* Ends the region at its first NUL. Returns the text before that, which is empty if unreadable. */
+static struct view text_bound(struct walk *walk, struct region *region)
+{
+	if (!region->room || !region_load(walk, region, region->room))
+		return (struct view){ .bytes = (const uint8_t *)"" };
+
+	size_t length = strnlen((const char *)region->bytes, region->room);
+
+	region->room = MIN(region->room, length + 1);
+	return (struct view){ .bytes = region->bytes, .size = length };
+}
+
+CALLBACK(text_before_nul)
+{
+	text_bound(walk, via->region);
+	text_show(walk, via->region);
+}
+
 /* The name of a link's kind, which says how to read the attributes that follow. */
 CALLBACK(link_kind)
 {
-	struct region *region = via->region;
+	struct view name = text_bound(walk, via->region);
 
 	walk->netlink.link_kind = 0;
-	if (region->room && region_load(walk, region, region->room)) {
-		uint64_t length = strnlen((const char *)region->bytes, region->room);
-
-		if (length < sizeof walk->netlink.link_kind)
-			walk->netlink.link_kind = region_uint(region, 0, length);
-		region->room = MIN(region->room, length + 1);
-	}
-	text_show(walk, region);
+	if (name.size < sizeof walk->netlink.link_kind)
+		memcpy(&walk->netlink.link_kind, name.bytes, name.size);
+	text_show(walk, via->region);
 }
 
-/* The name of a generic family, which says whose operations follow. */
+/*
+ * generic_family_name(type(enum), first): the name says whose operations follow. The enum lists the
+ * known families by their names, with no gap from `first` on.
+ */
 CALLBACK(generic_family_name)
 {
-	static const char control[] = "nlctrl";
-	struct region *region = via->region;
+	const struct type *families = walk_type(walk, via->args[0]);
+	struct region region = *via->region;
+	struct view name = text_bound(walk, &region);
+	const char *known;
 
-	walk->netlink.is_about_control = region->room >= sizeof control &&
-					 region_load(walk, region, sizeof control) &&
-					 memcmp(region->bytes, control, sizeof control) == 0;
-	text_show(walk, region);
+	walk->netlink.known_family = 0;
+	for (uint32_t i = via->args[1]; (known = enum_name(walk->tables, families, i)); i++)
+		if (strlen(known) == name.size && memcmp(known, name.bytes, name.size) == 0)
+			walk->netlink.known_family = i;
+	text_show(walk, via->region);
+}
+
+/* The type of a generic message, which the kernel gave to its family when that was registered. */
+CALLBACK(generic_family)
+{
+	struct view name = captured_attribute(walk->captured, walk->phase, ATTRIBUTE_GENERIC_FAMILY,
+					      via->number);
+	char text[GENL_NAMSIZ] = "";
+	bool is_safe = !name.error && name.size && name.size < sizeof text;
+
+	for (size_t i = 0; is_safe && i < name.size; i++) {
+		text[i] = (char)name.bytes[i];
+		is_safe = isalnum(name.bytes[i]) || text[i] == '_' || text[i] == '-' ||
+			  text[i] == '.';
+	}
+	if (is_safe)
+		emit_constant_as(walk, text, NUMBER_HEX, via->number);
+	else
+		walk_number(walk, via->type, via->number);
+}
+
+/* netfilter_type(type(enum), subsystem), on the message's number within that subsystem. */
+CALLBACK(netfilter_type)
+{
+	emit_open(walk, GROUP_FORMULA);
+	emit_term(walk, "", "subsystem");
+	walk_number(walk, walk_type(walk, via->args[0]), via->args[1]);
+	emit_term(walk, "<<8|", "message");
+	walk_value(walk, via->type, via->region);
+	emit_close(walk, GROUP_FORMULA);
 }
 
 /* A number, unless its room is more than any number takes. */
@@ -306,6 +400,37 @@ CALLBACK(unless_long)
 		walk_value(walk, via->type, via->region);
 	else
 		blob_walk(walk, via->region);
+}
+
+/* unless_cut(size), on a struct that has grown by counters of that size: each must be whole. */
+CALLBACK(unless_cut)
+{
+	if (via->region->room < via->type->size && via->region->room % via->args[0])
+		blob_walk(walk, via->region);
+	else
+		walk_value(walk, via->type, via->region);
+}
+
+/* On an array. Only text leaves it out. */
+CALLBACK(address_unless_verbose)
+{
+	struct region *region = via->region;
+
+	if (walk->style->verbose || !walk->sink->glue ||
+	    region->room < walk_type(walk, via->type->inner)->size)
+		part_walk(walk, via->type, region);
+	else
+		emit_number(walk, NUMBER_POINTER, region->address);
+}
+
+/* As big_endian, on a number that has a callback of its own. */
+CALLBACK(byte_swapped)
+{
+	struct scratch scratch;
+	struct region swapped = region_of_number(
+		__builtin_bswap64(via->number) >> (64 - 8 * via->type->size), &scratch);
+
+	walk_value(walk, via->type, &swapped);
 }
 
 /* any_width(type(T)): a number as wide as its room. */
@@ -320,25 +445,24 @@ CALLBACK(any_width)
 		blob_walk(walk, region);
 }
 
-/* counters(type(enum)), on an array that fills its room: each with the name of its index. */
+static void counter_show(struct walk *walk, const struct via *via, uint64_t index,
+			 struct region *region)
+{
+	walk_indexed(walk, walk_type(walk, via->args[0]), index, walk_type(walk, via->type->inner),
+		     region);
+}
+
+/* counters(type(enum)), on an array: each element with the name of its index. */
 CALLBACK(counters)
 {
 	const struct type *element = walk_type(walk, via->type->inner);
-	uint64_t count = via->region->room / element->size;
+	uint64_t size = via->type->size ? via->type->size : via->region->room;
+	uint64_t count = size / element->size;
 
-	if (count == 0) {
+	if (count == 0)
 		blob_walk(walk, via->region);
-		return;
-	}
-	emit_open(walk, GROUP_ARRAY);
-	for (uint64_t i = 0; i < MIN(count, walk_element_limit(walk)); i++) {
-		struct region region = region_after(via->region, i * element->size);
-
-		walk_indexed(walk, walk_type(walk, via->args[0]), i, element, &region);
-	}
-	if (count > walk_element_limit(walk))
-		emit_more(walk, NULL);
-	emit_close(walk, GROUP_ARRAY);
+	else
+		walk_elements(walk, via, count, counter_show);
 }
 
 static void error_number_show(struct walk *walk, int64_t number)

@@ -8,6 +8,8 @@
 #include "show/decode/walk.h"
 
 enum { UNIX_PATH_SIZE = 108, HARDWARE_ADDRESS_MAX = 32 };
+/* What a sockaddr_storage leaves for sll_addr. */
+enum { PACKET_ADDRESS_MAX = 116 };
 
 /* On 4 bytes or 16. */
 CALLBACK(ip_address)
@@ -73,6 +75,24 @@ CALLBACK(link_address)
 	emit_data(walk, DATA_BLOB, region->bytes, size);
 	if (style == CONSTANTS_VERBOSE)
 		emit_comment(walk, text + 1);
+}
+
+/* packet_address(length), on an array of bytes that -s does not cut, though its room may. */
+CALLBACK(packet_address)
+{
+	struct region rest = *via->region;
+	uint64_t length = via->args[0], count = MIN(length, MIN(rest.room, PACKET_ADDRESS_MAX));
+
+	if (!region_load(walk, &rest, count)) {
+		emit_unreadable(walk, &rest);
+		return;
+	}
+	emit_open(walk, GROUP_ARRAY);
+	for (uint64_t i = 0; i < count; i++, rest = region_after(&rest, 1))
+		walk_value(walk, walk_type(walk, via->type->inner), &rest);
+	if (count < length)
+		emit_more(walk, NULL);
+	emit_close(walk, GROUP_ARRAY);
 }
 
 /* The lowest port is in the lower half and the highest in the upper. Zero is no bound. */
@@ -153,6 +173,8 @@ static enum call_sign call_sign_format(const uint8_t *bytes, char text[CALL_SIGN
 
 	int station = bytes[CALL_SIGN_LENGTH] >> 1 & 0xf;
 
+	if (!length && station)
+		kind = CALL_SIGN_ODD;
 	if (length || station)
 		snprintf(text + length, CALL_SIGN_TEXT_SIZE - length, "-%d", station);
 	else
