@@ -68,6 +68,7 @@ enum attribute {
 	/* For each that is open: 4 bytes, its number; its path, with a NUL. */
 	ATTRIBUTE_DESCRIPTORS,
 	ATTRIBUTE_BOOT_TIME, /* 8 bytes: when the machine started, in nanoseconds since 1970. */
+	ATTRIBUTE_GENERIC_FAMILY, /* key: the id of a generic netlink family. Its name. */
 	ATTRIBUTE_COUNT
 };
 
