@@ -18,8 +18,10 @@ def twins(described, samples, seed):
     for sample in samples:
         forced = {(twin_of(first), *rest): value for (first, *rest), value in sample.variation}
         subject = by_name.get(twin_of(sample.subject))
-        if built := subject and Builder(described, subject, seed, forced).call():
-            yield sample._replace(step=built[1])
+        # What is mapped of an i386 struct may be too little for its larger twin.
+        for choices in forced, {key: forced[key] for key in forced if key[-1] != "mapped"}:
+            if built := subject and Builder(described, subject, seed, choices).call():
+                yield sample._replace(step=built[1])
 
 
 def compare(bench, tracers, style, findings, seed):

@@ -113,6 +113,8 @@ class Scope:
         """Does what it can to make the expression `wanted`."""
         expr = self._expr(index)
         if expr.op == C.EXPR_CHOOSE:
+            if fixes:  # A selector starts from its plainest form, whatever was drawn before.
+                self.solve(expr.value, wanted)
             self.solve(expr.b if self.evaluate(expr.a) else expr.value, wanted, fixes)
         elif expr.op in OPERATORS:
             for operand, value in self._operands_for(expr, wanted):
