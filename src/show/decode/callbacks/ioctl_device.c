@@ -150,33 +150,43 @@ CALLBACK(uuid)
 }
 
 /*
- * tee_exchange(length, type(message), type(answer)), on a pointer. The fixed part of a message ends
- * with its count of parameters, and the kernel refuses it unless they fill the length exactly.
+ * The fixed part of a message ends with its count of parameters, and the kernel refuses the message
+ * unless they fill its length exactly. One that can't be read is left to be shown as such.
  */
+static bool tee_message_is_refused(struct walk *walk, struct region *message, uint64_t fixed_size)
+{
+	uint32_t count;
+
+	if (fixed_size < sizeof count || message->room < fixed_size ||
+	    message->room > TEE_MESSAGE_MAX)
+		return true;
+	if (!region_fetch(walk, message, fixed_size))
+		return false;
+	count = region_uint(message, fixed_size - sizeof count, sizeof count);
+	return message->room - fixed_size != (uint64_t)count * TEE_PARAMETER_SIZE;
+}
+
+/* tee_exchange(length, type(message), type(answer)), on a pointer to the one and then the other. */
 CALLBACK(tee_exchange)
 {
 	const struct type *type = walk_type(walk, via->args[1]);
-	uint64_t length = via->args[0];
-	struct region message = region_at(walk, via->number, UINT64_MAX);
+	struct region message = region_at(walk, via->number, via->args[0]);
 	enum phase outer = walk->phase;
 
-	if (!via->number || length < type->size || length > TEE_MESSAGE_MAX) {
+	if (!via->number || tee_message_is_refused(walk, &message, type->size)) {
 		emit_number(walk, NUMBER_POINTER, via->number);
-	} else if (!region_load(walk, &message, type->size)) {
-		emit_unreadable(walk, &message);
-	} else if (length - type->size !=
-		   TEE_PARAMETER_SIZE * region_uint(&message, type->size - 4, 4)) {
-		emit_number(walk, NUMBER_POINTER, via->number);
-	} else if (!walk->has_returned || walk->has_failed) {
-		walk_value(walk, type, &message);
-	} else {
-		emit_open(walk, GROUP_CHANGE);
-		emit_key(walk, "before");
-		walk_value(walk, type, &message);
-		emit_key(walk, "after");
-		walk->phase = AT_EXIT;
-		walk_target(walk, walk_type(walk, via->args[2]), via->number);
-		walk->phase = outer;
-		emit_close(walk, GROUP_CHANGE);
+		return;
 	}
+	if (message.loaded < type->size || !walk->has_returned || walk->has_failed) {
+		walk_value(walk, type, &message);
+		return;
+	}
+	emit_open(walk, GROUP_CHANGE);
+	emit_key(walk, "before");
+	walk_value(walk, type, &message);
+	emit_key(walk, "after");
+	walk->phase = AT_EXIT;
+	walk_target(walk, walk_type(walk, via->args[2]), via->number);
+	walk->phase = outer;
+	emit_close(walk, GROUP_CHANGE);
 }
