@@ -66,6 +66,7 @@ def addresses():
         yield connect(RXRPC, struct.pack("4H", 2500, 2, length, family) + counting(26))
     for kind, size in product(range(4), (11, 12)):
         yield connect(IEEE802154, bytes(2) + ints(kind) + counting(size))
+    yield connect(IEEE802154, struct.pack("=2xIHH8x", 2, 0xFFFF, 0xFFFE))
     for name, count, size in product((b"VALID ", b"a b   ", b" " * 6), (0, 2, 9), (14, 22, 70)):
         sign = bytes(letter << 1 for letter in name + b"\3")
         yield connect(AX25, (sign + bytes(3) + ints(count) + sign * 8)[:size])
@@ -85,6 +86,8 @@ def options():
     for value, size in product((0, BAD), (4, 8, -1)):
         yield ("setsockopt", -1, 1, 2, value, size)
         yield ("getsockopt", -1, 1, 13, value, ints(size))
+    for length in (0, 6, 9):
+        yield setsockopt(263, 1, struct.pack("IHH", 0, 0, length) + counting(8))
     typed = [(0, 35), (0, 51), (1, 13), (6, 38), (41, 20), (255, 1), (271, 127), (271, 135)]
     for (level, name), size in product([*typed, (6, 1), (999, 1)], (-1, 0, 1, 5, 17, 300)):
         yield ("setsockopt", -1, level, name, counting(300), size)
@@ -118,6 +121,9 @@ def messages():
     for name, number in product(GENERIC_FAMILIES, (1, 4, 999)):
         described = attribute(2, name + b"\0") + nested((6, 1, 1), ints(number))
         yield sendto(GENERIC, message(16, ints(1) + described))
+    for naming, described in product((1, 4), (2, 5)):
+        info = attribute(naming, b"bridge\0") + nested((described, 1), ints(1))
+        yield sendto(ROUTE, message(16, body(0, 16) + attribute(18, info)))
     families = 0, UNIX, INET, INET6, NETLINK, PACKET, SMC
     for family, kind, flags in product(families, (18, 20), (0, 1)):
         for size in (0, 3, 79):

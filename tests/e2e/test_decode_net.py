@@ -4,6 +4,7 @@ import re
 import struct
 import subprocess
 import sys
+from itertools import product
 
 import pytest
 
@@ -14,7 +15,9 @@ from socket_script import (
     GENERIC,
     NETFILTER,
     ROUTE,
+    USERSOCK,
     attribute,
+    counting,
     header,
     ints,
     message,
@@ -25,9 +28,9 @@ from socket_script import (
 LOOPBACK_LINK = struct.pack("HHiII", 0, 772, 1, 9, 0)
 
 
-def shown(tracer, folder, calls, options=""):
+def shown(tracer, folder, calls, options="", **how):
     (folder / "calls").write_bytes(script(calls))
-    run = tracer.run(f"-e trace=%net,getppid {options}", program("socket-script"), "calls")
+    run = tracer.run(f"-e trace=%net,getppid {options}", program("socket-script"), "calls", **how)
     lines = [re.sub(r"\) += ", ") = ", line) for line in run.lines]
     return lines[lines.index("getppid() = 0") + 1 : -1]
 
@@ -40,6 +43,23 @@ def test_reads_as_in_strace(cli, strace, folder, family, options):
     assert len(expected) == len(calls)
     pairs = zip(shown(cli, folder, calls, options), expected, strict=True)
     assert [pair for pair in pairs if pair[0] != pair[1]][:3] == []
+
+
+@pytest.mark.parametrize("options", ["", "-X verbose"])
+def test_crypto_messages_read_as_in_strace(cli, strace, folder, options):
+    payloads = [counting(size) for size in (0, 207, 208)]
+    calls = [sendto(USERSOCK, message(*each, 0x700)) for each in product(range(16, 22), payloads)]
+    for number, value in product(range(24), (b"ab", b"name\0" + counting(150))):
+        calls.append(sendto(USERSOCK, message(16, bytes(208) + attribute(number, value))))
+    sanitizer = cli.processes.environment["ASAN_OPTIONS"] + ":verify_asan_link_order=0"
+    under = [
+        "env",
+        f"LD_PRELOAD={program('crypto-disguise')}",
+        f"ASAN_OPTIONS={sanitizer}",
+    ]
+    lines = shown(cli, folder, calls, options, under=under)
+    assert 'type="name", geniv=' in "".join(lines)
+    assert lines == shown(strace, folder, calls, options, under=under)
 
 
 def test_only_a_netlink_socket_carries_messages(strata, folder):

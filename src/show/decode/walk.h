@@ -34,8 +34,8 @@ struct scope {
 /* What the outer parts of a netlink message say about those within. */
 struct netlink_context {
 	uint32_t protocol, family;
-	uint64_t link_kind;    /* Its name's bytes. */
-	uint32_t known_family; /* The generic family that the message describes, or 0. */
+	uint64_t link_kinds[2]; /* The bytes of a link's kind, and of its master's. */
+	uint32_t known_family;  /* The generic family that the message describes, or 0. */
 };
 
 enum { WALK_FEW_STEPS = 32, WALK_STEPS_MAX = 1 << 23, WALK_OUTPUT_MAX = 64 << 20 };

@@ -250,9 +250,8 @@ CALLBACK(with_tail)
 static void body_show(struct walk *walk, struct region *region, const struct type *body,
 		      uint32_t attributes)
 {
-	walk->netlink.family = region->loaded ? region->bytes[0] : 0;
-	walk->netlink.link_kind = 0;
-	walk->netlink.known_family = 0;
+	walk->netlink = (struct netlink_context){ .protocol = walk->netlink.protocol,
+						  .family = region->loaded ? region->bytes[0] : 0 };
 	parts_show(walk, region, body, "attributes", attributes);
 }
 
@@ -284,7 +283,7 @@ CALLBACK(by_family)
 
 CALLBACK(by_link_kind)
 {
-	arm_walk(walk, via->type, walk->netlink.link_kind, via->region);
+	arm_walk(walk, via->type, walk->netlink.link_kinds[via->args[0]], via->region);
 }
 
 CALLBACK(by_known_family)
@@ -334,14 +333,15 @@ CALLBACK(text_before_nul)
 	text_show(walk, via->region);
 }
 
-/* The name of a link's kind, which says how to read the attributes that follow. */
+/* link_kind(is_master): the name of a kind, which says how to read the attributes that follow. */
 CALLBACK(link_kind)
 {
 	struct view name = text_bound(walk, via->region);
+	uint64_t *kind = &walk->netlink.link_kinds[via->args[0]];
 
-	walk->netlink.link_kind = 0;
-	if (name.size < sizeof walk->netlink.link_kind)
-		memcpy(&walk->netlink.link_kind, name.bytes, name.size);
+	*kind = 0;
+	if (name.size < sizeof *kind)
+		memcpy(kind, name.bytes, name.size);
 	text_show(walk, via->region);
 }
 

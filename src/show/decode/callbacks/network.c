@@ -54,11 +54,10 @@ CALLBACK(interface)
 	emit_wrap_close(walk, ")");
 }
 
-/* link_address(most): bytes between colons. Text shows no more than `most`, as strace's does. */
-CALLBACK(link_address)
+/* Bytes between colons. Text shows no more than `most`, as strace's does. */
+static void link_address_show(struct walk *walk, struct region *region, uint64_t size,
+			      uint64_t most)
 {
-	struct region *region = via->region;
-	uint64_t size = via->type->size ? via->type->size : region->room;
 	enum constant_style style = walk->style->constants;
 	char text[3 * HARDWARE_ADDRESS_MAX + 1] = ":";
 
@@ -66,15 +65,30 @@ CALLBACK(link_address)
 		walk_data(walk, DATA_BLOB, region, size);
 		return;
 	}
-	for (uint64_t i = 0; i < size && (!walk->sink->glue || (int64_t)i < via->args[0]); i++)
+	for (uint64_t i = 0; i < size && (!walk->sink->glue || i < most); i++)
 		snprintf(text + 3 * i, sizeof text - 3 * i, ":%02x", region->bytes[i]);
 	if (style == CONSTANTS_ABBREV || (style == CONSTANTS_VERBOSE && !walk->sink->glue)) {
 		emit_name(walk, text + 1, 0);
 		return;
 	}
 	emit_data(walk, DATA_BLOB, region->bytes, size);
-	if (style == CONSTANTS_VERBOSE)
+	if (style == CONSTANTS_VERBOSE && size)
 		emit_comment(walk, text + 1);
+}
+
+/* link_address(most) */
+CALLBACK(link_address)
+{
+	link_address_show(walk, via->region, via->type->size ? via->type->size : via->region->room,
+			  via->args[0]);
+}
+
+/* leading_link_address(length): the start of an array, which may be none of it. */
+CALLBACK(leading_link_address)
+{
+	uint64_t size = MIN(via->type->size, (uint64_t)via->args[0]);
+
+	link_address_show(walk, via->region, size, size);
 }
 
 /* packet_address(length), on an array of bytes that -s does not cut, though its room may. */
