@@ -86,7 +86,7 @@ def options():
     for value, size in product((0, BAD), (4, 8, -1)):
         yield ("setsockopt", -1, 1, 2, value, size)
         yield ("getsockopt", -1, 1, 13, value, ints(size))
-    for length in (0, 6, 9):
+    for length in (1, 6, 9):
         yield setsockopt(263, 1, struct.pack("IHH", 0, 0, length) + counting(8))
     typed = [(0, 35), (0, 51), (1, 13), (6, 38), (41, 20), (255, 1), (271, 127), (271, 135)]
     for (level, name), size in product([*typed, (6, 1), (999, 1)], (-1, 0, 1, 5, 17, 300)):
