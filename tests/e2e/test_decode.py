@@ -38,7 +38,7 @@ def test_i386_has_its_own_layouts(strata):
         "mmap(NULL, 0, PROT_READ, MAP_SHARED, -1, 0x1000) = -1",
         'writev(-1, [{iov_base="ab", iov_len=2}, {iov_base="c", iov_len=1}], 2) = -1 EBADF',
         'send(-1, "hi", 2, 0) = -1 EBADF',
-        "send(0x8) = -1 EFAULT",
+        "socketcall(SYS_SEND, 0x8) = -1 EFAULT",
         "clock_settime(0x63 /* CLOCK_??? */, {tv_sec=1, tv_nsec=4294967295})",
         "clock_settime64(0x63 /* CLOCK_??? */, {tv_sec=4294967296, tv_nsec=2})",
         "fchown(-1, -1, 5)",
