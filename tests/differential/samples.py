@@ -5,12 +5,13 @@ import random
 from collections import deque, namedtuple
 from dataclasses import dataclass, replace
 
+import edges
 from builder import JUNK, Builder
 from image import Group, Number, Pointer
 from scope import Scope
 from tables import C, Type
 
-Sample = namedtuple("Sample", "label variation step")
+Sample = namedtuple("Sample", "subject label variation step")
 
 # On x86-64 these pass every seccomp filter, and would really run.
 UNSTOPPABLE = {"uretprobe", "uprobe"}
@@ -78,7 +79,7 @@ def with_cases(tables, subject):
         selections = (*subject.selections, (selector, value))
         case = replace(subject, signature=tables.types[index], selections=selections)
         scope = Scope(Builder(tables, case, JUNK, {}), case.signature, ())
-        for selection in selections:
+        for selection in reversed(selections):
             scope.solve(*selection, fixes=True)
         names = scope.names_in(selector)[-1:] or [hex(value)]
         yield from with_cases(tables, replace(case, name=" ".join([subject.name, *names])))
@@ -95,37 +96,52 @@ def subjects(tables):
             yield from with_cases(tables, replace(subject, name=name, is_multiplexed=True))
 
 
+def listed(options):
+    return options() if callable(options) else options
+
+
 class Explorer:
     def __init__(self, tables, seed, mixtures):
         self.tables, self.seed, self.mixtures = tables, seed, mixtures
         self._explored = set()
 
-    def samples(self, subject, share=1.0):
-        """For a short round, `share` thins out the choices that lead to no further ones."""
+    def samples(self, subject, share=1.0, edge_share=None):
+        """For a short round, `share` thins out the choices that lead to no further ones.
+
+        Edges are among those, unless they have a share of their own.
+        """
+        edge_share = share if edge_share is None else edge_share
         chance = random.Random(f"{self.seed} {subject.name}")
-        waiting, made = deque([{}]), []
+        waiting, made, steps = deque([{}]), [], set()
         while waiting:
             forced = waiting.popleft()
             builder = Builder(self.tables, subject, self.seed, forced)
             if built := builder.call():
-                made.append((forced, builder.met))
-                yield Sample(built[0], tuple(forced.items()), built[1])
+                if self.mixtures and not edges.is_last_in(forced):
+                    made.append((forced, builder.met))
+                if built[1] not in steps:
+                    steps.add(built[1])
+                    yield Sample(subject.name, built[0], tuple(forced.items()), built[1])
             elif forced:
+                continue
+            if edges.is_last_in(forced):
                 continue
             for variation in self._variations(forced, builder.met, is_made=bool(built)):
                 key = next(reversed(variation))
                 is_leaf = built and (key[0] == "names" or key[-1] in LEAF_CHOICES)
-                if not is_leaf or chance.random() < share:
+                part = edge_share if key[-1] in edges.CHOICES else share if is_leaf else 1
+                if chance.random() < part:
                     waiting.append(variation)
         for _ in range(self.mixtures if made else 0):
             forced = self._mixture(*chance.choice(made), chance)
             if built := Builder(self.tables, subject, self.seed, forced).call():
-                yield Sample(built[0], tuple(forced.items()), built[1])
+                yield Sample(subject.name, built[0], tuple(forced.items()), built[1])
 
     def _variations(self, forced, met, is_made):
-        for key, options in met.items():
+        for key, choice in met.items():
             if key in self._explored or key in forced:
                 continue
+            options = listed(choice)
             # A sample that strayed into a case is put right by its selector, and by nothing else.
             if not is_made:
                 yield from ({key: option} for option in options[2:3] if key[-1] == "value")
@@ -135,6 +151,6 @@ class Explorer:
 
     @staticmethod
     def _mixture(forced, met, chance):
-        keys = [key for key, options in met.items() if options]
+        keys = [key for key, options in met.items() if listed(options)]
         keys = [keys[0], *chance.sample(keys, min(2, len(keys)))]
-        return {key: chance.choice(met[key]) for key in keys} | forced
+        return {key: chance.choice(listed(met[key])) for key in keys} | forced

@@ -58,6 +58,10 @@ class Scope:
         self.fields = self.tables.fields_of(type)
         self.nodes = {}
 
+    @property
+    def shows_again(self):
+        return any(field.traits & C.FIELD_AFTER for field in self.fields)
+
     def node(self, position):
         """None while that field is itself being built."""
         if position not in self.nodes:
@@ -109,6 +113,8 @@ class Scope:
         """Does what it can to make the expression `wanted`."""
         expr = self._expr(index)
         if expr.op == C.EXPR_CHOOSE:
+            if fixes:  # A selector starts from its plainest form, whatever was drawn before.
+                self.solve(expr.value, wanted)
             self.solve(expr.b if self.evaluate(expr.a) else expr.value, wanted, fixes)
         elif expr.op in OPERATORS:
             for operand, value in self._operands_for(expr, wanted):

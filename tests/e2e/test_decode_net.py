@@ -3,20 +3,34 @@
 import re
 import struct
 import subprocess
+import sys
+from itertools import product
 
 import pytest
 
 from harness import program, tool
 from hot import HOT, assert_fast
 from socket_cases import CASES
-from socket_script import GENERIC, ROUTE, attribute, header, ints, message, script, sendto
+from socket_script import (
+    GENERIC,
+    NETFILTER,
+    ROUTE,
+    USERSOCK,
+    attribute,
+    counting,
+    header,
+    ints,
+    message,
+    script,
+    sendto,
+)
 
 LOOPBACK_LINK = struct.pack("HHiII", 0, 772, 1, 9, 0)
 
 
-def shown(tracer, folder, calls, options=""):
+def shown(tracer, folder, calls, options="", **how):
     (folder / "calls").write_bytes(script(calls))
-    run = tracer.run(f"-e trace=%net,getppid {options}", program("socket-script"), "calls")
+    run = tracer.run(f"-e trace=%net,getppid {options}", program("socket-script"), "calls", **how)
     lines = [re.sub(r"\) += ", ") = ", line) for line in run.lines]
     return lines[lines.index("getppid() = 0") + 1 : -1]
 
@@ -29,6 +43,23 @@ def test_reads_as_in_strace(cli, strace, folder, family, options):
     assert len(expected) == len(calls)
     pairs = zip(shown(cli, folder, calls, options), expected, strict=True)
     assert [pair for pair in pairs if pair[0] != pair[1]][:3] == []
+
+
+@pytest.mark.parametrize("options", ["", "-X verbose"])
+def test_crypto_messages_read_as_in_strace(cli, strace, folder, options):
+    payloads = [counting(size) for size in (0, 207, 208)]
+    calls = [sendto(USERSOCK, message(*each, 0x700)) for each in product(range(16, 22), payloads)]
+    for number, value in product(range(24), (b"ab", b"name\0" + counting(150))):
+        calls.append(sendto(USERSOCK, message(16, bytes(208) + attribute(number, value))))
+    sanitizer = cli.processes.environment["ASAN_OPTIONS"] + ":verify_asan_link_order=0"
+    under = [
+        "env",
+        f"LD_PRELOAD={program('crypto-disguise')}",
+        f"ASAN_OPTIONS={sanitizer}",
+    ]
+    lines = shown(cli, folder, calls, options, under=under)
+    assert 'type="name", geniv=' in "".join(lines)
+    assert lines == shown(strace, folder, calls, options, under=under)
 
 
 def test_only_a_netlink_socket_carries_messages(strata, folder):
@@ -79,7 +110,21 @@ def test_a_generic_familys_operations_get_no_others_names(strata, folder):
 
     data = b"".join(map(family, [b"nlctrl\0", None, b"ethtool\0", b"nlctrl2\0"]))
     [line] = shown(strata, folder, [sendto(GENERIC, data)])
-    assert re.findall(r"OP_ID}, (\w+)", line) == ["CTRL_CMD_GETFAMILY", "0x3", "0x3", "0x3"]
+    assert re.findall(r"OP_ID}, (\w+)", line) == [
+        "CTRL_CMD_GETFAMILY",
+        "0x3",
+        "ETHTOOL_MSG_LINKINFO_SET",
+        "0x3",
+    ]
+
+
+def test_json_splits_a_netfilter_type(cli, folder):
+    (folder / "calls").write_bytes(script([sendto(NETFILTER, message(0xA06, ints(2)))]))
+    [call] = cli.json("-e trace=sendto", program("socket-script"), "calls").calls("sendto")
+    if isinstance(call["args"]["buf"], str):
+        pytest.skip("the kernel has no NETLINK_NETFILTER")
+    kind = call["args"]["buf"][0]["header"]["nlmsg_type"]
+    assert kind == {"subsystem": "NFNL_SUBSYS_NFTABLES", "message": "NFT_MSG_NEWRULE"}
 
 
 def test_errors_nested_without_end_are_cut(cli, folder):
@@ -109,3 +154,41 @@ def test_the_kernels_own_messages_read_as_in_strace(strata, strace):
     ours = messages(strata)
     assert sum("nla_type=IFA_ADDRESS" in line for line in ours) == 1
     assert ours == messages(strace)
+
+
+ENDED_CONNECTIONS = """
+import os, struct
+from socket import *
+
+def show(end):
+    for _ in range(200):
+        end.getsockopt(SOL_SOCKET, SO_TYPE)
+
+for kind in SOCK_STREAM, SOCK_DGRAM:
+    one, other = socketpair(AF_UNIX, kind)
+    print(f"[{os.fstat(one.fileno()).st_ino}->{os.fstat(other.fileno()).st_ino}]")
+    show(one), other.close(), show(one)
+server = create_server(("127.0.0.1", 4711))
+client = create_connection(("127.0.0.1", 4711), source_address=("127.0.0.1", 4712))
+print("[127.0.0.1:4712->127.0.0.1:4711]")
+accepted = server.accept()[0]
+accepted.setsockopt(SOL_SOCKET, SO_LINGER, struct.pack("ii", 1, 0))
+show(client), accepted.close(), show(client)
+
+one, first, second = (socket(AF_UNIX, SOCK_DGRAM) for _ in range(3))
+first.bind("\\0first"), second.bind("\\0second")
+one.connect("\\0first"), one.connect("\\0second"), second.close()
+print(f"[{os.fstat(one.fileno()).st_ino}]")
+show(one), show(one)
+"""
+
+
+def test_a_socket_shows_its_last_peer_once_that_is_closed_and_no_earlier_one(strata):
+    tool("ip")
+    if subprocess.run([*OWN_NETWORK, "true"], check=False).returncode:
+        pytest.skip("needs a network namespace")
+    command = sys.executable, "-ISc", ENDED_CONNECTIONS
+    run = strata.run("-yy -e trace=getsockopt,connect", *command, under=OWN_NETWORK)
+    ends = [re.search(r":(\[.*?\])>", line)[1] for line in run.lines if "SO_TYPE" in line]
+    assert len(ends) == 1600
+    assert ends == [each for each in run.stdout.split() for _ in range(400)]

@@ -52,11 +52,12 @@ EXCEPTIONS = {
         # Without the padding at their ends, which strace does not require.
         r"bpf_prog_info|gnet_stats_basic|if_dqblk|ndtmsg|rtnl_link_ifmap|tc_stats|tcamsg",
         r"file_clone_range\.src_fd",  # The kernel takes the low half.
+        r"btrfs_ioctl_(vol|send)_args(_v2)?\.(send_)?fd",  # Likewise.
         r"AMDKFD_IOC_CREATE_QUEUE|DRM_IOCTL_SYNCOBJ_.*",  # Their structs have grown since.
     ],
     "i386": [
         r"sigaction(\..*)?",  # The header has only the layout of the old sigaction call.
-        r"VIDIOC_DQEVENT",  # With a 64-bit time_t, as in the kernel.
+        r"VIDIOC_(DQEVENT|QUERYBUF|D?QBUF|PREPARE_BUF)",  # With a 64-bit time_t, as in the kernel.
         r"clone_args\.set_tid|rseq\.rseq_cs",  # A pointer, in the low half of 64 bits.
     ],
 }

@@ -211,6 +211,34 @@ static void raw_arguments_send(struct decoding *decoding)
 	}
 }
 
+static bool socketcall_is_unreadable(const struct decoding *decoding)
+{
+	return decoding->walk.call->number == I386_SOCKETCALL &&
+	       decoding->scope.region.error == EFAULT;
+}
+
+static void socketcall_name_send(struct decoding *decoding)
+{
+	struct walk *walk = &decoding->walk;
+
+	if (!walk->sink->glue || !socketcall_is_unreadable(decoding))
+		return;
+	emit_key(walk, "call");
+	walk_number(walk, walk_type(walk, tables_find_built_in(walk->tables, "socketcall_op")),
+		    (uint32_t)walk->call->regs[0]);
+}
+
+const char *decode_text_name(struct call *call)
+{
+	static const struct style plain;
+	struct decoding decoding;
+
+	if (call->abi != ABI_I386 || call->number != I386_SOCKETCALL || call->symbol)
+		return decode_name(call);
+	decoding_start(&decoding, &plain, call, AT_ENTRY, &no_sink);
+	return socketcall_is_unreadable(&decoding) ? "socketcall" : decode_name(call);
+}
+
 static bool argument_was_filled(struct walk *walk, const struct field *field)
 {
 	const struct type *type = type_core(walk->tables, walk_type(walk, field->type));
@@ -226,9 +254,16 @@ static bool argument_was_readable(struct walk *walk, const struct field *field)
 	const struct type *type = type_core(walk->tables, walk_type(walk, field->type));
 	struct region target = { .room = UINT64_MAX, .address = field_number(walk, field) };
 
-	return type->kind != TYPE_POINTER ||
-	       (target.address &&
-		region_load(walk, &target, walk_type(walk, type->inner)->min_size));
+	if (type->kind != TYPE_POINTER)
+		return true;
+	if (!target.address || walk->style->is_shallow)
+		return false;
+	type = type_resolve(walk, walk_type(walk, type->inner), &target);
+
+	bool is_struct = type_core(walk->tables, type)->kind == TYPE_STRUCT;
+
+	return region_load(walk, &target,
+			   MAX(is_struct ? MIN(type->size, target.room) : 0, type->min_size));
 }
 
 void decoding_send_arguments(struct decoding *decoding, enum argument_part which)
@@ -239,6 +274,7 @@ void decoding_send_arguments(struct decoding *decoding, enum argument_part which
 
 	if (region->loaded < region->room) {
 		if (starts) {
+			socketcall_name_send(decoding);
 			emit_key(walk, "args");
 			emit_unreadable(walk, region);
 		}

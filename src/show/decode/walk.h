@@ -34,8 +34,8 @@ struct scope {
 /* What the outer parts of a netlink message say about those within. */
 struct netlink_context {
 	uint32_t protocol, family;
-	uint64_t link_kind;    /* Its name's bytes. */
-	bool is_about_control; /* The generic family that the message describes is nlctrl. */
+	uint64_t link_kinds[2]; /* The bytes of a link's kind, and of its master's. */
+	uint32_t known_family;  /* The generic family that the message describes, or 0. */
 };
 
 enum { WALK_FEW_STEPS = 32, WALK_STEPS_MAX = 1 << 23, WALK_OUTPUT_MAX = 64 << 20 };
@@ -216,7 +216,8 @@ void emit_constant_as(struct walk *walk, const char *name, enum number_format fo
 
 /* sequences.c */
 void walk_data(struct walk *walk, enum data_format format, struct region *region, uint64_t size);
-void walk_array(struct walk *walk, const struct type *type, struct region *region);
+/* Shows up to `limit` elements. */
+void walk_array(struct walk *walk, const struct type *type, struct region *region, uint64_t limit);
 /* An element, after its index as `names` shows that. */
 void walk_indexed(struct walk *walk, const struct type *names, uint64_t index,
 		  const struct type *element, struct region *region);
