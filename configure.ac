@@ -24,23 +24,61 @@ AC_ARG_VAR([CC_FOR_BUILD], [in a cross build, the C compiler for this machine (d
 : "${CC_FOR_BUILD:=cc}"
 AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
 
+AC_ARG_ENABLE([static], [AS_HELP_STRING([--enable-static],
+	[link strata into one file that needs no library and no loader])])
+PKG_PROG_PKG_CONFIG
+AS_IF([test "$enable_static" = yes], [PKG_CONFIG="$PKG_CONFIG --static"])
+
 PKG_CHECK_MODULES([DEPS], [libelf libdw liblzma libunwind-generic capstone libseccomp libzstd zlib])
 AC_CHECK_LIB([iberty], [cplus_demangle], [DEPS_LIBS="$DEPS_LIBS -liberty"],
 	[AC_MSG_ERROR([libiberty is missing; on Debian, install libiberty-dev])])
+AC_CHECK_HEADER([sys/queue.h], [],
+	[AC_MSG_ERROR([sys/queue.h is missing; on Alpine, install bsd-compat-headers])], [#include <stddef.h>])
 
+# STRATA_CHECK_LACK(FUNCTION, HEADER): src/core/base/compat.h stands in for what is lacking.
+AC_DEFUN([STRATA_CHECK_LACK], [AC_CHECK_DECL([$1], [], [AC_DEFINE(AS_TR_CPP([LACKS_$1]))], [
+#define _GNU_SOURCE
+#include <$2>])])
+STRATA_CHECK_LACK([closefrom], [unistd.h])
+STRATA_CHECK_LACK([mallopt], [malloc.h])
+STRATA_CHECK_LACK([sigabbrev_np], [string.h])
+STRATA_CHECK_LACK([statx], [sys/stat.h])
+STRATA_CHECK_LACK([strerrorname_np], [string.h])
+STRATA_CHECK_LACK([tgkill], [signal.h])
+
+# Tracepoints need libtraceevent. Kernel functions and kprobes need libtracefs as well.
 AC_ARG_WITH([tracefs], [AS_HELP_STRING([--without-tracefs],
 	[do without libtraceevent and libtracefs, and so without tracepoints and kernel functions])])
-have_tracefs=no
-AS_IF([test "$with_tracefs" != no],
-	[PKG_CHECK_MODULES([TRACEFS], [libtraceevent libtracefs], [have_tracefs=yes],
-		[AS_IF([test "$with_tracefs" = yes], [AC_MSG_ERROR([$TRACEFS_PKG_ERRORS])])])])
-AS_IF([test "$have_tracefs" = yes], [
-	AC_DEFINE([HAVE_TRACEFS])
-	DEPS_CFLAGS="$DEPS_CFLAGS $(echo " $TRACEFS_CFLAGS" | sed 's/ -I/ -isystem /g')"
-	DEPS_LIBS="$DEPS_LIBS $TRACEFS_LIBS"])
+have_traceevent=no have_tracefs=no
+AS_IF([test "$with_tracefs" != no], [
+	PKG_CHECK_MODULES([TRACEFS], [libtracefs >= 1.6 libtraceevent],
+		[have_traceevent=yes have_tracefs=yes],
+		[AS_IF([test "$with_tracefs" = yes], [AC_MSG_ERROR([$TRACEFS_PKG_ERRORS])])
+		 AC_MSG_NOTICE([without libtracefs 1.6 or later, there is no -e kfunc or -e kprobe])
+		 PKG_CHECK_MODULES([TRACEEVENT], [libtraceevent], [have_traceevent=yes],
+			[AC_MSG_NOTICE([without libtraceevent, there are no tracepoints])])])])
+AS_IF([test "$have_traceevent" = yes], [
+	AC_DEFINE([HAVE_TRACEEVENT])
+	PKG_CHECK_EXISTS([libtraceevent < 1.3], [AC_DEFINE([LACKS_TEP_SET_LOGLEVEL])])
+	DEPS_CFLAGS="$DEPS_CFLAGS $(echo " $TRACEFS_CFLAGS $TRACEEVENT_CFLAGS" | sed 's/ -I/ -isystem /g')"
+	DEPS_LIBS="$DEPS_LIBS $TRACEFS_LIBS $TRACEEVENT_LIBS"])
+AM_CONDITIONAL([HAVE_TRACEEVENT], [test "$have_traceevent" = yes])
 AM_CONDITIONAL([HAVE_TRACEFS], [test "$have_tracefs" = yes])
 
+AS_IF([test "$enable_static" = yes], [
+	AS_IF([test "${enable_sanitizers:-no}" != no],
+		[AC_MSG_ERROR([the sanitizers need a dynamic program; leave out --enable-static])])
+	AC_MSG_CHECKING([for the static libraries])
+	former_libs=$LIBS LIBS="-static $DEPS_LIBS $LIBS"
+	AC_LINK_IFELSE([AC_LANG_PROGRAM], [AC_MSG_RESULT([yes])],
+		[AC_MSG_ERROR([one is missing; install the one that config.log names, or leave out --enable-static])])
+	LIBS=$former_libs
+	AC_DEFINE([STATIC_BUILD])
+	AC_SUBST([STATIC_LDFLAGS], ["-static -Wl,--wrap=dlopen -Wl,--undefined=__wrap_dlopen"])])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+# cmocka 2 deprecates checks whose successors cmocka 1 lacks.
+PKG_CHECK_EXISTS([cmocka >= 2], [AC_DEFINE([CMOCKA_DISABLE_DEPRECATION_WARNINGS])])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])

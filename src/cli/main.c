@@ -12,6 +12,7 @@
 #include "cli/live.h"
 #include "cli/loading.h"
 #include "cli/reader.h"
+#include "core/base/compat.h"
 #include "core/base/diag.h"
 #include "core/base/guard.h"
 #include "core/base/writer.h"

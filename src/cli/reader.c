@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "core/base/compat.h"
 #include "core/base/diag.h"
 
 enum { COMMAND_NOT_FOUND = 127, HURRIED_WAIT_MS = 1000 };

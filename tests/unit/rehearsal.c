@@ -70,7 +70,7 @@ static uint64_t random_text(const char *letters, int end_odds)
 
 static uint64_t random_conversion(void)
 {
-	static const char conversions[][8] = { "%s abcde", "%s %d %s", "%.*s %lu", "%f%g%.3s",
+	static const char conversions[][9] = { "%s abcde", "%s %d %s", "%.*s %lu", "%f%g%.3s",
 					       "%Lf %%%c", "%-9s%hhx", "%ls%p %m", "%*.0s%zd",
 					       "the end",  "%s%s%s\n", "%2$s %y" };
 	uint64_t word;

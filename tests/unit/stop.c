@@ -15,6 +15,7 @@
 #include "capture/ptrace/request.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/journal.h"
+#include "core/base/compat.h"
 
 #define EVENT_STATUS(event, signal) ((event) << 16 | W_STOPCODE(signal))
 

@@ -361,7 +361,7 @@ static void a_window_keeps_the_rules(void **state)
 		struct window_options options = {
 			.since = { BOUND_OFFSET, since_ns },
 			.until = { BOUND_OFFSET, since_ns + direct.time_ns / 10 },
-			.ids = { &tid, round % 2 },
+			.ids = { .items = &tid, .count = round % 2 },
 		};
 		struct consumer *window = window_new(&options, needs, &checker.consumer);
 

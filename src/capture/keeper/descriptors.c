@@ -11,6 +11,9 @@ static void close_descriptors(bool keeps_stderr)
 	DIR *folder = opendir("/proc/self/fd");
 	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
+	/* A bare container has no /dev. Any descriptor that takes no reads or writes will do. */
+	if (null < 0)
+		null = open("/", O_PATH | O_CLOEXEC);
 	for (struct dirent *entry; folder && (entry = readdir(folder));) {
 		int fd = (int)strtol(entry->d_name, NULL, 10);
 		bool is_inherited = !(fcntl(fd, F_GETFD) & FD_CLOEXEC);

@@ -11,6 +11,7 @@
 #include "capture/keeper/keeper.h"
 #include "capture/keeper/launch.h"
 #include "capture/ptrace/tracer.h"
+#include "core/base/compat.h"
 #include "core/base/diag.h"
 #include "core/base/guard.h"
 #include "core/stream/stream.h"

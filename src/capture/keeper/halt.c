@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "capture/ptrace/tracer.h"
+#include "core/base/compat.h"
 #include "core/base/diag.h"
 
 static struct {

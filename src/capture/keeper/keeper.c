@@ -28,6 +28,7 @@
 #include "capture/ptrace/tracer.h"
 #include "capture/syscall/filter.h"
 #include "capture/syscall/restart.h"
+#include "core/base/compat.h"
 #include "core/base/diag.h"
 #include "core/stream/stream.h"
 

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <grp.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -10,8 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "capture/keeper/account.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/syscall/filter.h"
+#include "core/base/compat.h"
 #include "core/base/diag.h"
 #include "core/base/privilege.h"
 
@@ -93,7 +94,7 @@ static struct identity identity_find(const char *user)
 			return (struct identity){ uid, gid, NULL };
 	}
 
-	const struct passwd *entry = getpwnam(user);
+	const struct passwd *entry = account_find(user);
 
 	if (!entry)
 		diag_fail("-u: there is no user '%s'; give a user's name, or UID:GID in numbers",
@@ -109,7 +110,7 @@ static _Noreturn void child_fail(const char *what, const char *name, const char 
 
 static void become(const struct identity *identity, const struct sock_fprog *filter)
 {
-	bool has_groups = identity->name ? initgroups(identity->name, identity->gid) == 0
+	bool has_groups = identity->name ? account_take_groups(identity->name, identity->gid)
 					 : setgroups(0, NULL) == 0;
 
 	/* While still root, so that the filter does not cost the command its setuid bits. */

@@ -10,6 +10,7 @@
 #include "capture/probe/site.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/memory.h"
+#include "core/base/compat.h"
 
 enum { STACK_SIZE = 256 << 10, ORPHANED_SIGNAL = SIGHUP };
 

@@ -98,9 +98,20 @@ static struct usage usage_of(const struct tep_format_field *field)
 	return usage;
 }
 
+/* Older versions of libtraceevent have no flag for this, and take it for a plain array. */
+static bool is_relative(const struct tep_format_field *field)
+{
+	return starts_with(field->type, "__rel_loc");
+}
+
+static bool is_dynamic(const struct tep_format_field *field)
+{
+	return (field->flags & TEP_FIELD_IS_DYNAMIC) || is_relative(field);
+}
+
 static enum spelling spelling_of(const struct tep_format_field *field, const char *conversion)
 {
-	if (field->flags & TEP_FIELD_IS_DYNAMIC)
+	if (is_dynamic(field))
 		return SPELLING_NONE;
 	if (field->flags & TEP_FIELD_IS_ARRAY)
 		return field->size == 4 && starts_with(conversion, "pI4")    ? SPELLING_IPV4
@@ -188,7 +199,7 @@ static void add_array_type(struct buf *out, const struct tep_format_field *field
 
 static void add_placed_field(struct buf *out, const struct tep_format_field *field, bool is_spelled)
 {
-	int base = field->flags & TEP_FIELD_IS_RELATIVE ? field->offset + field->size : 0;
+	int base = is_relative(field) ? field->offset + field->size : 0;
 	char *size = xasprintf("place_%d >> %d", field->offset, LOCATOR_SHIFT);
 
 	buf_printf(out, "place_%d: u32 @ %d hidden, \"%s\": ", field->offset,
@@ -211,7 +222,7 @@ static void add_field(struct event_format *format, struct buf *out,
 
 	if (spelling)
 		VEC_PUSH(&format->spelled, (struct spelled){ field->offset, spelling });
-	if (spelling || (field->flags & TEP_FIELD_IS_DYNAMIC)) {
+	if (spelling || is_dynamic(field)) {
 		add_placed_field(out, field, spelling);
 		return;
 	}
@@ -258,7 +269,9 @@ static struct tep_event *event_parse(const char *group, const char *name)
 	if (!file)
 		return NULL;
 	if (!parser && (parser = tep_alloc())) {
+#ifndef LACKS_TEP_SET_LOGLEVEL
 		tep_set_loglevel(TEP_LOG_NONE);
+#endif
 		tep_set_long_size(parser, sizeof(long));
 	}
 

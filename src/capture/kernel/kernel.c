@@ -31,7 +31,7 @@ static void events_select(struct nameset *set)
 	if (!mount_tracefs()) {
 		nameset_explain_unmatched(set, refuse_tracepoint);
 	} else {
-#ifdef HAVE_TRACEFS
+#ifdef HAVE_TRACEEVENT
 		count += tracepoints_select(set);
 		if (count)
 			stops_watch();
@@ -47,7 +47,7 @@ static void events_select(struct nameset *set)
 void kernel_list_events(struct nameset *set, kernel_lister *add, void *context)
 {
 	software_list(set, add, context);
-#ifdef HAVE_TRACEFS
+#ifdef HAVE_TRACEEVENT
 	tracepoints_list(set, add, context);
 #endif
 }

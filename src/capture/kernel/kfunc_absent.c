@@ -6,8 +6,8 @@
 
 static _Noreturn void refuse(const char *option)
 {
-	diag_fail("%s: this strata was built without libtracefs; install libtracefs-dev and build "
-		  "it again",
+	diag_fail("%s: this strata was built without libtracefs 1.6 or later; install that and "
+		  "build it again",
 		  option);
 }
 

@@ -2,8 +2,9 @@
 
 #include <errno.h>
 #include <linux/magic.h>
+#include <linux/mount.h>
 #include <string.h>
-#include <sys/mount.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -14,12 +15,12 @@
 /* A mount that is never attached has a namespace to itself, and ends with its descriptor. */
 static const char *mount_detached(void)
 {
-	int context = fsopen("tracefs", FSOPEN_CLOEXEC), root = -1;
+	int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC), root = -1;
 
 	if (context < 0)
 		return NULL;
-	if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
-		root = fsmount(context, FSMOUNT_CLOEXEC, 0);
+	if (syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
+		root = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
 
 	int error = errno;
 
@@ -40,7 +41,7 @@ const char *mount_tracefs(void)
 {
 	static const char *path;
 
-#ifndef HAVE_TRACEFS
+#ifndef HAVE_TRACEEVENT
 	errno = ENOPKG;
 	return NULL;
 #endif
@@ -68,8 +69,8 @@ const char *mount_tracefs_for(const char *option)
 	const char *path = mount_tracefs();
 
 	if (!path && errno == ENOPKG)
-		diag_fail("%s needs libtraceevent and libtracefs, which this strata was built "
-			  "without; install them and build it again",
+		diag_fail("%s needs libtraceevent, which this strata was built without; "
+			  "install it and build it again",
 			  option);
 	if (!path && (errno == EPERM || errno == EACCES))
 		diag_fail("%s needs tracefs, which this user may not use; %s", option,

@@ -19,6 +19,7 @@
 
 #include "capture/ptrace/status.h"
 #include "capture/symbols/elffile.h"
+#include "core/base/compat.h"
 #include "core/base/map.h"
 #include "core/base/path.h"
 #include "core/base/proc.h"

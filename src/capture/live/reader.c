@@ -25,6 +25,7 @@
 #include "capture/remote/descriptor.h"
 #include "capture/remote/memory.h"
 #include "capture/symbols/variables.h"
+#include "core/base/compat.h"
 #include "core/base/proc.h"
 #include "core/event/attributes.h"
 #include "core/event/namespaces.h"

@@ -14,6 +14,7 @@
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/descriptor.h"
 #include "capture/remote/memory.h"
+#include "core/base/compat.h"
 #include "core/base/proc.h"
 
 #define IN_CLASSES(member) (AGENT_TABLES + offsetof(struct agent_tables, classes.member))

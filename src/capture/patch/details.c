@@ -11,6 +11,7 @@
 #include "capture/remote/journal.h"
 #include "capture/remote/memory.h"
 #include "capture/remote/sandbox.h"
+#include "core/base/compat.h"
 #include "core/base/text.h"
 
 #define IN_PEERS(member) (AGENT_PEERS + offsetof(struct peer_table, member))

@@ -32,6 +32,7 @@
 #include "capture/syscall/filter.h"
 #include "capture/syscall/interrupt.h"
 #include "capture/syscall/syscall.h"
+#include "core/base/compat.h"
 
 /* Without the fast path, --stats still counts the stops at each site, to say why they are stops. */
 static bool is_enabled, is_counting;

@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "core/base/compat.h"
 #include "core/base/proc.h"
 #include "core/stream/stream.h"
 

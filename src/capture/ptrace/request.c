@@ -5,6 +5,7 @@
 
 #include "capture/ptrace/invariant.h"
 #include "capture/ptrace/tracer.h"
+#include "core/base/compat.h"
 #include "core/base/diag.h"
 
 static const char *request_name(int request)

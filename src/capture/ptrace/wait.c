@@ -10,6 +10,7 @@
 #include "capture/ptrace/spin.h"
 #include "capture/ptrace/status.h"
 #include "capture/ptrace/tracer.h"
+#include "core/base/compat.h"
 #include "core/base/linux.h"
 #include "core/stream/stream.h"
 

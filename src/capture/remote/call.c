@@ -22,6 +22,7 @@
 #include "capture/remote/sandbox.h"
 #include "capture/remote/trap_signal.h"
 #include "capture/symbols/maps.h"
+#include "core/base/compat.h"
 #include "core/base/diag.h"
 #include "core/stream/stream.h"
 

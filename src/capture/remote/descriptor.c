@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "core/base/alloc.h"
+#include "core/base/compat.h"
 #include "core/base/proc.h"
 #include "core/base/proc_id.h"
 #include "core/base/text.h"

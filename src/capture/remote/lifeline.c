@@ -1,6 +1,8 @@
 #include "capture/remote/lifeline.h"
 
+#include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
@@ -8,6 +10,7 @@
 
 #include "capture/remote/journal.h"
 #include "capture/remote/memory.h"
+#include "core/base/compat.h"
 #include "core/base/proc.h"
 
 enum { THREAD_STACK_SIZE = 64 << 10, NAMESPACE_NAME_SIZE = 32 };
@@ -19,6 +22,8 @@ struct page {
 static struct page *page;
 static int segment = -1;
 
+#ifdef __GLIBC__
+
 /* It shares its thread-local storage with the main thread, so it makes only calls that succeed. */
 __attribute__((no_sanitize("address"))) static int sleep_for_good(void *unused)
 {
@@ -28,26 +33,56 @@ __attribute__((no_sanitize("address"))) static int sleep_for_good(void *unused)
 	return 0;
 }
 
-/*
- * The kernel clears a thread's clear_child_tid as that thread exits, but only while another thread
- * still uses the address space. So two threads name the word, and the first to go clears it. The
- * second is made without libc's knowledge, which would otherwise take locks from then on.
- */
-static bool start_thread(void)
+/* The thread is made without libc's knowledge, which would otherwise take locks from then on. */
+static bool sleeper_create(void)
 {
 	static _Alignas(16) char stack[THREAD_STACK_SIZE];
 	int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
 		    CLONE_SYSVSEM | CLONE_CHILD_CLEARTID;
+
+	return clone(sleep_for_good, stack + sizeof stack, flags, NULL, NULL, NULL,
+		     &page->is_alive) > 0;
+}
+
+#else
+
+static void *sleep_for_good(void *is_ready)
+{
+	syscall(SYS_set_tid_address, &page->is_alive);
+	sem_post(is_ready);
+	for (;;)
+		pause();
+	return NULL;
+}
+
+/* musl's clone refuses to make a thread. */
+static bool sleeper_create(void)
+{
+	static sem_t is_ready;
+	pthread_t thread;
+
+	return sem_init(&is_ready, 0, 0) == 0 &&
+	       pthread_create(&thread, NULL, sleep_for_good, &is_ready) == 0 &&
+	       sem_wait(&is_ready) == 0;
+}
+
+#endif
+
+/*
+ * The kernel clears a thread's clear_child_tid as that thread exits, but only while another thread
+ * still uses the address space. So two threads name the word, and the first to go clears it.
+ */
+static bool start_thread(void)
+{
 	sigset_t all, before;
 
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &before);
 
-	int tid = clone(sleep_for_good, stack + sizeof stack, flags, NULL, NULL, NULL,
-			&page->is_alive);
+	bool is_created = sleeper_create();
 
 	sigprocmask(SIG_SETMASK, &before, NULL);
-	return tid > 0 && syscall(SYS_set_tid_address, &page->is_alive) > 0;
+	return is_created && syscall(SYS_set_tid_address, &page->is_alive) > 0;
 }
 
 static void create(void)

@@ -10,6 +10,7 @@
 #include "capture/remote/call.h"
 #include "capture/remote/memory.h"
 #include "capture/remote/sandbox.h"
+#include "core/base/compat.h"
 #include "core/base/diag.h"
 #include "core/base/privilege.h"
 

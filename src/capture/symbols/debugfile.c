@@ -11,6 +11,7 @@
 #include "capture/symbols/symtab.h"
 #include "capture/symbols/zstd_sections.h"
 #include "core/base/buf.h"
+#include "core/base/compat.h"
 #include "core/base/diag.h"
 #include "core/base/proc_id.h"
 #include "core/base/text.h"

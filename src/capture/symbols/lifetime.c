@@ -7,6 +7,7 @@
 #include <assert.h>
 
 #include "capture/symbols/debugfile.h"
+#include "core/base/compat.h"
 
 enum { IDLE_IMAGES_MAX = 128, IDLE_BYTES_MAX = 64 << 20 };
 

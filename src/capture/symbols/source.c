@@ -7,6 +7,7 @@
 #include "capture/symbols/debugfile.h"
 #include "capture/symbols/gotable.h"
 #include "capture/symbols/span.h"
+#include "core/base/compat.h"
 #include "core/base/diag.h"
 #include "core/base/text.h"
 

@@ -1,46 +1,53 @@
 #include "capture/symbols/wrapper.h"
 
-#include <fnmatch.h>
+#include <regex.h>
 
 #include "capture/symbols/source.h"
 #include "core/desc/tables.h"
 
-static bool matches_any(const char *const *patterns, const char *text)
+/* An extended regular expression, which is compiled when it is first needed. */
+struct pattern {
+	const char *text;
+	regex_t regex;
+	bool is_compiled;
+};
+
+static bool matches(struct pattern *pattern, const char *text)
 {
-	for (; *patterns; patterns++)
-		if (fnmatch(*patterns, text, FNM_EXTMATCH) == 0)
-			return true;
-	return false;
+	if (!pattern->is_compiled)
+		pattern->is_compiled =
+			regcomp(&pattern->regex, pattern->text, REG_EXTENDED | REG_NOSUB) == 0;
+	return pattern->is_compiled && regexec(&pattern->regex, text, 0, NULL, 0) == 0;
 }
 
 bool wrapper_is_image(const struct image *image)
 {
-	static const char *const modules[] = {
-		"lib@(c|m|pthread|dl|rt|util|resolv|stdc++|c++|c++abi|gcc_s)[.-]*so*",
-		"libnss_*.so*",
-		"ld[.-]*so*",
-		NULL,
+	static struct pattern modules = {
+		.text = "^(lib(c|m|pthread|dl|rt|util|resolv|stdc\\+\\+|c\\+\\+|c\\+\\+abi|gcc_s)[."
+			"-].*so"
+			"|libnss_.*\\.so"
+			"|ld[.-].*so)",
 	};
 
-	return matches_any(modules, image_name(image));
+	return matches(&modules, image_name(image));
 }
 
 /* Only names that are well known: a function called alloc_node may be the very culprit. */
 static bool is_wrapper_name(const char *name)
 {
-	static const char *const names[] = {
-		"?(<|& |&mut )@(std|__gnu_cxx|hashbrown)::*",
-		"?(<)alloc::@(alloc|raw_vec|vec|string|boxed|fmt|slice|collections|sync|rc)::*",
-		"operator new*",
-		"__@(rust|rdl)_*alloc*",
-		"?(do_)@(x|z|ztry|g_|g_try_|CRYPTO_)@(m|c|re|z)alloc?(0|array|_n|0_n|_usable)",
-		"@(x|z|g_|CRYPTO_)@(strdup|strndup|memdup|memdupz|mallocz)",
-		"?(_)Py@(Mem|Object)_?(Raw)@(M|C|Re)alloc",
-		"sqlite3?(_|Mem|Db)@([Mm]|[Rr]e)alloc*",
-		NULL,
+	static struct pattern names = {
+		.text = "^((<|& |&mut )?(std|__gnu_cxx|hashbrown)::"
+			"|<?alloc::(alloc|raw_vec|vec|string|boxed|fmt|slice|collections|sync|rc)::"
+			"|operator new"
+			"|__(rust|rdl)_.*alloc"
+			"|(do_)?(x|z|ztry|g_|g_try_|CRYPTO_)(m|c|re|z)alloc(0|array|_n|0_n|_usable)"
+			"?$"
+			"|(x|z|g_|CRYPTO_)(strdup|strndup|memdup|memdupz|mallocz)$"
+			"|_?Py(Mem|Object)_(Raw)?(M|C|Re)alloc$"
+			"|sqlite3(_|Mem|Db)?([Mm]|[Rr]e)alloc)",
 	};
 
-	return matches_any(names, name);
+	return matches(&names, name);
 }
 
 /* A static program holds its libc, which comes without lines. */
@@ -58,9 +65,10 @@ static bool is_linked_libc(struct image *image, const struct stack_frame *frame)
 
 bool wrapper_is_frame(struct image *image, const struct stack_frame *frame)
 {
-	static const char *const headers[] = { "*/usr/?(*-linux-*/)include/@(c++|bits|*-linux-*)/*",
-					       "/rustc/*", NULL };
+	static struct pattern headers = {
+		.text = "/usr/(.*-linux-.*/)?include/(c\\+\\+|bits|.*-linux-.*)/|^/rustc/",
+	};
 
-	return is_wrapper_name(frame->symbol) || matches_any(headers, frame->file) ||
+	return is_wrapper_name(frame->symbol) || matches(&headers, frame->file) ||
 	       (image && (wrapper_is_image(image) || is_linked_libc(image, frame)));
 }

@@ -4,6 +4,7 @@
 
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/memory.h"
+#include "core/base/compat.h"
 
 /* The last one given counts. */
 static const struct injection *injection_for(enum abi abi, uint64_t number)

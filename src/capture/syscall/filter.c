@@ -72,7 +72,8 @@ static int stop_if(scmp_filter_ctx context, int number, unsigned argument, uint3
 
 static int stop_unless_null(scmp_filter_ctx context, int number, unsigned argument)
 {
-	return seccomp_rule_add_exact(context, STOP, number, 1, SCMP_CMP(argument, SCMP_CMP_NE, 0));
+	return seccomp_rule_add_exact(context, STOP, number, 1,
+				      SCMP_CMP(argument, SCMP_CMP_NE, 0, 0));
 }
 
 static int stop_if_standard(scmp_filter_ctx context, int number, unsigned argument)

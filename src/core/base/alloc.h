@@ -56,7 +56,7 @@ __attribute__((returns_nonnull, format(printf, 1, 2))) char *xasprintf(const cha
 
 /* `item` points to each element in turn. */
 #define VEC_FOR_EACH(item, vec)                                                                    \
-	for (__typeof__ (&*(vec)->items)(item) = (vec)->items;                                     \
+	for (__typeof__(*(vec)->items) *(item) = (vec)->items;                                     \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 /* `items`, or a larger copy, with room for one more than `count`. */

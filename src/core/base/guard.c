@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "core/base/alloc.h"
+#include "core/base/compat.h"
 #include "core/base/diag.h"
 
 enum { SIGNAL_STACK_SIZE = 64 << 10, RESERVE_SIZE = 4 << 20 };

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "core/base/alloc.h"
+#include "core/base/compat.h"
 #include "core/base/diag.h"
 #include "core/base/proc.h"
 #include "core/base/text.h"

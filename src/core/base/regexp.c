@@ -46,7 +46,7 @@ static const char *bracket_skip(const char *at)
 	for (at += *at == ']'; *at && *at != ']'; at++) {
 		bool opens_name = at[0] == '[' && at[1] && strchr(":.=", at[1]);
 		const char *end =
-			opens_name ? strstr(at + 2, (char[]){ at[1], ']', '\0' }) : at - 1;
+			opens_name ? strstr(at + 2, ((char[]){ at[1], ']', '\0' })) : at - 1;
 
 		if (!end)
 			return "";

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "core/base/backlog.h"
+#include "core/base/compat.h"
 #include "core/base/diag.h"
 
 static void (*on_failure)(void);

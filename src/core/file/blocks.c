@@ -18,8 +18,9 @@ enum { READ_SIZE = 128 << 10, WORD_SIZE = 4 };
 /* Forged frames can overlap, so that each few bytes of a file claim a whole block's work. */
 enum { WASTE_ALLOWED = 256 << 20, WASTE_PER_BYTE = 64 };
 
-static const char file_marker[16] = "\x53\x2a\x4d\x18\x0c\0\0\0strata\r\n";
-static const char block_marker[8] = "\x54\x2a\x4d\x18\x04\0\0\0";
+static const char file_marker[] = { 0x53, 0x2a, 0x4d, 0x18, 12,  0,   0,    0,
+				    's',  't',  'r',  'a',  't', 'a', '\r', '\n' };
+static const char block_marker[] = { 0x54, 0x2a, 0x4d, 0x18, 4, 0, 0, 0 };
 
 enum { BLOCK_HEAD_SIZE = sizeof block_marker + WORD_SIZE };
 enum { HEADER_SIZE = sizeof file_marker + WORD_SIZE, HEADER_SEARCH_MAX = 1 << 20 };

@@ -324,11 +324,12 @@ void decode_siginfo(const struct style *style, const struct event *event, struct
 	const struct type *type = tables_type(tables, tables_find_built_in(tables, "siginfo"));
 	struct view info = captured_attribute(event->captured, AT_ENTRY, ATTRIBUTE_SIGINFO, 0);
 	struct region region = { .bytes = info.bytes, .loaded = info.size, .room = info.size };
+	struct scope scope = { 0 };
 	struct walk walk = { .captured = event->captured,
 			     .style = style,
 			     .sink = sink,
 			     .tables = tables,
-			     .scope = &(struct scope){ 0 } };
+			     .scope = &scope };
 
 	walk_value(&walk, type, &region);
 }

@@ -11,13 +11,13 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "core/base/diag.h"
 #include "core/base/intern.h"
+#include "core/base/text.h"
 #include "core/base/writer.h"
 #include "core/event/names.h"
 #include "show/decode/decode.h"
@@ -255,18 +255,25 @@ static int is_visible(const struct dirent *entry)
 	return entry->d_name[0] != '.';
 }
 
+static bool is_stream_name(const char *name)
+{
+	if (!starts_with(name, STREAM_PREFIX))
+		return false;
+	name += strlen(STREAM_PREFIX);
+	return *name && !name[strspn(name, "0123456789")];
+}
+
 /* A reader would take any other file for a stream. */
 static void folder_clear(int folder, const char *path)
 {
 	struct dirent **entries;
-	int count = scandirat(folder, ".", &entries, is_visible, NULL);
+	int count = scandir(path, &entries, is_visible, NULL);
 	bool was_ours = faccessat(folder, STREAM_PREFIX "0", F_OK, 0) == 0;
 
 	for (int i = 0; i < count; i++) {
 		const char *name = entries[i]->d_name;
 
-		if (!was_ours || (strcmp(name, METADATA) != 0 &&
-				  fnmatch(STREAM_PREFIX "+([0-9])", name, FNM_EXTMATCH) != 0))
+		if (!was_ours || (strcmp(name, METADATA) != 0 && !is_stream_name(name)))
 			diag_fail(
 				"%s holds %s, which is no part of a trace by strata; name a new or "
 				"empty folder",

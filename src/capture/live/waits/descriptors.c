@@ -15,6 +15,7 @@
 #include "capture/remote/descriptor.h"
 #include "capture/remote/memory.h"
 #include "capture/remote/socket.h"
+#include "core/base/compat.h"
 #include "core/base/proc.h"
 #include "core/base/text.h"
 

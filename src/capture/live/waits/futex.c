@@ -13,6 +13,7 @@
 #include "capture/remote/memory.h"
 #include "capture/symbols/image.h"
 #include "capture/symbols/variables.h"
+#include "core/base/compat.h"
 #include "core/base/text.h"
 #include "core/event/stack.h"
 

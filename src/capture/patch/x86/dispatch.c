@@ -21,6 +21,7 @@
 #include "capture/remote/memory.h"
 #include "capture/remote/rewind.h"
 #include "capture/remote/trap_signal.h"
+#include "core/base/compat.h"
 
 enum { CODE_USER_DISPATCH = 2 };
 enum { HANDLER_CALLS_MAX = 2 }; /* Of a short handler, with its rt_sigreturn. */

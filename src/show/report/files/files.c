@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "core/base/compat.h"
 #include "core/base/path.h"
 #include "core/base/text.h"
 #include "show/report/files/lookups.h"

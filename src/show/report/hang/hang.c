@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "core/base/compat.h"
 #include "core/base/intern.h"
 #include "core/event/attributes.h"
 #include "core/event/stack.h"

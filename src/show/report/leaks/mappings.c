@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "core/base/compat.h"
 #include "core/base/text.h"
 
 /* The smallest page of any machine. A saved run does not say what size its own were. */

@@ -6,11 +6,11 @@
 #include "show/report/model/effects.h"
 
 #include <fcntl.h>
-#include <linux/close_range.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
+#include "core/base/compat.h"
 #include "core/base/text.h"
 #include "core/event/attributes.h"
 

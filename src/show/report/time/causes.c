@@ -1,5 +1,6 @@
 #include "show/report/time/causes.h"
 
+#include "core/base/compat.h"
 #include "core/base/text.h"
 #include <linux/futex.h>
 #include <stdarg.h>
