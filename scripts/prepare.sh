@@ -20,6 +20,7 @@ declare -A packages=(
 	[aarch64]="qemu-system-arm busybox-static"
 	[aarch64-whole]="g++-aarch64-linux-gnu"
 	[packages]="build-essential debhelper lintian"
+	[portable]="debootstrap libbz2-dev"
 	[cpython]="libpython3.11-testsuite"
 	[programs]="ruby luajit openjdk-17-jdk-headless sqlite3 redis-server redis-tools bubblewrap
 		stress-ng"

@@ -123,7 +123,8 @@ def test_call_denied_by_a_container_is_shown(strata, user):
 @pytest.mark.parametrize("how", ["seccomp", "prctl", "tsync"])
 def test_call_denied_by_the_programs_own_filter_is_shown(strata, how):
     run = strata.run(native("-f -a1 -e trace=mkdir"), program("sandbox"), how)
-    assert (run.status, run.text.count(DENIED)) == (0, 3)
+    in_any_libc = DENIED.removesuffix("(Invalid cross-device link)")
+    assert (run.status, run.text.count(in_any_libc)) == (0, 3)
 
 
 def test_own_filter_passes_to_a_child(strata):

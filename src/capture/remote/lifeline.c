@@ -48,6 +48,10 @@ static bool sleeper_create(void)
 
 static void *sleep_for_good(void *is_ready)
 {
+	sigset_t all;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL); /* musl has just unblocked its own. */
 	syscall(SYS_set_tid_address, &page->is_alive);
 	sem_post(is_ready);
 	for (;;)

@@ -46,6 +46,27 @@ char *compat_basename(const char *path)
 
 	return (char *)(slash ? slash + 1 : path);
 }
+
+static void ignore(int signal)
+{
+	(void)signal;
+}
+
+/*
+ * musl unblocks signal 34 as the first handler is installed. That is got over with here, so that
+ * the command can still inherit the mask that strata was started with.
+ */
+__attribute__((constructor)) static void keep_inherited_mask(void)
+{
+	struct sigaction former;
+	sigset_t all, inherited;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &inherited);
+	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = ignore }, &former);
+	sigaction(SIGSEGV, &former, NULL);
+	sigprocmask(SIG_SETMASK, &inherited, NULL);
+}
 #endif
 
 #ifdef LACKS_TEP_SET_LOGLEVEL

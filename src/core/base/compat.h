@@ -76,13 +76,19 @@ const char *sigabbrev_np(int signal);
 #endif
 
 #ifdef LACKS_TGKILL
-#define tgkill(pid, tid, signal) ((int)syscall(SYS_tgkill, pid, tid, signal))
+static inline int tgkill(pid_t pid, pid_t tid, int signal)
+{
+	return (int)syscall(SYS_tgkill, pid, tid, signal);
+}
 #endif
 
 #ifdef LACKS_STATX
 #include <linux/stat.h>
-#define statx(folder, path, flags, mask, file)                                                     \
-	((int)syscall(SYS_statx, folder, path, flags, mask, file))
+
+static inline int statx(int folder, const char *path, int flags, unsigned mask, struct statx *file)
+{
+	return (int)syscall(SYS_statx, folder, path, flags, mask, file);
+}
 #endif
 
 #ifndef __GLIBC__
@@ -98,8 +104,7 @@ char *compat_basename(const char *path);
  * program on glibc it is SIGRTMIN, which must be inherited as it was and must not kill strata.
  */
 #define sigfillset(set) memset(set, 0xff, sizeof(sigset_t))
-#define sigprocmask(how, set, former)                                                              \
-	((int)syscall(SYS_rt_sigprocmask, how, set, former, _NSIG / 8))
+#define sigprocmask(how, set, former) syscall(SYS_rt_sigprocmask, how, set, former, _NSIG / 8)
 #endif
 
 #endif
