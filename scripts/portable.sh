@@ -114,11 +114,12 @@ suite_build() {
 		make -s -k -j"$(nproc)"' "/$2" "${options[@]}" CC="$3"
 }
 
-# Debian's own way to cross-build, with nothing installed but what debian/control asks for.
+# Debian's own way to cross-build, with no library but those that debian/control asks for.
 build_arm64_package() {
 	local folder=$root/build/suites/stable/package how=(-aarm64 "-Pcross,nocheck")
 
 	suite_bootstrap stable && in_suite stable dpkg --add-architecture arm64 &&
+		suite_apt stable install crossbuild-essential-arm64 &&
 		suite_apt stable build-dep "${how[@]}" /strata &&
 		rm -rf "$folder" && suite_copy_source stable package/strata &&
 		in_suite stable DEB_BUILD_OPTIONS="nocheck ${DEB_BUILD_OPTIONS-}" \
