@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "capture/arch/aarch64/encoding.h"
+#include "capture/arch/regs.h"
 #include "core/base/map.h"
 #include "registers.h"
 
