@@ -152,7 +152,8 @@ run_suite() {
 
 run_portable_tests() {
 	need portable
-	run_static static
+	# The linker warns of each function that would load a part of glibc at run time.
+	run_static static LDFLAGS=-Wl,--fatal-warnings
 	run_musl
 	if ((EUID != 0)) || ! unshare --mount true; then
 		skip "the builds in other suites of Debian, which take root and a mount namespace"

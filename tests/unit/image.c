@@ -59,6 +59,19 @@ static void own_functions_are_found(void **state)
 	assert_false(image_code_at(image, address)->is_plt);
 }
 
+/* For x86, gcc has the builtin only from version 11. */
+static char *thread_pointer(void)
+{
+#ifdef __x86_64__
+	char *pointer;
+
+	__asm__("mov %%fs:0, %0" : "=r"(pointer));
+	return pointer;
+#else
+	return __builtin_thread_pointer();
+#endif
+}
+
 static void check_libc(struct image *libc, uint64_t bias)
 {
 	const struct image_import *imports;
@@ -71,7 +84,7 @@ static void check_libc(struct image *libc, uint64_t bias)
 	assert_true(image_imports(libc, &imports) > 0);
 	assert_int_not_equal(image_errno_slot(libc), 0);
 	memcpy(&offset, (const void *)(bias + image_errno_slot(libc)), sizeof offset);
-	assert_ptr_equal((char *)__builtin_thread_pointer() + (int64_t)offset, &errno);
+	assert_ptr_equal(thread_pointer() + (int64_t)offset, &errno);
 }
 
 static void libc_is_read_from_its_file_or_from_memory(void **state)
