@@ -29,12 +29,24 @@ static void append(const char *text, size_t size, void *context)
 static const char *clone_suffix(const char *name)
 {
 	/* Rust's older names have dots inside, and end in E. */
-	const char *last_part = strstr(name, "17h"), *suffix;
+	const char *last_part = strstr(name, "17h");
 
 	while (last_part && strstr(last_part + 1, "17h"))
 		last_part = strstr(last_part + 1, "17h");
-	suffix = strchrnul(last_part ? last_part : name, '.');
-	return starts_with(suffix, ".llvm.") ? "" : suffix;
+	return strchrnul(last_part ? last_part : name, '.');
+}
+
+/* An older libiberty takes no Rust name that has a suffix. */
+static bool rust_name_append(const char *name, struct buf *shown)
+{
+	struct buf stem = { 0 };
+
+	buf_add(&stem, name, clone_suffix(name) - name);
+
+	bool is_rust = rust_demangle_callback(buf_string(&stem), 0, append, shown);
+
+	buf_free(&stem);
+	return is_rust;
 }
 
 /* NULL if it is not mangled after all. */
@@ -43,7 +55,7 @@ GUARDABLE static char *demangled(const char *name)
 	struct buf shown = { 0 };
 
 	/* Rust goes first, since its older names are also valid C++. */
-	if (!rust_demangle_callback(name, 0, append, &shown)) {
+	if (!rust_name_append(name, &shown)) {
 		shown.size = 0;
 		if (!cplus_demangle_v3_callback(name, DMGL_ANSI, append, &shown))
 			shown.size = 0;
@@ -52,7 +64,8 @@ GUARDABLE static char *demangled(const char *name)
 	char *text = NULL;
 
 	if (shown.size && shown.size < LONGEST_SHOWN) {
-		buf_text(&shown, clone_suffix(name));
+		if (!starts_with(clone_suffix(name), ".llvm."))
+			buf_text(&shown, clone_suffix(name));
 		text = strdup(buf_string(&shown));
 	}
 	buf_free(&shown);
