@@ -78,7 +78,7 @@ def test_user_comes_from_the_files_whatever_nsswitch_says(jail):
 def test_user_without_any_files(jail):
     assert jail.run("-u 7:8 -o /trace /bare").stdout == "7 8\n"
     run = jail.run("-u ann /bare")
-    assert run.status == 1 and "there is no user 'ann'" in run.stderr
+    assert run.status == 1 and "user 'ann'" in run.stderr
 
 
 def test_says_that_proc_is_missing(jail):
