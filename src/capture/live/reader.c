@@ -26,6 +26,7 @@
 #include "capture/remote/descriptor.h"
 #include "capture/remote/memory.h"
 #include "capture/symbols/variables.h"
+#include "core/base/compat.h"
 #include "core/base/proc.h"
 #include "core/base/proc_id.h"
 #include "core/base/units.h"

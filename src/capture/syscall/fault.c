@@ -7,6 +7,7 @@
 #include "capture/ptrace/request.h"
 #include "capture/ptrace/tracer.h"
 #include "capture/remote/memory.h"
+#include "core/base/compat.h"
 #include "core/base/diag.h"
 #include "core/desc/numbers.h"
 

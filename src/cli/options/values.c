@@ -141,12 +141,13 @@ static uint64_t set_parse(struct given given, const struct word *words,
 	if (!list[strspn(list, ",")])
 		wording_fail(given, "the set is empty",
 			     "give names with commas between them, all or none");
-	if (strcasecmp(list, "all") == 0 || strcasecmp(list, "none") == 0)
-		return (strcasecmp(list, "all") == 0) != negations % 2 ? UINT64_MAX : 0;
 	for (char *item; value_next_item(&list, ",", &item); free(item)) {
 		suggestion_mention(item, "all");
 		suggestion_mention(item, "none");
-		set |= item_parse((struct given){ given.option, item }, words);
+		if (strcasecmp(item, "all") == 0)
+			set = UINT64_MAX;
+		else if (strcasecmp(item, "none") != 0)
+			set |= item_parse((struct given){ given.option, item }, words);
 	}
 	return negations % 2 ? ~set : set;
 }

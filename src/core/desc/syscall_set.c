@@ -207,9 +207,8 @@ void syscall_set_parse(struct syscall_set *set, const char *text)
 	*set = (struct syscall_set){ 0 };
 	if (items[strspn(items, ",")] == '\0')
 		diag_fail("invalid system call '%s'; name some, or write 'none'", text);
-	if (strcmp(items, "none") != 0)
-		for (char *item = strtok_r(items, ",", &rest); item;
-		     item = strtok_r(NULL, ",", &rest))
+	for (char *item = strtok_r(items, ",", &rest); item; item = strtok_r(NULL, ",", &rest))
+		if (strcasecmp(item + strspn(item, "?"), "none") != 0)
 			set_add(set, item);
 	free(items);
 	if (negations % 2)
