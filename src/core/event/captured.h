@@ -69,6 +69,8 @@ enum attribute {
 	ATTRIBUTE_DESCRIPTORS,
 	ATTRIBUTE_BOOT_TIME, /* 8 bytes: when the machine started, in nanoseconds since 1970. */
 	ATTRIBUTE_GENERIC_FAMILY, /* key: the id of a generic netlink family. Its name. */
+	/* At a signal, a stop or a death: 8 bytes, the last system call, traced or not. */
+	ATTRIBUTE_LAST_SYSCALL,
 	ATTRIBUTE_COUNT
 };
 
