@@ -7,7 +7,7 @@
 enum { UUID_BYTES = 16 };
 
 /* On 16 bytes: their usual form, which is a string wherever it is not text. */
-CALLBACK(btrfs_uuid)
+CALLBACK(uuid)
 {
 	char text[2 * UUID_BYTES + sizeof "----"];
 	size_t length = 0;

@@ -4,7 +4,7 @@
 
 #include "show/decode/walk.h"
 
-enum { TEE_MESSAGE_MAX = 4096, TEE_PARAMETER_SIZE = 32, UUID_SIZE = 16 };
+enum { TEE_MESSAGE_MAX = 4096, TEE_PARAMETER_SIZE = 32 };
 
 struct literal {
 	char text[sizeof "'\\xff'"];
@@ -136,17 +136,6 @@ CALLBACK(or_missing)
 		walk_value(walk, type, via->region);
 	else
 		emit_missing(walk, via->region);
-}
-
-/* On 16 bytes: a UUID in its usual groups. */
-CALLBACK(uuid)
-{
-	char text[2 * UUID_SIZE + sizeof "----"], *end = text;
-
-	for (int i = 0; i < UUID_SIZE; i++)
-		end += sprintf(end, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02x" : "%02x",
-			       via->region->bytes[i]);
-	emit_name(walk, text, 0);
 }
 
 /*
