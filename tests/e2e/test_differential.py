@@ -1,7 +1,7 @@
 """A short seeded round of tests/differential: strata's text is strace's for every described call.
 
-It takes every call, case and arm, their edges (on i386, a part of them), and a part of their unusual
-values. What known.txt lists gets everything, so that an entry that no longer differs is noticed.
+It takes every call, case and arm, all of their edges, and a part of their unusual values. What
+known.txt lists gets all of its values, so that an entry that no longer differs is noticed.
 """
 
 import os
@@ -20,7 +20,6 @@ from needs import missing
 from samples import Explorer, subjects
 
 SEED, SHARE = 1, 0.05
-EDGE_SHARES = {"x86_64": 1, "i386": 0.2}
 OLD_STRACE = Path("/usr/bin/strace")
 
 pytestmark = only_on("x86_64", "what is known to differ is listed for its ABIs")
@@ -36,11 +35,10 @@ def bench(folder):
 
 def short_round(described, listed):
     explorer = Explorer(described, SEED, mixtures=0)
-    shares = SHARE, EDGE_SHARES[described.abi]
     return [
         sample
         for subject in subjects(described)
-        for sample in explorer.samples(subject, *((1, 1) if is_listed(subject, listed) else shares))
+        for sample in explorer.samples(subject, 1 if is_listed(subject, listed) else SHARE, 1)
     ]
 
 
