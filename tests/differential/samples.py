@@ -119,8 +119,8 @@ class Explorer:
             if built := builder.call():
                 if self.mixtures and not edges.is_last_in(forced):
                     made.append((forced, builder.met))
-                if built[1] not in steps:
-                    steps.add(built[1])
+                if built not in steps:
+                    steps.add(built)
                     yield Sample(subject.name, built[0], tuple(forced.items()), built[1])
             elif forced:
                 continue
