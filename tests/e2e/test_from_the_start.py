@@ -132,7 +132,7 @@ def both_ways(tracer, options, build="pie"):
         ("--trace=execve --signal=none -v -s 30000", steady_text),
         ("--trace=execve --signal=none --seccomp-bpf", steady_text),
         ("--trace=execve,openat,mmap,rt_sigaction --signal=none --format=json", steady_json),
-        ("--report=procs", steady_report),
+        ("--report=procs --top=all", steady_report),
         ("--report=env", steady_report),
     ],
 )

@@ -86,7 +86,8 @@ static void emit_entries(struct walk *walk, const struct type *entry, struct reg
 		uint64_t length = MIN(record_length(walk, entry, &rest), rest.room);
 
 		walk_value(walk, entry, &rest);
-		if (length > rest.loaded && length < rest.room && walk->sink->glue && rest.error == EFAULT) {
+		if (length > rest.loaded && length < rest.room && walk->sink->glue &&
+		    rest.error == EFAULT) {
 			emit_more(walk, NULL);
 			goes_on = false;
 		} else {
