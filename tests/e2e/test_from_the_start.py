@@ -180,6 +180,8 @@ def test_what_a_program_starts_with_is_kept(fast, how, layers):
     launcher = program("first-moments"), "launch", how
     command = program("first-moments"), "launched", how
     assert_laps(fast.json(f"-f {layers}", *repeated(3, *launcher, *command)), 3, layers)
+    if how == "ignored" and fast.is_sanitized:
+        pytest.skip("ASan handles SIGSEGV in strata, so its command can't inherit SIG_IGN")
     if how != "tiny-stack":
         assert_laps(fast.json(layers, *command, under=launcher), 1, layers)
 
