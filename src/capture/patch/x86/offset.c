@@ -86,6 +86,9 @@ static uint64_t place_in(const struct island_area *area, uint64_t site,
 	int64_t first = (int64_t)(area->start - from), end = first + (int64_t)area->size;
 	bool is_exact = rule->kinds[0] != BYTE_FREE;
 
+	/* The last gaps in an area are not worth a search, unless the site has no other place. */
+	if (!is_exact && area->islands.count * (JUMP_SIZE + 1) > area->size)
+		return 0;
 	if (area->size == WIDE_AREA_SIZE && !rule->is_for_syscall)
 		return 0;
 	if (!rule_allows_offset(rule, first, 2) && !rule_allows_offset(rule, end - 1, 2))
@@ -158,12 +161,13 @@ static struct range range_to_try(struct offset_rule rule, uint64_t site, unsigne
 
 uint64_t island_place(struct task *task, uint64_t site, struct offset_rule *rule)
 {
+	const struct agent *agent = agent_of(task);
 	uint64_t address = 0, tried = 0;
 
 	rule_fill(rule, site);
-	VEC_FOR_EACH (area, &agent_of(task)->island_areas)
-		if ((address = place_in(area, site, rule)))
-			return address;
+	/* The newest areas are the likeliest to have room. */
+	for (size_t i = agent->island_areas.count; i-- > 0 && !address;)
+		address = place_in(&agent->island_areas.items[i], site, rule);
 	for (unsigned attempt = 0; attempt < ATTEMPTS && !address; attempt++) {
 		struct range range = range_to_try(*rule, site, attempt);
 		const struct island_area *area =
